@@ -1,0 +1,1 @@
+from stackers_env.board import Board

@@ -1,0 +1,1 @@
+"""The rules compiled with Numba. `import stackers_env` does not load this package."""
