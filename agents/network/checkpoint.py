@@ -1,0 +1,84 @@
+"""A trained network on disk."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import BaseModel, ValidationError
+
+from agents.archive import Arrays, DamagedFileError, Format
+from agents.memory import require_memory
+from agents.network.design import Design
+from agents.network.sharing import layer_sharing
+
+FORMAT = Format("checkpoint", 1)
+PRETRAINED = Path(__file__).parents[1] / "pretrained.safetensors"
+
+
+class _Header(BaseModel):
+    network: Design
+    knowledge: bool
+    trained: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    design: Design
+    weights: Arrays
+    knowledge: bool = True
+    """Whether the search that trained it knew the game; the one that plays it must match."""
+    trained: dict[str, Any] = field(default_factory=dict)
+    """How far its run had got: iteration, seconds, games."""
+
+    def save(self, path: Path) -> None:
+        header = _Header(network=self.design, knowledge=self.knowledge, trained=self.trained)
+        FORMAT.write(path, self.weights, header.model_dump())
+
+
+def checkpoints_in(run_folder: Path) -> list[Path]:
+    """Oldest first. The folder may be a run's, or its `checkpoints` folder."""
+    folder = run_folder if run_folder.name == "checkpoints" else run_folder / "checkpoints"
+    found = sorted(folder.glob("*.safetensors"))
+    if not found:
+        raise ValueError(f"{run_folder} is not a run folder: it holds no checkpoints")
+    return found
+
+
+def find_checkpoint(name: str) -> Path:
+    """The file meant by `pretrained`, a file's path, or a run folder (its newest)."""
+    path = PRETRAINED if name == "pretrained" else Path(name).expanduser()
+    return checkpoints_in(path)[-1] if path.is_dir() else path
+
+
+def load_checkpoint(path: Path, trust: bool = False) -> Checkpoint:
+    """With `trust`, the checkpoint may name a network or features in the user's own modules."""
+    weights, raw_header = FORMAT.read(path)
+    try:
+        header = _Header.model_validate(raw_header)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        place = ".".join(map(str, problem["loc"]))
+        raise DamagedFileError(f"{path} is damaged: {place}: {problem['msg']}") from None
+    design = header.network
+    if design.users_code and not trust:
+        raise ValueError(
+            f"{path} needs to import {' and '.join(design.users_code)}; "
+            "if you trust that code, add ,trust=on"
+        )
+    require_memory(design.bytes_needed, f"the network in {path}")
+    if not all(np.isfinite(array).all() for array in weights.values()):
+        raise DamagedFileError(f"{path} is damaged: some weights are not finite")
+    if design.is_compilable and not _fits(design, weights):
+        raise DamagedFileError(f"{path} is damaged: its weights do not fit its architecture")
+    return Checkpoint(design, weights, header.knowledge, header.trained)
+
+
+def _fits(design: Design, weights: Arrays) -> bool:
+    if 8 * sum(array.size for array in weights.values()) < design.weight_count:
+        return False  # known without building tables of the size that the header claims
+    return {name: array.shape for name, array in weights.items()} == {
+        f"layers.{index}.{part}": (places.max() + 1,)
+        for index, sharing in enumerate(layer_sharing(design))
+        for part, places in sharing._asdict().items()
+    }

@@ -1,0 +1,158 @@
+"""What a network sees of a position. Built-in inputs are all 0 or 1, and mostly 0.
+
+`discs` is the environment's observation. `lines` appends what a good player looks at.
+Checkpoints name their feature set, so a change to a set needs a new name.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from agents.threats import threatening_moves
+from stackers_env.compiled.bits import NONE, Bits, count, lowest, without_lowest
+from stackers_env.compiled.jit import kernel
+from stackers_env.compiled.rules import (
+    LEVEL,
+    LINES,
+    THIRD_LEVEL,
+    Discs,
+    Position,
+    disc_count,
+    pegs_of,
+    playable,
+    position_of,
+)
+from stackers_env.geometry import CELL_SYMMETRIES, CELLS, PEGS, SYMMETRIES
+from stackers_env.geometry import LINES as LINE_CELLS
+
+Indices = NDArray[np.int32]
+
+# The `lines` set, block by block. "Each side" is the mover, then the other.
+_DISCS = 0  # each side's discs
+_PLAYABLE = _DISCS + 2 * CELLS
+_WINS = _PLAYABLE + CELLS  # each side's winning cells
+_CROSSINGS = _WINS + 2 * CELLS  # empty cells where two of a side's open pairs meet
+_OPEN_LINES = _CROSSINGS + 2 * CELLS  # each side's unopposed single discs and pairs
+_PEG_FACTS = _OPEN_LINES + 4 * len(LINES)  # five facts for each side: see `_add_side`
+_STAGE = _PEG_FACTS + 10 * PEGS  # who moved first, with the disc count in fours
+_ODD_THREATS = _STAGE + 2 * 16  # who moved first, with the counts of third-level threats
+_EVEN_THREATS = _ODD_THREATS + 2 * 4 * 4 * 3  # the same for the other levels
+
+SIZES = {"discs": _PLAYABLE, "lines": _EVEN_THREATS + 2 * 3 * 3}
+
+
+def input_symmetries(name: str) -> NDArray[np.int64]:
+    """`[8, inputs]`: where each symmetry of the board sends each input."""
+    line_index = {frozenset(line): index for index, line in enumerate(LINE_CELLS)}
+    lines = [
+        [line_index[frozenset(cells[cell] for cell in line)] for line in LINE_CELLS]
+        for cells in CELL_SYMMETRIES
+    ]
+    moved = np.tile(np.arange(SIZES["lines"]), (8, 1))
+    for first, end, table in (
+        (_DISCS, _OPEN_LINES, np.array(CELL_SYMMETRIES)),
+        (_OPEN_LINES, _PEG_FACTS, np.array(lines)),
+        (_PEG_FACTS, _STAGE, np.array(SYMMETRIES)),
+    ):
+        for start in range(first, end, table.shape[1]):
+            moved[:, start : start + table.shape[1]] = start + table
+    return moved[:, : SIZES[name]]
+
+
+@kernel
+def _add(active: Indices, size: int, start: int, members: Bits) -> int:
+    while members:
+        active[size] = start + lowest(members)
+        size += 1
+        members = without_lowest(members)
+    return size
+
+
+@kernel
+def _unopposed(mine: Bits, theirs: Bits, discs: int, first: int, end: int) -> Bits:
+    """Which of the lines from `first` to `end` hold so many of my discs and none of theirs."""
+    found = NONE
+    for index in range(end - first):
+        line = LINES[np.uintp(first + index)]
+        found |= Bits((count(line & mine) == discs) & (line & theirs == NONE)) << Bits(index)
+    return found
+
+
+@kernel
+def _add_side(active: Indices, size: int, side: int, view: Position) -> int:
+    """Add the facts about `view.me`, the mover if `side` is 0."""
+    pairs = crossings = odd_makers = NONE
+    singles_start = _OPEN_LINES + 2 * side * len(LINES)
+    for first, end in ((0, 64), (64, len(LINES))):  # a mask holds only 64 lines
+        size = _add(active, size, singles_start + first, _unopposed(view.me, view.you, 1, first, end))
+        paired = _unopposed(view.me, view.you, 2, first, end)
+        size = _add(active, size, singles_start + len(LINES) + first, paired)
+        while paired:
+            gap = LINES[first + lowest(paired)] & ~view.me
+            crossings |= pairs & gap
+            pairs |= gap
+            if gap & THIRD_LEVEL:
+                odd_makers |= gap & ~THIRD_LEVEL if gap & ~THIRD_LEVEL else gap
+            paired = without_lowest(paired)
+    size = _add(active, size, _WINS + side * CELLS, view.my_wins)
+    size = _add(active, size, _CROSSINGS + side * CELLS, crossings)
+
+    open_cells = playable(view)
+    facts = (
+        threatening_moves(view.me, view.my_wins, open_cells),  # forces a reply
+        pairs,  # makes a winning cell
+        odd_makers,  # makes one on the third level
+        pairs >> LEVEL,  # uncovers a cell that makes one
+        odd_makers >> LEVEL,
+    )
+    for index, cells in enumerate(facts):
+        start = _PEG_FACTS + (5 * side + index) * PEGS
+        size = _add(active, size, start, pegs_of(cells & open_cells))
+    return size
+
+
+@kernel
+def _add_counts(active: Indices, size: int, position: Position) -> int:
+    """Add the counts that decide who runs out of safe moves first."""
+    discs = disc_count(position)
+    second = discs & 1
+    # A winning cell right above one of the opponent's is never reached.
+    mine = position.my_wins & ~(position.your_wins << LEVEL)
+    yours = position.your_wins & ~(position.my_wins << LEVEL)
+    my_odd = min(count(mine & ~yours & THIRD_LEVEL), 3)
+    your_odd = min(count(yours & ~mine & THIRD_LEVEL), 3)
+    shared_odd = min(count(mine & yours & THIRD_LEVEL), 2)
+    my_even = min(count(mine & ~THIRD_LEVEL), 2)
+    your_even = min(count(yours & ~THIRD_LEVEL), 2)
+    active[size] = _STAGE + 16 * second + min(discs // 4, 15)
+    active[size + 1] = _ODD_THREATS + ((second * 4 + my_odd) * 4 + your_odd) * 3 + shared_odd
+    active[size + 2] = _EVEN_THREATS + (second * 3 + my_even) * 3 + your_even
+    return size + 3
+
+
+@kernel
+def list_active(position: Position, with_lines: bool, active: Indices) -> int:
+    """Write the indices of the inputs that are 1, and return how many there are."""
+    size = _add(active, np.int64(0), np.int64(_DISCS), position.me)
+    size = _add(active, size, _DISCS + CELLS, position.you)
+    if not with_lines:
+        return size
+    size = _add(active, size, np.int64(_PLAYABLE), playable(position))
+    other = Position(position.you, position.me, position.your_wins, position.my_wins)
+    for side, view in enumerate((position, other)):
+        size = _add_side(active, size, side, view)
+    return _add_counts(active, size, position)
+
+
+@kernel
+def _fill(discs: Discs, with_lines: bool, active: Indices, inputs: NDArray[np.uint8]) -> None:
+    for row in range(len(discs)):
+        position = position_of(discs[row, 0], discs[row, 1])
+        for index in range(list_active(position, with_lines, active)):
+            inputs[row, active[index]] = 1
+
+
+def encode(name: str, discs: Discs) -> NDArray[np.uint8]:
+    """`[n, inputs]` for `[n, 2]` positions."""
+    inputs = np.zeros((len(discs), SIZES[name]), np.uint8)
+    _fill(np.ascontiguousarray(discs), name == "lines", np.empty(SIZES[name], np.int32), inputs)
+    return inputs

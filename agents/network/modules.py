@@ -1,0 +1,160 @@
+"""The torch networks.
+
+Each maps inputs `[n, ...]` to policy logits `[n, 16]` and win/tie/loss logits `[n, 3]`.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+from torch.nn import functional
+
+from agents.imports import import_callable
+from agents.network.design import Design
+from agents.network.features import SIZES, encode
+from agents.network.sharing import Sharing, layer_sharing
+from stackers_env.compiled.rules import Discs
+from stackers_env.geometry import CELLS, PEGS
+
+
+class SharedLinear(nn.Module):
+    """A linear layer in which one parameter stands in many places."""
+
+    weight_places: Tensor
+    bias_places: Tensor
+
+    def __init__(self, sharing: Sharing) -> None:
+        super().__init__()
+        spread = sharing.weight.shape[1] ** -0.5
+        self.weight = nn.Parameter(torch.randn(int(sharing.weight.max()) + 1) * spread)
+        self.bias = nn.Parameter(torch.zeros(int(sharing.bias.max()) + 1))
+        self.register_buffer("weight_places", torch.from_numpy(sharing.weight), persistent=False)
+        self.register_buffer("bias_places", torch.from_numpy(sharing.bias), persistent=False)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        weight = self.weight.gather(0, self.weight_places.flatten()).view_as(self.weight_places)
+        return functional.linear(inputs, weight, self.bias.gather(0, self.bias_places))
+
+    def written_out(self) -> nn.Linear:
+        """The same function as an ordinary layer, which is faster once learning is over."""
+        layer = nn.Linear(1, 1, device="meta")
+        layer.weight = nn.Parameter(self.weight.detach()[self.weight_places])
+        layer.bias = nn.Parameter(self.bias.detach()[self.bias_places])
+        return layer
+
+
+class ResidualMLP(nn.Module):
+    """An input layer, residual blocks of two layers, and a head. `sparse.py` mirrors it."""
+
+    def __init__(self, layers: list[SharedLinear] | list[nn.Linear]) -> None:
+        super().__init__()
+        self.layers = nn.ModuleList(layers)
+        for block_end in layers[2:-1:2]:
+            nn.init.zeros_(block_end.weight)  # each block starts as the identity
+        layers[-1].weight.data *= 0.1
+
+    def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        first, *blocks, head = self.layers
+        stream = first(inputs.flatten(1))
+        for inner, outer in zip(blocks[::2], blocks[1::2], strict=True):
+            stream = stream + outer(inner(stream.relu()).relu_())
+        outputs = head(stream.relu())
+        return self.peg_logits(inputs, outputs[:, :-3]), outputs[:, -3:]
+
+    def peg_logits(self, inputs: Tensor, logits: Tensor) -> Tensor:
+        return logits
+
+
+class CellPolicyMLP(ResidualMLP):
+    """Rates all 64 cells, and gives each peg the logit of the cell where its disc would land."""
+
+    def peg_logits(self, inputs: Tensor, logits: Tensor) -> Tensor:
+        taken = inputs[:, :CELLS] + inputs[:, CELLS : 2 * CELLS]
+        supported = functional.pad(taken[:, :-PEGS], (PEGS, 0), value=1.0)
+        return (logits * (supported - taken)).unflatten(1, (4, PEGS)).sum(1)
+
+
+class ResNet(nn.Module):
+    """The textbook AlphaZero tower, in three dimensions."""
+
+    def __init__(self, width: int, depth: int) -> None:
+        super().__init__()
+
+        def convolution(inputs: int, outputs: int, size: int) -> nn.Module:
+            layer = nn.Conv3d(inputs, outputs, size, padding=size // 2, bias=False)
+            return nn.Sequential(layer, nn.BatchNorm3d(outputs))
+
+        self.stem = convolution(2, width, 3)
+        self.blocks = nn.ModuleList(
+            nn.Sequential(convolution(width, width, 3), nn.ReLU(), convolution(width, width, 3))
+            for _ in range(depth)
+        )
+        self.neck = nn.Sequential(convolution(width, 4, 1), nn.ReLU(), nn.Flatten())
+        self.policy = nn.Linear(4 * CELLS, PEGS)
+        self.value = nn.Sequential(nn.Linear(4 * CELLS, 64), nn.ReLU(), nn.Linear(64, 3))
+
+    def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        stream = self.stem(inputs.unflatten(1, (2, 4, 4, 4))).relu()
+        for block in self.blocks:
+            stream = (stream + block(stream)).relu()
+        summary = self.neck(stream)
+        return self.policy(summary), self.value(summary)
+
+
+def network_inputs(design: Design, discs: Discs) -> Tensor:
+    """The features of a batch of positions, in whichever dtype is cheapest to make."""
+    if design.features in SIZES:
+        return torch.from_numpy(encode(design.features, discs))
+    observations = encode("discs", discs).astype(np.float32)
+    return torch.as_tensor(import_callable(design.features)(observations))
+
+
+def build(design: Design) -> nn.Module:
+    """A network with fresh weights."""
+    if design.is_compilable:
+        return CellPolicyMLP([SharedLinear(sharing) for sharing in layer_sharing(design)])
+    if design.architecture == "resnet":
+        return ResNet(design.width, design.depth)
+    try:
+        return _build_with_users_code(design)
+    except Exception as error:  # the user's code may raise anything
+        names = " with ".join(design.users_code)
+        raise ValueError(f"cannot build a network from {names}: {error}") from error
+
+
+def _build_with_users_code(design: Design) -> nn.Module:
+    example = network_inputs(design, np.zeros((2, 2), np.uint64)).float()
+    inputs = example[0].numel()
+    network: nn.Module
+    if design.architecture == "mlp":
+        sizes = [inputs, *[design.width] * (2 * design.depth + 1), PEGS + 3]
+        network = ResidualMLP([nn.Linear(*sizes[at : at + 2]) for at in range(len(sizes) - 1)])
+    else:
+        network = import_callable(design.architecture)(inputs, design.width, design.depth)
+    shapes = [tuple(output.shape) for output in network.eval()(example)]
+    if shapes != [(2, PEGS), (2, 3)]:
+        raise ValueError(f"2 positions should give shapes (2, 16) and (2, 3), not {shapes}")
+    return network.train()
+
+
+def weights_of(network: nn.Module) -> dict[str, NDArray[Any]]:
+    return {name: value.cpu().numpy().copy() for name, value in network.state_dict().items()}
+
+
+def load_weights(network: nn.Module, weights: Mapping[str, NDArray[Any]]) -> None:
+    try:
+        network.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
+    except RuntimeError as error:
+        raise ValueError(f"the weights do not fit the network: {error}") from None
+
+
+def for_inference(design: Design, weights: Mapping[str, NDArray[Any]]) -> nn.Module:
+    network = build(design)
+    load_weights(network, weights)
+    if isinstance(network, CellPolicyMLP):
+        shared = [layer for layer in network.layers if isinstance(layer, SharedLinear)]
+        network.layers = nn.ModuleList(layer.written_out() for layer in shared)
+    return network.eval().requires_grad_(False)

@@ -1,0 +1,1 @@
+"""AlphaZero's search, compiled, for many games at once."""
