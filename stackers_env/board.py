@@ -110,3 +110,8 @@ class Board:
 
     def __repr__(self) -> str:
         return f"Board.from_moves({format_moves(self._moves)!r})"
+
+
+def legal_peg(board: Board, move: Move) -> int:
+    """`move` as a peg. Raises `ValueError` if it cannot be played."""
+    return board.play(move).moves[-1]

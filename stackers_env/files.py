@@ -1,6 +1,7 @@
 """Reading the files that people write, and writing files that survive a crash."""
 
 import codecs
+import json
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -75,8 +76,14 @@ def write_atomically(path: Path, data: bytes) -> None:
         unfinished.unlink(missing_ok=True)
 
 
-def check_writable(path: Path) -> None:
+def write_json(path: Path, data: object) -> None:
+    write_atomically(path, (json.dumps(data, indent=2) + "\n").encode())
+
+
+def check_writable(path: Path, spare: Path | None = None) -> None:
     """Fail now, rather than after the work whose result is to go to `path`."""
+    if spare and path.exists() and path.samefile(spare):
+        raise ValueError(f"cannot write {path}: it is also an input")
     if path.is_dir():
         raise ValueError(f"cannot write {path}: it is a folder")
     path.parent.mkdir(parents=True, exist_ok=True)

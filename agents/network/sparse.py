@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from agents.network.design import Design
 from agents.network.features import list_active
 from agents.network.sharing import layer_sharing
-from agents.network.simd import TILE, add_rows, positive_lanes
+from agents.network.simd import TILE, add_rows, positive_lanes, sum_rows
 from stackers_env.compiled.bits import lowest, without_lowest
 from stackers_env.compiled.jit import kernel
 from stackers_env.compiled.rules import Position, playable
@@ -26,7 +26,7 @@ class Layers(NamedTuple):
     """Layers of one shape, with their outputs cut into tiles of 64."""
 
     weights: NDArray[np.int8]  # [layers, tiles, inputs, TILE]
-    scales: Floats  # [layers, inputs]: what a step of 1 in each input's weights is worth
+    scales: Floats  # what a step of 1 is worth: by input, but in the first layer by output
     biases: Floats  # [layers, tiles, TILE]
 
 
@@ -52,14 +52,16 @@ def _tiles(units: int) -> int:
     return -(-units // TILE)
 
 
-def _quantise(layers: list[tuple[Floats, Floats]], inputs: int, tiles: int) -> Layers:
+def _quantise(layers: list[tuple[Floats, Floats]], inputs: int, tiles: int, over: int = 1) -> Layers:
+    """Weights that differ only along the axis `over` share a scale."""
     weights = np.zeros((len(layers), tiles * TILE, inputs), np.float32)
     biases = np.zeros((len(layers), tiles * TILE), np.float32)
     for index, (weight, bias) in enumerate(layers):
         weights[index, : weight.shape[0], : weight.shape[1]] = weight
         biases[index, : len(bias)] = bias
-    scales = np.maximum(np.abs(weights).max(axis=1), np.float32(1e-12)) / np.float32(127)
-    steps = np.rint(weights / scales[:, None]).reshape(-1, tiles, TILE, inputs).swapaxes(2, 3)
+    scales = np.maximum(np.abs(weights).max(axis=over), np.float32(1e-12)) / np.float32(127)
+    steps = np.rint(weights / np.expand_dims(scales, over))
+    steps = steps.reshape(-1, tiles, TILE, inputs).swapaxes(2, 3)
     # Aligned, so that each row of a tile is exactly one cache line.
     memory = np.empty(steps.size + TILE, np.int8)
     aligned = memory[-memory.ctypes.data % TILE :][: steps.size].reshape(steps.shape)
@@ -75,7 +77,7 @@ def compile_network(design: Design, weights: Mapping[str, NDArray[Any]]) -> Spar
     inputs, tiles, head_tiles = first[0].shape[1], _tiles(design.width), _tiles(CELLS + 3)
     longest = max(inputs, tiles * TILE)
     return SparseNetwork(
-        _quantise([first], inputs, tiles),
+        _quantise([first], inputs, tiles, over=2),
         _quantise(blocks, tiles * TILE, tiles),
         _quantise([head], tiles * TILE, head_tiles),
         Scratch(
@@ -113,6 +115,17 @@ def _add_layer(total: Floats, layers: Layers, index: int, scratch: Scratch, size
 
 
 @kernel
+def _first_layer(layer: Layers, scratch: Scratch, size: int) -> None:
+    """Its inputs are 0 or 1, so it needs no multiplying until the end."""
+    for tile in range(len(scratch.stream)):
+        units = scratch.stream[tile]
+        sum_rows(units, layer.weights[0, tile], scratch.rows, size)
+        for lane in range(TILE):
+            scale = layer.scales[0, np.uintp(tile * TILE + lane)]
+            units[lane] = units[lane] * scale + layer.biases[0, tile, lane]
+
+
+@kernel
 def _clear(units: Floats) -> None:
     for tile in range(len(units)):
         for lane in range(TILE):
@@ -124,11 +137,7 @@ def evaluate(network: SparseNetwork, position: Position, logits: Floats) -> floa
     """Write the logits of the pegs that are not full, and return P(win) - P(loss)."""
     scratch, blocks = network.scratch, network.blocks
     only = np.int64(0)
-    size = list_active(position, network.with_lines, scratch.rows)
-    for index in range(size):
-        scratch.factors[index] = network.first.scales[0, np.uintp(scratch.rows[index])]
-    _clear(scratch.stream)
-    _add_layer(scratch.stream, network.first, only, scratch, size)
+    _first_layer(network.first, scratch, list_active(position, network.with_lines, scratch.rows))
 
     for inner in range(0, len(blocks.weights), 2):
         size = _list_positive(scratch.stream, blocks.scales[inner], scratch)

@@ -62,6 +62,20 @@ def _grow(forest: Forest, games: int, network: SparseNetwork, logits: Floats, ta
     return unfinished
 
 
+@kernel
+def _evaluate_each(network: SparseNetwork, discs: Discs, logits: Floats, values: Floats) -> None:
+    for row in range(len(discs)):
+        values[row] = evaluate(network, position_of(discs[row, 0], discs[row, 1]), logits[row])
+
+
+def evaluate_all(evaluator: Evaluator, discs: Discs) -> tuple[Floats, Floats]:
+    if not isinstance(evaluator, SparseNetwork):
+        return evaluator(discs)
+    logits, values = np.zeros((len(discs), PEGS), np.float32), np.zeros(len(discs), np.float32)
+    _evaluate_each(evaluator, discs, logits, values)
+    return logits, values
+
+
 class Search:
     """Owns the trees. Each thread needs its own."""
 

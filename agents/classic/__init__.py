@@ -1,0 +1,1 @@
+"""The searches that need no network: alpha-beta, UCT and the exact solver."""

@@ -1,0 +1,78 @@
+"""Guesses which moves are best, since alpha-beta prunes most when they come first."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stackers_env.compiled.bits import NONE, Bits, has, lowest, without_lowest
+from stackers_env.compiled.jit import Record, kernel
+from stackers_env.compiled.rules import LEVEL, Position
+from stackers_env.geometry import CELLS, MASKS_THROUGH, PEGS
+
+MOVE_LIST_FIELDS = [("cells", "i1", PEGS), ("merits", "i4", PEGS), ("size", "i8"), ("tried", "i8")]
+
+# Rows are filled up with a line that both sides block. Cells above the top have only those.
+_BLOCKED = 2**64 - 1
+_THROUGH = np.array(
+    [(*masks, *[_BLOCKED] * 8)[:8] for masks in (*MASKS_THROUGH, *[()] * PEGS)], Bits
+)
+
+
+@kernel
+def _promise(own: Bits, other: Bits, single: int, pair: int) -> int:
+    """What a line with these discs is worth to their owner."""
+    worth = pair if without_lowest(own) else single
+    return worth if (own != NONE) & (other == NONE) else 0
+
+
+@kernel
+def _merit(position: Position, cell: int) -> int:
+    """Building and blocking lines is good; opening the cell above for the other side is bad."""
+    merit = -70 if has(position.my_wins >> LEVEL, cell) else 0
+    for index in range(8):
+        line, above = _THROUGH[cell, index], _THROUGH[cell + PEGS, index]
+        mine, yours = line & position.me, line & position.you
+        merit += _promise(mine, yours, 7, 22) + _promise(yours, mine, 6, 18)
+        merit += 2 if mine | yours == NONE else 0
+        mine, yours = above & position.me, above & position.you
+        merit -= _promise(mine, yours, 3, 10) + _promise(yours, mine, 3, 11)
+    return merit
+
+
+def new_history() -> NDArray[np.int32]:
+    """For each side and cell, a bonus for having caused cut-offs elsewhere in the search."""
+    return np.zeros((2, CELLS), np.int32)
+
+
+@kernel
+def list_moves(frame: Record, position: Position, moves: Bits, bonus: NDArray[np.int32]) -> None:
+    frame.size = frame.tried = 0
+    has_choice = without_lowest(moves) != NONE
+    while moves:
+        cell = lowest(moves)
+        frame.cells[frame.size] = cell
+        frame.merits[frame.size] = 64 * _merit(position, cell) + bonus[cell] if has_choice else 0
+        frame.size += 1
+        moves = without_lowest(moves)
+
+
+@kernel
+def next_move(frame: Record) -> int:
+    """The best cell not yet tried. Sorting lazily pays, as most lists are cut off early."""
+    best = first = frame.tried
+    for index in range(first + 1, frame.size):
+        best = index if frame.merits[index] > frame.merits[best] else best
+    cell = frame.cells[best]
+    frame.cells[best], frame.merits[best] = frame.cells[first], frame.merits[first]
+    frame.cells[first] = cell
+    frame.tried += 1
+    return np.int64(cell)
+
+
+@kernel
+def reward_cutoff(frame: Record, bonus: NDArray[np.int32]) -> None:
+    """Move the bonus of the last cell tried up, and that of those before it down."""
+    if frame.size > 1:
+        for index in range(frame.tried):
+            cell = frame.cells[index]
+            goal = 2000 if index == frame.tried - 1 else -2000
+            bonus[cell] += (goal - bonus[cell]) >> 3

@@ -1,0 +1,75 @@
+"""Game records: one game a line, as a JSON object or as a plain move list."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from stackers_env.board import Board
+from stackers_env.files import parse_lines, read_text, write_atomically
+from stackers_env.notation import format_moves
+
+FORMAT_VERSION = 1
+
+
+class GameRecord(NamedTuple):
+    board: Board
+    players: tuple[str, str] = ("first player", "second player")
+    opening: int = 0
+    """How many of the first moves were given rather than chosen."""
+    forfeit: str | None = None
+    """Why the player to move lost without moving."""
+
+    @property
+    def winner(self) -> int | None:
+        return 1 - self.board.to_move if self.forfeit else self.board.winner
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "format_version": FORMAT_VERSION,
+            "players": list(self.players),
+            "moves": format_moves(self.board.moves),
+            "opening": self.opening,
+            "winner": self.winner,
+            "forfeit": self.forfeit,
+        }
+
+
+def parse_line(line: str) -> tuple[Board, dict[str, Any]]:
+    """The board that a line describes and, if it is a JSON object, that object's fields."""
+    if not line.startswith("{"):
+        return Board.from_moves(line.partition("#")[0]), {}
+    try:
+        fields, end = json.JSONDecoder().raw_decode(line)
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"not valid JSON ({getattr(error, 'msg', error)})") from None
+    if line[end:].partition("#")[0].strip(", \t"):
+        raise ValueError("there is more text after the JSON object")
+    fields = {key.strip().lower(): value for key, value in fields.items()}
+    version = fields.get("format_version", 1)
+    if not isinstance(version, int) or version > FORMAT_VERSION:
+        raise ValueError(f"format_version {version!r:.20} is from a newer release")
+    if not isinstance(fields.get("moves"), str | list):
+        raise ValueError('"moves" should hold a move list')
+    return Board.from_moves(fields["moves"]), fields
+
+
+def _parse_record(line: str) -> GameRecord:
+    board, fields = parse_line(line)
+    match fields.get("players", GameRecord(board).players), fields.get("opening", 0):
+        case [str(first), str(second)], int(opening):
+            forfeit = fields.get("forfeit")
+            return GameRecord(board, (first, second), opening, str(forfeit) if forfeit else None)
+    raise ValueError('"players" should be two names, and "opening" a whole number')
+
+
+def parse_records(text: str, source: object) -> list[GameRecord]:
+    return parse_lines(text, source, _parse_record)
+
+
+def read_records(path: Path) -> list[GameRecord]:
+    return parse_records(read_text(path), path)
+
+
+def write_records(path: Path, records: Iterable[GameRecord]) -> None:
+    write_atomically(path, "".join(json.dumps(r.to_json()) + "\n" for r in records).encode())
