@@ -1,0 +1,1 @@
+"""Self-play, learning, matches, grading and reports."""

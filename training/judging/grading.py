@@ -1,0 +1,106 @@
+"""Measures an agent against positions whose every move has a known exact value."""
+
+import threading
+from collections.abc import Generator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from agents.classic.solver import Solver
+from agents.network_agent import NetworkAgent
+from stackers_env.board import Board
+from stackers_env.files import parse_lines, read_text, unfinished_board
+from stackers_env.geometry import PEGS
+from stackers_env.records import parse_line
+from training.judging.entrants import Entrant, in_parallel
+from training.judging.statistics import rate_interval
+
+SHIPPED = Path(__file__).parent / "data" / "solved.jsonl"
+
+_SOLVER_NODES = 20_000_000
+_STAGE_DISCS = 8
+_CALIBRATION_BINS = 5
+
+
+class SolvedPosition(NamedTuple):
+    board: Board
+    values: dict[int, int]
+    """Of each legal move, for the mover."""
+
+    @property
+    def value(self) -> int:
+        return max(self.values.values())
+
+
+def _parse_position(line: str) -> SolvedPosition:
+    board, fields = parse_line(line)
+    legal = unfinished_board(board).legal_moves
+    if "values" not in fields:
+        solved = Solver(_SOLVER_NODES).move_values(board)
+        if None in solved.values():
+            raise ValueError(f'it has no "values", and {_SOLVER_NODES:,} nodes do not solve it')
+        return SolvedPosition(board, {peg: value or 0 for peg, value in solved.items()})
+    values = fields["values"]
+    if not isinstance(values, list) or len(values) != PEGS:
+        raise ValueError(f'"values" should be a list of {PEGS}')
+    for peg, value in enumerate(values):
+        if value not in ((-1, 0, 1) if peg in legal else (None,)):
+            expected = "1, 0 or -1" if peg in legal else "null, as the peg is full"
+            raise ValueError(f"the value of peg {peg} should be {expected}, not {value!r:.20}")
+    return SolvedPosition(board, {peg: values[peg] for peg in legal})
+
+
+def read_positions(path: Path = SHIPPED) -> list[SolvedPosition]:
+    return parse_lines(read_text(path), path, _parse_position)
+
+
+def find_errors(
+    entrant: Entrant, positions: Sequence[SolvedPosition], seed: int, threads: int
+) -> Generator[bool, None, None]:
+    """For each position in order, whether the agent's move throws its value away."""
+
+    def grade(numbers: Sequence[int], _: threading.Event) -> list[bool]:
+        batch = [positions[number] for number in numbers]
+        seeds = [((seed << 24) + number) % 2**64 for number in numbers]
+        pegs = entrant.agent.choose([position.board for position in batch], seeds)
+        return [p.values[peg] < p.value for p, peg in zip(batch, pegs, strict=True)]
+
+    return in_parallel(grade, range(len(positions)), entrant.agent.batch_size, threads)
+
+
+def error_summary(errors: Sequence[bool]) -> dict[str, Any]:
+    rate, low, high = rate_interval(sum(errors), len(errors))
+    counts = {"positions": len(errors), "errors": sum(errors)}
+    return counts | {"error_rate": rate, "error_low": low, "error_high": high}
+
+
+def by_stage(positions: Sequence[SolvedPosition], errors: Sequence[bool]) -> list[dict[str, Any]]:
+    stages: dict[int, list[bool]] = {}
+    for position, error in zip(positions, errors, strict=True):
+        discs = len(position.board.moves)
+        stages.setdefault(discs - discs % _STAGE_DISCS, []).append(error)
+    return [
+        {"discs": [first, first + _STAGE_DISCS - 1]} | error_summary(stages[first])
+        for first in sorted(stages)
+    ]
+
+
+def calibration(agent: NetworkAgent, positions: Sequence[SolvedPosition]) -> dict[str, Any]:
+    """The value head, with no search, beside the exact value. Both run from -1 to 1."""
+    predicted = agent.judge([position.board for position in positions])[1].astype(float)
+    exact = np.array([position.value for position in positions])
+    edges = np.linspace(-1, 1, _CALIBRATION_BINS + 1).round(6)
+    bins = np.digitize(predicted, edges[1:-1])
+    return {
+        "mean_squared_error": float(np.mean((predicted - exact) ** 2)),
+        "bins": [
+            {
+                "range": edges[index : index + 2].tolist(),
+                "positions": int((bins == index).sum()),
+                "predicted": float(predicted[bins == index].mean()),
+                "exact": float(exact[bins == index].mean()),
+            }
+            for index in np.unique(bins)
+        ],
+    }

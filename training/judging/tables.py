@@ -1,0 +1,110 @@
+"""Match results and grades, for people to read."""
+
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
+from rich.table import Table
+from rich.text import Text
+
+Summary = dict[str, Any]
+
+
+def progress_bar() -> Progress:
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    console = Console(stderr=True)
+    return Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
+
+
+def _print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    table = Table(box=box.SIMPLE_HEAD)
+    for index, title in enumerate(header):
+        table.add_column(Text(title), justify="right" if index else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(str(cell)) for cell in row))
+    Console(width=None if sys.stdout.isatty() else 10_000).print(table)
+
+
+def _elo_text(match: Summary) -> str:
+    low, high = f"{match['elo_low']:+.0f}", f"{match['elo_high']:+.0f}"
+    if match["score_high"] == 1 and match["score_low"] > 0:
+        high = "unbounded"
+    if match["score_low"] == 0 and match["score_high"] < 1:
+        low = "unbounded"
+    return f"{match['elo']:+.0f} (95% interval {low} to {high})"
+
+
+def print_match(match: Summary) -> None:
+    print(f"{match['a']}  against  {match['b']}")
+    parts = {"all games": match, "moving first": match["as_first"], "second": match["as_second"]}
+    _print_table(
+        ["", "wins", "ties", "losses"],
+        ([name, part["wins"], part["ties"], part["losses"]] for name, part in parts.items()),
+    )
+    if "elo" in match:
+        print(f"Score {match['score']:.1%}, Elo {_elo_text(match)}")
+    games = match["wins"] + match["ties"] + match["losses"]
+    times = " and ".join(f"{ms:,.2f} ms" for ms in match["ms_per_move"])
+    print(f"{match['distinct_games']} distinct games of {games}. Time a move: {times}.")
+    print_forfeits(match)
+
+
+def print_forfeits(match: Summary) -> None:
+    for reason, count in match["forfeits"].items():
+        print(f"{count} forfeited: {reason}")
+
+
+def print_tournament(ratings: Sequence[Summary], matches: dict[tuple[int, int], Summary]) -> None:
+    """Best first. Each cell is the score of the row's agent against the column's."""
+    scores = {pairing: match["score"] for pairing, match in matches.items() if "score" in match}
+    scores |= {(b, a): 1 - score for (a, b), score in scores.items()}
+    order = sorted(range(len(ratings)), key=lambda index: -ratings[index]["elo"])
+    _print_table(
+        ["", "Elo", "95% interval", *(str(rank + 1) for rank in range(len(order)))],
+        (
+            [
+                f"{rank}. {ratings[row]['agent']}",
+                f"{ratings[row]['elo']:+.0f}",
+                f"{ratings[row]['elo_low']:+.0f} to {ratings[row]['elo_high']:+.0f}",
+                *(f"{scores[row, other]:.0%}" if (row, other) in scores else "" for other in order),
+            ]
+            for rank, row in enumerate(order, 1)
+        ),
+    )
+    for match in matches.values():
+        print_forfeits(match)
+
+
+def print_grade(grade: Summary) -> None:
+    print(f"{grade['agent']}  against perfect play")
+    parts = {"all": grade} | {"{} to {}".format(*part["discs"]): part for part in grade["stages"]}
+    _print_table(
+        ["discs", "positions", "errors", "rate", "95% interval"],
+        (
+            [
+                name,
+                part["positions"],
+                part["errors"],
+                f"{part['error_rate']:.1%}",
+                f"{part['error_low']:.1%} to {part['error_high']:.1%}",
+            ]
+            for name, part in parts.items()
+        ),
+    )
+    if calibration := grade["calibration"]:
+        print(f"Value head: mean squared error {calibration['mean_squared_error']:.3f}")
+        _print_table(
+            ["value", "positions", "mean predicted", "mean exact"],
+            (
+                [
+                    "{:+.1f} to {:+.1f}".format(*part["range"]),
+                    part["positions"],
+                    f"{part['predicted']:+.2f}",
+                    f"{part['exact']:+.2f}",
+                ]
+                for part in calibration["bins"]
+            ),
+        )

@@ -1,0 +1,112 @@
+"""Self-play: a few hundred games that advance together, one move at a time."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from agents.search.batch import Evaluator, Search
+from stackers_env.board import Board
+from stackers_env.compiled.bits import has, lowest
+from stackers_env.compiled.jit import kernel
+from stackers_env.compiled.rules import Discs, discs_of, landing, play, position_of
+from stackers_env.geometry import CELLS, PEGS
+from training.config import Config
+from training.games import GAME, POLICY_STEPS, Games
+
+
+class Harvest(NamedTuple):
+    """What some self-play produced."""
+
+    games: Games  # those that ended
+    moves: int
+    simulations: int
+
+
+def combine(harvests: list[Harvest]) -> Harvest:
+    return Harvest(
+        np.concatenate([np.zeros(0, GAME), *(harvest.games for harvest in harvests)], dtype=GAME),
+        sum(harvest.moves for harvest in harvests),
+        sum(harvest.simulations for harvest in harvests),
+    )
+
+
+@kernel
+def _record_moves(
+    games: Games, discs: Discs, verdicts: NDArray[np.void], ended: NDArray[np.bool_]
+) -> None:
+    for slot in range(len(games)):
+        game, verdict = games[slot], verdicts[slot]
+        ply = game.length
+        game.moves[ply] = verdict.peg
+        game.value[ply], game.proved[ply] = verdict.value, verdict.proved
+        for peg in range(PEGS):
+            game.policy[ply, peg] = int(verdict.policy[peg] * POLICY_STEPS + 0.5)
+        game.length += 1
+
+        position = position_of(discs[slot, 0], discs[slot, 1])
+        cell = lowest(landing(position, verdict.peg))
+        if has(position.my_wins, cell):
+            game.result = -1 if ply % 2 else 1
+        ended[slot] = game.result != 0 or game.length == CELLS
+        after = play(position, cell)
+        discs[slot, 0], discs[slot, 1] = after.me, after.you
+
+
+class Worker:
+    """Between moves, its whole state is `games` and `rng`."""
+
+    def __init__(self, config: Config, rng: np.random.Generator) -> None:
+        self.config = config
+        self.rng = rng
+        self._search = Search(config.search_settings())
+        self.games: Games = np.zeros(config.selfplay.parallel_games, GAME)
+        self._discs = np.zeros((len(self.games), 2), np.uint64)
+        for slot in range(len(self.games)):
+            self._start_game(slot)
+
+    def take_over(self, games: Games) -> None:
+        """Carry on with games that were saved in progress."""
+        self.games = games.copy()
+        self._discs = discs_of([Board.from_moves(g["moves"][: g["length"]]) for g in games])
+
+    def play_move(self, evaluator: Evaluator, should_stop: Callable[[], bool]) -> Harvest:
+        """Make one move in every game. If told to stop, leave everything as it was."""
+        rng_before = self.rng.bit_generator.state
+        verdicts = self._search.run(evaluator, self._discs, self._noise(), should_stop)
+        if should_stop():
+            self.rng.bit_generator.state = rng_before
+            return combine([])
+        if not self._search.settings.gumbel:
+            self._sample_early_moves(verdicts)
+        ended = np.zeros(len(self.games), np.bool_)
+        _record_moves(self.games, self._discs, verdicts, ended)
+        finished = self.games[ended]
+        for slot in np.flatnonzero(ended).tolist():
+            self._start_game(slot)
+        return Harvest(finished, len(self.games), int(verdicts["simulations"].sum()))
+
+    def _noise(self) -> NDArray[np.float32]:
+        shape = (len(self.games), PEGS)
+        if self._search.settings.gumbel:
+            return self.rng.gumbel(size=shape).astype(np.float32)
+        return self.rng.standard_gamma(self.config.search.dirichlet_alpha, shape, np.float32)
+
+    def _sample_early_moves(self, verdicts: NDArray[np.void]) -> None:
+        """PUCT explores by playing early moves in proportion to their visits."""
+        early = (self.games["length"] < self.config.search.sampled_moves) & ~verdicts["proved"]
+        policy = verdicts["policy"][early]
+        verdicts["peg"][early] = (policy / self.rng.exponential(size=policy.shape)).argmax(axis=1)
+
+    def _start_game(self, slot: int) -> None:
+        board = Board()
+        length = self.rng.integers(self.config.selfplay.random_opening_moves + 1)
+        for peg in self.rng.integers(PEGS, size=length).tolist():
+            if board.height(peg) < 4 and not (after := board.play(peg)).is_over:
+                board = after
+        self.games[slot] = np.zeros((), GAME)
+        game = self.games[slot]
+        game["length"] = game["opening"] = len(board.moves)
+        game["moves"][: len(board.moves)] = board.moves
+        self._discs[slot] = discs_of([board])[0]
