@@ -15,7 +15,7 @@ class Agent:
     """Call it with a `Board` to get a peg. An agent serves one thread at a time."""
 
     batch_size = 1
-    """How many games are worth handing to `choose` together."""
+    """How many games are worth handing to `choose_pegs` together."""
 
     def __init__(self) -> None:
         self._random = random.Random()
@@ -24,9 +24,9 @@ class Agent:
         self._random.seed(seed)
 
     def __call__(self, board: Board) -> int:
-        return self.choose([board])[0]
+        return self.choose_pegs([board])[0]
 
-    def choose(self, boards: Sequence[Board], seeds: Sequence[int] | None = None) -> list[int]:
+    def choose_pegs(self, boards: Sequence[Board], seeds: Sequence[int] | None = None) -> list[int]:
         """A peg for each board. With `seeds`, a board's peg depends only on it and its seed."""
         if any(board.is_over for board in boards):
             raise ValueError("the game is already over")

@@ -1,1 +1,22 @@
+"""Connect 4 Stackers: four in a row on a 4 x 4 x 4 arena with gravity.
+
+Importing this package registers its PettingZoo and Gymnasium environments.
+"""
+
+import gymnasium
+import pettingzoo
+
+from stackers_env import stackers_v0, symmetry
 from stackers_env.board import Board
+from stackers_env.geometry import LINES, SYMMETRIES
+
+__all__ = ["LINES", "SYMMETRIES", "Board", "stackers_v0", "symmetry"]
+
+gymnasium.register(
+    "Stackers-v0",
+    entry_point="stackers_env.single:StackersEnv",
+    vector_entry_point="stackers_env.vector:StackersVectorEnv",
+)
+if hasattr(pettingzoo, "register"):  # older releases have no registry
+    pettingzoo.register("aec", "stackers/stackers-v0", stackers_v0.env)
+    pettingzoo.register("parallel", "stackers/stackers-v0", stackers_v0.parallel_env)

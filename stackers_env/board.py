@@ -115,3 +115,10 @@ class Board:
 def legal_peg(board: Board, move: Move) -> int:
     """`move` as a peg. Raises `ValueError` if it cannot be played."""
     return board.play(move).moves[-1]
+
+
+def trusted_board(discs: tuple[int, int], moves: tuple[int, ...]) -> Board:
+    """An unfinished board from parts that are known to agree, without replaying its moves."""
+    board = Board()
+    board._discs, board._moves = discs, moves
+    return board

@@ -63,7 +63,7 @@ def find_errors(
     def grade(numbers: Sequence[int], _: threading.Event) -> list[bool]:
         batch = [positions[number] for number in numbers]
         seeds = [((seed << 24) + number) % 2**64 for number in numbers]
-        pegs = entrant.agent.choose([position.board for position in batch], seeds)
+        pegs = entrant.agent.choose_pegs([position.board for position in batch], seeds)
         return [p.values[peg] < p.value for p, peg in zip(batch, pegs, strict=True)]
 
     return in_parallel(grade, range(len(positions)), entrant.agent.batch_size, threads)

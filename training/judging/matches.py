@@ -47,7 +47,7 @@ def _take_turn(entrant: Entrant, side: int, games: list[Game]) -> None:
     agent, start = entrant.agent, time.perf_counter()
     seeds = [(game.seed * CELLS + len(game.board.moves)) % 2**64 for game in games]
     try:
-        pegs = agent.choose([game.board for game in games], seeds)
+        pegs = agent.choose_pegs([game.board for game in games], seeds)
     except ForfeitError as error:
         [game] = games  # agents that can fail take one game at a time
         game.forfeit = str(error)

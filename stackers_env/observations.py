@@ -1,0 +1,54 @@
+"""The shapes and types that observations come in."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import DTypeLike, NDArray
+
+from stackers_env.geometry import CELLS, PEGS
+
+Array = NDArray[Any]
+
+SHAPES = {"flat": (2 * CELLS,), "grid": (2, 4, 4, 4), "image": (4, 4, 8)}
+
+
+def check_choice(name: str, value: object, choices: tuple[object, ...]) -> None:
+    if value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+
+
+class Encoding:
+    def __init__(self, layout: str, dtype: DTypeLike, with_mask: bool) -> None:
+        check_choice("layout", layout, tuple(SHAPES))
+        try:
+            self.dtype: np.dtype[Any] = np.dtype(dtype)
+        except TypeError:
+            raise ValueError(f"dtype must be a NumPy number type, not {dtype!r}") from None
+        if self.dtype.kind not in "biuf":
+            raise ValueError(f"dtype must be a NumPy number type, not {dtype!r}")
+        self.layout = layout
+        self.shape = SHAPES[layout]
+        self.with_mask = with_mask
+
+    def box(self) -> spaces.Box:
+        return spaces.Box(0, 1, self.shape, self.dtype.type)
+
+    def space(self) -> spaces.Space[Any]:
+        if not self.with_mask:
+            return self.box()
+        mask = spaces.Box(0, 1, (PEGS,), np.int8)
+        return spaces.Dict({"observation": self.box(), "action_mask": mask})
+
+    def arrange(self, flat: Array) -> Array:
+        """`[..., 128]` in this layout."""
+        if self.layout == "flat":
+            return flat
+        if self.layout == "grid":
+            return flat.reshape(*flat.shape[:-1], *self.shape)
+        return np.ascontiguousarray(np.moveaxis(flat.reshape(*flat.shape[:-1], 8, 4, 4), -3, -1))
+
+    def wrap(self, observation: Array, mask: Array) -> Any:
+        if self.with_mask:
+            return {"observation": observation, "action_mask": mask.copy()}
+        return observation

@@ -1,0 +1,43 @@
+"""What may stand as `opponent` in the Gymnasium environments, and how it is asked for moves."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from stackers_env.baselines import baseline_peg
+from stackers_env.board import Board, legal_peg
+from stackers_env.observations import check_choice
+
+Opponent = str | Callable[..., Any] | None
+
+BUILT_IN = ("random", "tactical")
+SEATS = (0, 1, "random")
+
+
+def check_opponent(opponent: Opponent) -> Opponent:
+    if not callable(opponent):
+        check_choice("opponent, unless it is callable,", opponent, (*BUILT_IN, None))
+    return opponent
+
+
+def illegal_answer(opponent: Opponent, reason: object) -> ValueError:
+    name = getattr(opponent, "__qualname__", None) or repr(opponent)
+    return ValueError(f"the opponent {name} returned an illegal move: {reason}")
+
+
+def ask(opponent: Opponent, boards: Sequence[Board], rng: np.random.Generator) -> list[int]:
+    """The opponent's peg on each board. Agents take the boards together, and follow our seed."""
+    assert opponent is not None
+    seeds = rng.integers(2**63, size=len(boards)).tolist()
+    if isinstance(opponent, str):
+        pairs = zip(boards, seeds, strict=True)
+        return [baseline_peg(board, opponent == "tactical", seed) for board, seed in pairs]
+    if hasattr(opponent, "choose_pegs"):
+        answers = opponent.choose_pegs(boards, seeds)
+    else:
+        answers = [opponent(board) for board in boards]
+    try:
+        return [legal_peg(board, answer) for board, answer in zip(boards, answers, strict=True)]
+    except ValueError as error:
+        raise illegal_answer(opponent, error) from None

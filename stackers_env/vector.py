@@ -1,0 +1,231 @@
+"""The Gymnasium vector environment: thousands of games in compiled code."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from gymnasium.error import ResetNeeded
+from gymnasium.spaces import Discrete
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+from numpy.typing import DTypeLike, NDArray
+
+from stackers_env.board import Board, trusted_board
+from stackers_env.compiled import batch
+from stackers_env.compiled.rules import discs_of, position_of
+from stackers_env.episode import forfeits, starting_board
+from stackers_env.geometry import CELLS, PEGS
+from stackers_env.observations import Array, Encoding, check_choice
+from stackers_env.opponents import SEATS, Opponent, ask, check_opponent, illegal_answer
+from stackers_env.rendering.renderer import RENDER_METADATA, Renderer
+
+Info = dict[str, Any]
+
+_MOST_GAMES = 2**24
+
+
+class StackersVectorEnv(VectorEnv[Any, Any, Any]):
+    """Many `StackersEnv` games, with the same arguments.
+
+    With `batched=True`, `opponent(observations, masks)` returns a peg for every game on its turn.
+    """
+
+    metadata = {  # noqa: RUF012
+        **RENDER_METADATA,
+        "render_modes": ["ansi", "rgb_array"],
+        "autoreset_mode": AutoresetMode.NEXT_STEP,
+    }
+
+    def __init__(
+        self,
+        num_envs: int = 1,
+        opponent: Opponent = "random",
+        seat: int | str = "random",
+        render_mode: str | None = None,
+        layout: str = "flat",
+        illegal: str = "forfeit",
+        dtype: DTypeLike = np.float32,
+        dict_observation: bool = False,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        batched: bool = False,
+    ) -> None:
+        if not 1 <= num_envs <= _MOST_GAMES:
+            raise ValueError(f"num_envs must be from 1 to {_MOST_GAMES:,}, not {num_envs}")
+        check_choice("seat", seat, SEATS)
+        check_choice("render_mode", render_mode, (None, *self.metadata["render_modes"]))
+        self._encoding = Encoding(layout, dtype, dict_observation)
+        self._forfeits = forfeits(illegal)
+        self._renderer = Renderer(render_mode)
+        self._seat = batch.RANDOM_SEAT if seat == "random" else int(seat)
+        if opponent is None:
+            self._seat = batch.BOTH_SEATS
+        self.set_opponent(opponent, batched)
+        self._games = np.zeros(num_envs, batch.GAME)
+        self._games["seed"] = self.np_random.integers(2**63, size=num_envs)
+        self._is_reset = False
+
+        self.num_envs = num_envs
+        self.render_mode = render_mode
+        self.autoreset_mode = AutoresetMode(autoreset_mode)
+        self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
+        self.single_observation_space = self._encoding.space()
+        self.single_action_space = Discrete(PEGS)
+        self.observation_space = batch_space(self.single_observation_space, num_envs)
+        self.action_space = batch_space(self.single_action_space, num_envs)
+
+    def set_opponent(self, opponent: Opponent, batched: bool = False) -> None:
+        """Takes effect at once, in games under way too."""
+        if (opponent is None) != (self._seat == batch.BOTH_SEATS):
+            raise ValueError("opponent=None cannot be swapped in or out: make a new environment")
+        if batched and not callable(opponent):
+            raise ValueError("batched=True needs a callable opponent")
+        self._opponent, self._is_batched = check_opponent(opponent), batched
+
+    @property
+    def boards(self) -> list[Board]:
+        return _boards(self._games)
+
+    def action_masks(self) -> NDArray[np.bool_]:
+        return self._observe(self._games)[1].astype(bool)
+
+    def reset(
+        self, *, seed: int | Sequence[int | None] | None = None, options: Info | None = None
+    ) -> tuple[Any, Info]:
+        """`options` may hold `moves` to start from, and a `reset_mask` of the games to restart."""
+        board = starting_board(options)
+        which = np.asarray((options or {}).get("reset_mask", np.ones(self.num_envs, bool)))
+        if which.shape != (self.num_envs,) or which.dtype != bool:
+            raise ValueError(f"reset_mask must be {self.num_envs} booleans")
+        with self._all_or_nothing(self._games.copy()):
+            self._seed(seed, which)
+            batch.restart(self._games, np.ascontiguousarray(which), self._seat)
+            if board.moves:
+                self._set_up(which, board)
+            self._reply()
+            if self._games["is_over"][which].any():
+                raise ValueError(f"from these moves the game ends before seat {self._seat} can play")
+        self._is_reset = True
+        observations, masks = self._observe(self._games)
+        return self._encoding.wrap(observations, masks), self._info(masks, np.ones_like(which))
+
+    def _seed(self, seed: int | Sequence[int | None] | None, which: NDArray[np.bool_]) -> None:
+        if seed is None:
+            return
+        seeds = seed if isinstance(seed, Sequence) else range(seed, seed + self.num_envs)
+        if len(seeds) != self.num_envs:
+            raise ValueError(f"give one seed or {self.num_envs}, not {len(seeds)}")
+        super().reset(seed=seeds[0])
+        for index, own_seed in enumerate(seeds):
+            if own_seed is not None and which[index]:
+                self._games["seed"][index] = own_seed % 2**64
+
+    def _set_up(self, which: NDArray[np.bool_], board: Board) -> None:
+        for name, value in position_of(*discs_of([board])[0])._asdict().items():
+            self._games[name][which] = value
+        self._games["length"][which] = len(board.moves)
+        self._games["moves"][which, : len(board.moves)] = board.moves
+        if self._seat in (batch.RANDOM_SEAT, batch.BOTH_SEATS):
+            self._games["seat"][which] = board.to_move
+
+    def step(self, actions: Any) -> tuple[Any, Array, Array, Array, Info]:
+        """If this raises, no game has changed."""
+        games, pegs, final = self._games, self._checked(actions), {}
+        with self._all_or_nothing(games.copy() if callable(self._opponent) else None):
+            batch.play_actions(games, pegs, self._seat)
+            self._reply()
+            rewards, ended = games["reward"].astype(np.float64), games["is_over"].copy()
+            if self.autoreset_mode is AutoresetMode.SAME_STEP and ended.any():
+                final = self._final_info(ended)
+                batch.restart(games, ended, self._seat)
+                self._reply()
+        observations, masks = self._observe(games)
+        info = self._info(masks, np.ones_like(ended)) | final
+        return self._encoding.wrap(observations, masks), rewards, ended, np.zeros_like(ended), info
+
+    @contextmanager
+    def _all_or_nothing(self, backup: batch.Games | None) -> Iterator[None]:
+        try:
+            yield
+        except BaseException:
+            if backup is not None:
+                self._games = backup
+            raise
+
+    def _checked(self, actions: Any) -> batch.Pegs:
+        games = self._games
+        if not self._is_reset:
+            raise ResetNeeded("call reset() before step()")
+        if self.autoreset_mode is AutoresetMode.DISABLED and games["is_over"].any():
+            raise ResetNeeded(f"game {games['is_over'].argmax()} is over: reset it with reset_mask")
+        return _checked_pegs(games, actions, self._forfeits)
+
+    def _reply(self) -> None:
+        """Play the opponent's move wherever it is on turn."""
+        games, opponent = self._games, self._opponent
+        if isinstance(opponent, str):
+            batch.reply_as_baseline(games, opponent == "tactical")
+        elif opponent is not None:
+            indices = np.flatnonzero(~games["is_over"] & (games["length"] % 2 != games["seat"]))
+            if len(indices):
+                batch.reply_with(games, indices, self._opponents_pegs(games[indices]))
+
+    def _opponents_pegs(self, waiting: batch.Games) -> batch.Pegs:
+        opponent = self._opponent
+        if not (self._is_batched and callable(opponent)):
+            return np.array(ask(opponent, _boards(waiting), self.np_random), np.int64)
+        waiting["seat"] ^= 1
+        observations, masks = self._observe(waiting)
+        answers = opponent(observations, masks)
+        try:
+            return _checked_pegs(waiting, answers, allow_full=False)
+        except ValueError as error:
+            raise illegal_answer(opponent, error) from None
+
+    def _observe(self, games: batch.Games) -> tuple[Array, Array]:
+        dtype = self._encoding.dtype
+        written = np.dtype(np.float32) if dtype == np.float16 else dtype  # Numba has no float16
+        flat, masks = np.empty((len(games), 2 * CELLS), written), np.empty((len(games), PEGS), "i1")
+        batch.observe(games, flat, masks)
+        return self._encoding.arrange(flat.astype(dtype, copy=False)), masks
+
+    def _info(self, masks: Array, present: NDArray[np.bool_]) -> Info:
+        seats = self._games["seat"] * present.astype(np.int64)
+        return {"action_mask": masks, "_action_mask": present, "seat": seats, "_seat": present.copy()}
+
+    def _final_info(self, ended: NDArray[np.bool_]) -> Info:
+        final_observations = np.full(self.num_envs, None, object)
+        views = zip(np.flatnonzero(ended), *self._observe(self._games[ended]), strict=True)
+        for index, observation, mask in views:
+            final_observations[index] = self._encoding.wrap(observation, mask)
+        return {
+            "final_obs": final_observations,
+            "_final_obs": ended.copy(),
+            "final_info": self._info(np.zeros((self.num_envs, PEGS), np.int8), ended.copy()),
+            "_final_info": ended.copy(),
+        }
+
+    def render(self) -> Any:
+        return tuple(self._renderer.render(board) for board in self.boards)
+
+
+def _checked_pegs(games: batch.Games, actions: Any, allow_full: bool) -> batch.Pegs:
+    array = np.asarray(actions)
+    if array.shape != games.shape or array.dtype.kind not in "iu":
+        raise ValueError(f"expected {len(games)} integers, not {array.dtype} of shape {array.shape}")
+    pegs = np.ascontiguousarray(array, np.int64)
+    index = batch.first_bad_action(games, pegs, allow_full)
+    if index >= 0:
+        problem = "a full peg" if 0 <= pegs[index] < PEGS else "not a peg: use 0 to 15"
+        raise ValueError(f"action {array[index]} at index {index} is {problem}")
+    return pegs
+
+
+def _boards(games: batch.Games) -> list[Board]:
+    columns = (games[name].tolist() for name in ("me", "you", "length", "is_over", "moves"))
+    return [
+        Board.from_moves(moves[:length])
+        if is_over
+        else trusted_board((you, me) if length % 2 else (me, you), tuple(moves[:length]))
+        for me, you, length, is_over, moves in zip(*columns, strict=True)
+    ]
