@@ -16,9 +16,9 @@ class Section(BaseModel):
 
 class SearchSection(Section):
     root: Literal["gumbel", "puct"] = "gumbel"
-    simulations: int = Field(24, ge=1, le=100_000)
+    simulations: int = Field(64, ge=1, le=100_000)
     considered: int = Field(8, ge=2, le=16)
-    value_scale: float = Field(0.15, gt=0, le=10)
+    value_scale: float = Field(0.4, gt=0, le=10)
     exploration: float = Field(1.5, gt=0, le=100)
     dirichlet_alpha: float = Field(0.6, ge=0.01, le=100)
     dirichlet_share: float = Field(0.25, ge=0, le=1)
@@ -29,19 +29,19 @@ class SearchSection(Section):
 
 
 class SelfPlaySection(Section):
-    parallel_games: int = Field(256, ge=1, le=1_000_000)
-    moves_per_iteration: int = Field(16_384, ge=1, le=100_000_000)
+    parallel_games: int = Field(128, ge=1, le=1_000_000)
+    moves_per_iteration: int = Field(4096, ge=1, le=100_000_000)
     random_opening_moves: int = Field(6, ge=0, le=32)
     precision: Literal["auto", "float32", "bfloat16", "int8"] = "auto"
 
 
 class LearningSection(Section):
-    batch_size: int = Field(512, ge=2, le=1_000_000)
-    reuse: float = Field(2.0, gt=0, le=1000)
+    batch_size: int = Field(256, ge=2, le=1_000_000)
+    reuse: float = Field(3.0, gt=0, le=1000)
     learning_rate: float = Field(4e-3, gt=0, le=1e6)
     weight_decay: float = Field(0.05, ge=0, le=1)
     averaging: float = Field(0.99, ge=0, lt=1)
-    result_weight: float = Field(0.8, ge=0, le=1)
+    result_weight: float = Field(0.92, ge=0, le=1)
     window: int = Field(1_000_000, ge=100, le=10_000_000_000)
     window_share: float = Field(0.3, gt=0, le=1)
     precision: Literal["auto", "float32", "bfloat16"] = "auto"

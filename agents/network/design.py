@@ -23,7 +23,7 @@ class Design(BaseModel):
         description="lines, discs or python:module:function",
     )
     width: int = Field(128, ge=1, le=65_536)
-    depth: int = Field(2, ge=0, le=256)
+    depth: int = Field(1, ge=0, le=256)
     share_weights: bool = True
 
     @model_validator(mode="after")
