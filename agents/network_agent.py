@@ -49,15 +49,15 @@ class NetworkAgent(Agent):
         self.simulations = simulations
         require_memory(forest_bytes(1, simulations), f"sims={simulations}")
         self._search = Search(play_settings(simulations, self.knowledge))
-        self._solver = None
+        self.solver = None
         if solve and simulations:
             nodes = simulations * _SOLVER_NODES_A_SIMULATION
-            self._solver = Solver(nodes, self.seconds * _SOLVERS_SHARE_OF_TIME, table_bits=20)
+            self.solver = Solver(nodes, self.seconds * _SOLVERS_SHARE_OF_TIME, table_bits=20)
 
     def warm_up(self) -> None:
         Search(play_settings(1, self.knowledge)).run(self.evaluator, discs_of([Board()]))
         self.judge([Board()])
-        if self._solver:
+        if self.solver:
             Solver(nodes=10).value(Board())
 
     def judge(self, boards: Sequence[Board]) -> tuple[Floats, Floats]:
@@ -85,13 +85,13 @@ class NetworkAgent(Agent):
         return [next(searched) if peg is None else peg for peg in solved]
 
     def _solve(self, board: Board) -> int | None:
-        if not self._solver or len(board.moves) < _ENDGAME:
+        if not self.solver or len(board.moves) < _ENDGAME:
             return None
         pegs = sensible_pegs(board)
         if len(pegs) == 1:
             return pegs[0]
         logits = self.judge([board])[0][0]
-        return self._solver.best_move(board, [pegs[i] for i in np.argsort(-logits[pegs])])
+        return self.solver.best_move(board, [pegs[i] for i in np.argsort(-logits[pegs])])
 
 
 class _Deadline:

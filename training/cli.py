@@ -33,7 +33,6 @@ def main() -> None:
     elif name == "--version":
         print(f"stackers {version('stackers')}")
     elif name in _COMMANDS:
-        sys.path.append("")  # as with `python -m`, `python:` specs can name modules in this folder
         run(import_module(_COMMANDS[name][0]).main, arguments, f"stackers {name}")
     else:
         print(f"error: there is no command {name!r}\n\n{_usage()}", file=sys.stderr)

@@ -1,0 +1,76 @@
+"""`python -m agents.play`, also `stackers play`."""
+
+from contextlib import ExitStack
+from enum import StrEnum
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from agents.commands import missing_extra, run
+from agents.levels import LEVELS, load_opponent
+from agents.series import Series
+from agents.spec import load
+from agents.table import Table
+from stackers_env.records import read_records
+
+Level = StrEnum("Level", ["easy", "medium", "hard"])
+Colour = StrEnum("Colour", ["yellow", "red"])
+Starter = StrEnum("Starter", ["me", "opponent", "random"])
+
+
+def _play_in_terminal(
+    opponent: str, colour: Colour, first: Starter, series: Series | None, seed: int | None
+) -> None:
+    adviser = cache(lambda: load("pretrained,sims=5000"))
+    mine = int(colour == Colour.red)
+    starter = {Starter.me: mine, Starter.opponent: 1 - mine, Starter.random: None}[first]
+    with ExitStack() as stack:
+        agent, you, other = None, "player 1", "player 2"
+        if opponent.lower() != "human":
+            agent, you, other = stack.enter_context(load_opponent(opponent, seed)), "you", opponent
+        agents, names = ((agent, None), (other, you)) if mine else ((None, agent), (you, other))
+        Table(agents, names, lambda board: adviser()(board)).play(starter, series)
+
+
+def main(
+    specs: Annotated[
+        list[str] | None,
+        Argument(
+            metavar="[SPEC]...",
+            help="An agent spec, a level or human; by default pretrained. --web takes several.",
+        ),
+    ] = None,
+    level: Annotated[Level | None, Option(case_sensitive=False, help="In place of SPEC.")] = None,
+    colour: Annotated[
+        Colour, Option("--colour", "--color", case_sensitive=False, help="Your discs.")
+    ] = Colour.yellow,
+    first: Annotated[Starter, Option(case_sensitive=False, help="Who starts.")] = Starter.me,
+    best_of: Annotated[int | None, Option(min=1, help="Play a series; ties replay.")] = None,
+    seed: Annotated[int | None, Option(help="Seeds the opponent.")] = None,
+    web: Annotated[bool, Option("--web", help="Serve a page to play, watch and analyse.")] = False,
+    port: Annotated[int, Option(min=0, max=65535, help="For --web; 0 finds a free one.")] = 8444,
+    records: Annotated[Path | None, Option(help="For --web: game records to open.")] = None,
+) -> None:
+    """Play against an agent or another person."""
+    names = [*(specs or []), *([level.value] if level else [])]
+    if web:
+        if not (find_spec("fastapi") and find_spec("uvicorn")):
+            raise missing_extra("--web", "web")
+        if best_of or "human" in map(str.lower, names):
+            raise ValueError("--best-of and human are for the terminal, not for --web")
+        from agents.web.server import Choices, serve
+
+        choices = Choices(colour.value, first.value, read_records(records) if records else [])
+        serve(names or ["pretrained", *LEVELS], choices, port, seed)
+    elif len(names) > 1 or records:
+        raise ValueError("several opponents, and --records, need --web")
+    else:
+        series = Series.best_of(best_of) if best_of else None
+        _play_in_terminal(names[0] if names else "pretrained", colour, first, series, seed)
+
+
+if __name__ == "__main__":
+    run(main)

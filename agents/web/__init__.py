@@ -1,0 +1,1 @@
+"""The page of `stackers play --web`, and its server."""

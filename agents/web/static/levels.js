@@ -1,0 +1,43 @@
+// The four levels seen from above. The cell where a disc would land is a button.
+
+import { classes, html, redraw } from "./dom.js";
+import { chanceText, pegName } from "./rules.js";
+
+const TITLES = ["1 bottom", "level 2", "level 3", "4 top"];
+
+function cellButton({ board, analysis, colourOf, canMove }, level, peg, onPeg) {
+  const cell = 16 * level + peg;
+  const colour = board.owners[cell] === null ? "empty" : colourOf(board.owners[cell]);
+  const next = !board.isOver && board.heights[peg] === level;
+  const opinion = next && analysis?.pegs.find((each) => each.peg === peg);
+  const flags = {
+    cell: true,
+    [colour]: true,
+    next,
+    last: cell === board.last,
+    winning: board.winning.includes(cell),
+    best: opinion && opinion === analysis.pegs[0],
+    proved: opinion?.proved,
+  };
+  const chance = opinion ? chanceText(opinion) : "";
+  const attributes = {
+    class: classes(flags),
+    "data-peg": peg,
+    "aria-label": `${pegName(peg)}, level ${level + 1}, ${colour} ${chance}`.trim(),
+    disabled: !(next && canMove),
+    click: () => onPeg(peg),
+  };
+  return html("button", attributes, chance);
+}
+
+export function drawLevels(container, view, onPeg) {
+  const levels = TITLES.map((title, level) => {
+    const rows = [3, 2, 1, 0].flatMap((row) => [
+      html("span", {}, row + 1),
+      ...[0, 1, 2, 3].map((column) => cellButton(view, level, 4 * row + column, onPeg)),
+    ]);
+    const letters = [..." abcd"].map((letter) => html("span", {}, letter));
+    return html("div", { class: "level" }, html("h3", {}, title), rows, letters);
+  });
+  redraw(container, levels);
+}
