@@ -1,7 +1,7 @@
 """Whatever picks a move.
 
-    agent = agents.load("pretrained,sims=800")
-    peg = agent(board)
+agent = agents.load("pretrained,sims=800")
+peg = agent(board)
 """
 
 from agents.base import Agent

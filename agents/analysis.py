@@ -51,7 +51,9 @@ class Analyst:
         self._agent = agent
         settings = play_settings(agent.simulations, agent.knowledge)._replace(skip_forced=False)
         self._root_search = Search(settings)
-        self._peg_search = Search(settings._replace(simulations=int(agent.simulations * _PEGS_SHARE)))
+        self._peg_search = Search(
+            settings._replace(simulations=int(agent.simulations * _PEGS_SHARE))
+        )
         nodes = agent.simulations * _SOLVER_NODES_A_SIMULATION
         self._solver = Solver(nodes, agent.seconds, table_bits=20) if agent.solver else None
 

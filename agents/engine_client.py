@@ -42,7 +42,9 @@ class _Process:
         self._input = process.stdin
         self._lines: queue.Queue[bytes] = queue.Queue(maxsize=100)
         self.kill = weakref.finalize(self, _kill, process)  # also runs when Python exits
-        threading.Thread(target=_pass_lines, args=(process.stdout, self._lines), daemon=True).start()
+        threading.Thread(
+            target=_pass_lines, args=(process.stdout, self._lines), daemon=True
+        ).start()
 
     def ask(self, question: str, seconds: float) -> str:
         assert self._input

@@ -28,7 +28,11 @@ _LARGEST_TIMED_TREE = 2_000_000
 
 def play_settings(simulations: int, knowledge: bool) -> Settings:
     return Settings(
-        simulations, knowledge=knowledge, chains=knowledge, proofs=knowledge, transpositions=knowledge
+        simulations,
+        knowledge=knowledge,
+        chains=knowledge,
+        proofs=knowledge,
+        transpositions=knowledge,
     )
 
 

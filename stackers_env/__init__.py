@@ -9,8 +9,9 @@ import pettingzoo
 from stackers_env import stackers_v0, symmetry
 from stackers_env.board import Board
 from stackers_env.geometry import LINES, SYMMETRIES
+from stackers_env.observations import observe
 
-__all__ = ["LINES", "SYMMETRIES", "Board", "stackers_v0", "symmetry"]
+__all__ = ["LINES", "SYMMETRIES", "Board", "observe", "stackers_v0", "symmetry"]
 
 gymnasium.register(
     "Stackers-v0",

@@ -73,7 +73,7 @@ class StackersAEC(AECEnv[str, dict[str, Array], Any]):
         self._cumulative_rewards = dict.fromkeys(AGENTS, 0.0)
         self.terminations = dict.fromkeys(AGENTS, False)
         self.truncations = dict.fromkeys(AGENTS, False)
-        self.infos = {agent: {} for agent in AGENTS}
+        self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in AGENTS}
         self._skip_agent_selection = None
 
     def step(self, action: Any) -> None:
@@ -101,7 +101,7 @@ class StackersAEC(AECEnv[str, dict[str, Array], Any]):
         """The board as `player_0` sees it."""
         return self._episode.observation(0)
 
-    def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:  # type: ignore[override]
+    def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:
         while self.agents and max_iter > 0:  # as in the base class, at a fraction of the cost
             max_iter -= 1
             yield self.agent_selection

@@ -16,11 +16,15 @@ UNFINISHED_SUFFIX = ".partial"
 
 
 def read_text(path: Path, max_bytes: int = MAX_TEXT_BYTES) -> str:
-    """Text in UTF-8, UTF-16 or Windows-1252, with any line ends and with or without a BOM."""
     with path.open("rb") as file:
         data = file.read(max_bytes + 1)
     if len(data) > max_bytes:
         raise ValueError(f"{path} is larger than the limit of {max_bytes // 2**20} MB")
+    return decode_text(data, path)
+
+
+def decode_text(data: bytes, source: object) -> str:
+    """Text in UTF-8, UTF-16 or Windows-1252, with any line ends and with or without a BOM."""
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         encodings = ["utf-16"]
     elif 0 in data[:2]:  # UTF-16 without a BOM, starting with a plain character
@@ -34,7 +38,7 @@ def read_text(path: Path, max_bytes: int = MAX_TEXT_BYTES) -> str:
             continue
         if "\0" not in text:
             return text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\x1a")
-    raise ValueError(f"{path} is not a text file")
+    raise ValueError(f"{source} is not a text file")
 
 
 def parse_lines(text: str, source: object, parse: Callable[[str], Item]) -> list[Item]:

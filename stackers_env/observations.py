@@ -6,6 +6,7 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import DTypeLike, NDArray
 
+from stackers_env.board import Board
 from stackers_env.geometry import CELLS, PEGS
 
 Array = NDArray[Any]
@@ -16,6 +17,14 @@ SHAPES = {"flat": (2 * CELLS,), "grid": (2, 4, 4, 4), "image": (4, 4, 8)}
 def check_choice(name: str, value: object, choices: tuple[object, ...]) -> None:
     if value not in choices:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+
+
+def observe(board: Board, layout: str = "flat", dtype: DTypeLike = np.float32) -> Array:
+    """What the environments show the player to move. It lets a policy play from a `Board`."""
+    encoding = Encoding(layout, dtype, with_mask=False)
+    sides = (board.to_move, 1 - board.to_move)
+    flat = [board.owner(cell) == side for side in sides for cell in range(CELLS)]
+    return encoding.arrange(np.array(flat, encoding.dtype))
 
 
 class Encoding:

@@ -104,7 +104,9 @@ class StackersVectorEnv(VectorEnv[Any, Any, Any]):
                 self._set_up(which, board)
             self._reply()
             if self._games["is_over"][which].any():
-                raise ValueError(f"from these moves the game ends before seat {self._seat} can play")
+                raise ValueError(
+                    f"from these moves the game ends before seat {self._seat} can play"
+                )
         self._is_reset = True
         observations, masks = self._observe(self._games)
         return self._encoding.wrap(observations, masks), self._info(masks, np.ones_like(which))
@@ -191,7 +193,12 @@ class StackersVectorEnv(VectorEnv[Any, Any, Any]):
 
     def _info(self, masks: Array, present: NDArray[np.bool_]) -> Info:
         seats = self._games["seat"] * present.astype(np.int64)
-        return {"action_mask": masks, "_action_mask": present, "seat": seats, "_seat": present.copy()}
+        return {
+            "action_mask": masks,
+            "_action_mask": present,
+            "seat": seats,
+            "_seat": present.copy(),
+        }
 
     def _final_info(self, ended: NDArray[np.bool_]) -> Info:
         final_observations = np.full(self.num_envs, None, object)
@@ -212,7 +219,9 @@ class StackersVectorEnv(VectorEnv[Any, Any, Any]):
 def _checked_pegs(games: batch.Games, actions: Any, allow_full: bool) -> batch.Pegs:
     array = np.asarray(actions)
     if array.shape != games.shape or array.dtype.kind not in "iu":
-        raise ValueError(f"expected {len(games)} integers, not {array.dtype} of shape {array.shape}")
+        raise ValueError(
+            f"expected {len(games)} integers, not {array.dtype} of shape {array.shape}"
+        )
     pegs = np.ascontiguousarray(array, np.int64)
     index = batch.first_bad_action(games, pegs, allow_full)
     if index >= 0:

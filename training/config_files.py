@@ -24,7 +24,7 @@ _TYPES: dict[object, str] = {int: "a whole number", float: "a number", bool: "tr
 
 
 def _fields(model: type[BaseModel], prefix: str = "") -> dict[str, FieldInfo]:
-    fields = {}
+    fields: dict[str, FieldInfo] = {}
     for name, field in model.model_fields.items():
         if isinstance(field.default, BaseModel):
             fields |= _fields(type(field.default), f"{prefix}{name}.")
@@ -37,7 +37,7 @@ FIELDS = _fields(Config)
 
 
 def flatten(tables: Mapping[str, Any], prefix: str = "") -> Keys:
-    keys = {}
+    keys: dict[str, Any] = {}
     for name, value in tables.items():
         key = prefix + name.strip().lower().replace("-", "_")
         keys |= flatten(value, f"{key}.") if isinstance(value, dict) else {key: value}
@@ -87,9 +87,9 @@ def _float_or_text(text: str) -> float | str:
 
 def _nearest_key(key: str) -> str:
     def likeness(known: str) -> tuple[float, float]:
-        tails = (name.rpartition(".")[2] for name in (key, known))
+        tail, known_tail = (name.rpartition(".")[2] for name in (key, known))
         whole = difflib.SequenceMatcher(None, key, known).ratio()
-        return max(whole, difflib.SequenceMatcher(None, *tails).ratio()), whole
+        return max(whole, difflib.SequenceMatcher(None, tail, known_tail).ratio()), whole
 
     return max(FIELDS, key=likeness)
 

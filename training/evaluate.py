@@ -34,7 +34,9 @@ def main(
     specs: Annotated[list[str], Argument(help="Two agents for a match; more for a round robin.")],
     games: Annotated[
         int | None,
-        Option(min=2, max=_MOST_GAMES, help="For each pairing: 200, or at most 20,000 with --sprt."),
+        Option(
+            min=2, max=_MOST_GAMES, help="For each pairing: 200, or at most 20,000 with --sprt."
+        ),
     ] = None,
     openings: Annotated[Path | None, Option(help="Move lists, one a line.")] = None,
     seed: Annotated[int, Option(min=0, help="The same seed gives the same games.")] = 0,
@@ -69,7 +71,9 @@ def main(
     elif best_of or first_to:
         if games:
             raise ValueError("a series ends when it is won, so it takes no --games")
-        rule = Championship(Series(first_to) if first_to else Series.best_of(best_of or 1), max_ties)
+        rule = Championship(
+            Series(first_to) if first_to else Series.best_of(best_of or 1), max_ties
+        )
         games = rule.most_games
     starts = choose_openings(((games or 200) + 1) // 2, seed, openings)
     tournament = Tournament([Entrant(spec, factory(spec)) for spec in specs], rule)
@@ -88,7 +92,9 @@ def main(
     if json:
         write_json(json, {"format_version": 1, "seed": seed, "interrupted": bool(status)} | summary)
     if records:
-        write_records(records, (r for match in tournament.matches.values() for r in match.records()))
+        write_records(
+            records, (r for match in tournament.matches.values() for r in match.records())
+        )
     raise Exit(status)
 
 

@@ -73,7 +73,9 @@ def network_as_onnx(source: str, trust: bool) -> bytes:
 
 
 def main(
-    source: Annotated[str, Argument(help="A run folder; for ONNX also a checkpoint or pretrained.")],
+    source: Annotated[
+        str, Argument(help="A run folder; for ONNX also a checkpoint or pretrained.")
+    ],
     out: Annotated[Path, Argument(help="FILE.npz for self-play data, FILE.onnx for the network.")],
     trust: Annotated[
         bool, Option("--trust", help="Import the Python code that the checkpoint names.")

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stackers_env.compiled.bits import NONE, lowest
-from stackers_env.compiled.jit import Record, kernel
+from stackers_env.compiled.jit import Record, as_int, kernel
 from stackers_env.compiled.rules import (
     Position,
     forced_blocks,
@@ -81,7 +81,7 @@ def _write_samples(
                 sample.value = targets[ply]
                 sample.outcome = -game.result if ply % 2 else game.result
                 size += 1
-            position = play(position, lowest(landing(position, np.int64(game.moves[ply]))))
+            position = play(position, lowest(landing(position, as_int(game.moves[ply]))))
     return size
 
 

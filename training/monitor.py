@@ -47,7 +47,9 @@ class Monitor:
         is_due = self._settings.games and spent + self._cost <= share * elapsed
         return _GREATEST_SHARE * elapsed - spent if is_due else 0
 
-    def measure(self, checkpoint: Checkpoint, seconds: float, should_stop: Callable[[], bool]) -> Row:
+    def measure(
+        self, checkpoint: Checkpoint, seconds: float, should_stop: Callable[[], bool]
+    ) -> Row:
         """Nothing, if it had to be cut short."""
         start = time.monotonic()
 

@@ -29,9 +29,7 @@ def main(
         list[str] | None, Option("--set", metavar="KEY=VALUE", help="Override any config key.")
     ] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Only print the resolved config.")] = False,
-    ray: Annotated[
-        str | None, Option(metavar="ADDRESS", help="Play on this Ray cluster.")
-    ] = None,
+    ray: Annotated[str | None, Option(metavar="ADDRESS", help="Play on this Ray cluster.")] = None,
 ) -> None:
     """Train an agent by self-play. The same command again resumes the run."""
     flags = {"minutes": minutes, "iterations": iterations, "workers": workers, "seed": seed}

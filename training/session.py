@@ -13,13 +13,13 @@ from agents.network.checkpoint import Checkpoint, find_checkpoint, load_checkpoi
 from agents.network.evaluators import make_evaluator
 from training.config import Config
 from training.display import Display, say
+from training.events import event_writer
 from training.games import GAME, SAMPLE, samples_from
 from training.hardware import check_memory, choose_precisions, find_device
 from training.pool import LocalPool, Pool
 from training.replay import make_batch
 from training.run_folder import Row, RunFolder
 from training.saved_state import Snapshot, StateStore
-from training.events import event_writer
 from training.trainer import Trainer
 from training.worker import Worker
 

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stackers_env.compiled.bits import NONE, Bits, has, lowest, without_lowest
-from stackers_env.compiled.jit import Record, kernel
+from stackers_env.compiled.jit import Record, as_int, kernel
 from stackers_env.compiled.rules import LEVEL, Position
 from stackers_env.geometry import CELLS, MASKS_THROUGH, PEGS
 
@@ -65,7 +65,7 @@ def next_move(frame: Record) -> int:
     frame.cells[best], frame.merits[best] = frame.cells[first], frame.merits[first]
     frame.cells[first] = cell
     frame.tried += 1
-    return np.int64(cell)
+    return as_int(cell)
 
 
 @kernel

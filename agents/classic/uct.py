@@ -7,8 +7,8 @@ from agents.base import Agent
 from agents.memory import require_memory
 from stackers_env.board import Board
 from stackers_env.compiled.bits import NONE, bit, has, random_member
-from stackers_env.compiled.jit import Record, kernel
-from stackers_env.compiled.rules import Discs, Position, play, playable, position_of
+from stackers_env.compiled.jit import Record, as_int, kernel
+from stackers_env.compiled.rules import Discs, Position, discs_of, play, playable, position_of
 from stackers_env.geometry import PEGS
 
 _EXPLORATION = 1.4
@@ -34,14 +34,14 @@ Nodes = NDArray[np.void]
 
 @kernel
 def _most_promising_child(nodes: Nodes, parent: Record) -> int:
-    best, top, index = 0, -1e9, np.int64(parent.first_child)
+    best, top, index = 0, -1e9, as_int(parent.first_child)
     log_visits = np.log(parent.visits)
     while index:
         child = nodes[index]
         bound = child.total / child.visits + _EXPLORATION * np.sqrt(log_visits / child.visits)
         if bound > top:
             best, top = index, bound
-        index = np.int64(child.next_sibling)
+        index = as_int(child.next_sibling)
     return best
 
 
@@ -76,18 +76,18 @@ def _simulate(nodes: Nodes, state: Record, discs: Discs, simulations: int) -> No
     if state.size == 0:
         nodes[0].untried, nodes[0].parent, state.size = playable(root), -1, 1
     for _ in range(simulations):
-        index, position = np.int64(0), root
+        index, position = as_int(0), root
         while nodes[index].first_child and not nodes[index].untried:
             index = _most_promising_child(nodes, nodes[index])
-            position = play(position, np.int64(nodes[index].cell))
+            position = play(position, as_int(nodes[index].cell))
         if nodes[index].untried:
             index = _add_child(nodes, state, index, position)
-            position = play(position, np.int64(nodes[index].cell))
+            position = play(position, as_int(nodes[index].cell))
         result = 1 if nodes[index].won else -_roll_out(position, state)
         while index >= 0:
             nodes[index].visits += 1
             nodes[index].total += result
-            index, result = np.int64(nodes[index].parent), -result
+            index, result = as_int(nodes[index].parent), -result
 
 
 class UCT(Agent):

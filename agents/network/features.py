@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from agents.threats import threatening_moves
 from stackers_env.compiled.bits import NONE, Bits, count, lowest, without_lowest
-from stackers_env.compiled.jit import kernel
+from stackers_env.compiled.jit import as_int, kernel
 from stackers_env.compiled.rules import (
     LEVEL,
     LINES,
@@ -83,7 +83,9 @@ def _add_side(active: Indices, size: int, side: int, view: Position) -> int:
     pairs = crossings = odd_makers = NONE
     singles_start = _OPEN_LINES + 2 * side * len(LINES)
     for first, end in ((0, 64), (64, len(LINES))):  # a mask holds only 64 lines
-        size = _add(active, size, singles_start + first, _unopposed(view.me, view.you, 1, first, end))
+        size = _add(
+            active, size, singles_start + first, _unopposed(view.me, view.you, 1, first, end)
+        )
         paired = _unopposed(view.me, view.you, 2, first, end)
         size = _add(active, size, singles_start + len(LINES) + first, paired)
         while paired:
@@ -132,11 +134,11 @@ def _add_counts(active: Indices, size: int, position: Position) -> int:
 @kernel
 def list_active(position: Position, with_lines: bool, active: Indices) -> int:
     """Write the indices of the inputs that are 1, and return how many there are."""
-    size = _add(active, np.int64(0), np.int64(_DISCS), position.me)
+    size = _add(active, as_int(0), as_int(_DISCS), position.me)
     size = _add(active, size, _DISCS + CELLS, position.you)
     if not with_lines:
         return size
-    size = _add(active, size, np.int64(_PLAYABLE), playable(position))
+    size = _add(active, size, as_int(_PLAYABLE), playable(position))
     other = Position(position.you, position.me, position.your_wins, position.my_wins)
     for side, view in enumerate((position, other)):
         size = _add_side(active, size, side, view)

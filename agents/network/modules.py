@@ -4,6 +4,7 @@ Each maps inputs `[n, ...]` to policy logits `[n, 16]` and win/tie/loss logits `
 """
 
 from collections.abc import Mapping
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -131,7 +132,7 @@ def _build_with_users_code(design: Design) -> nn.Module:
     network: nn.Module
     if design.architecture == "mlp":
         sizes = [inputs, *[design.width] * (2 * design.depth + 1), PEGS + 3]
-        network = ResidualMLP([nn.Linear(*sizes[at : at + 2]) for at in range(len(sizes) - 1)])
+        network = ResidualMLP([nn.Linear(before, after) for before, after in pairwise(sizes)])
     else:
         network = import_callable(design.architecture)(inputs, design.width, design.depth)
     shapes = [tuple(output.shape) for output in network.eval()(example)]

@@ -5,7 +5,8 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
+
+from stackers_env.compiled.jit import intrinsic
 
 TILE = 64
 

@@ -15,7 +15,7 @@ from agents.network.features import list_active
 from agents.network.sharing import layer_sharing
 from agents.network.simd import TILE, add_rows, positive_lanes, sum_rows
 from stackers_env.compiled.bits import lowest, without_lowest
-from stackers_env.compiled.jit import kernel
+from stackers_env.compiled.jit import as_int, kernel
 from stackers_env.compiled.rules import Position, playable
 from stackers_env.geometry import CELLS, PEGS
 
@@ -52,7 +52,9 @@ def _tiles(units: int) -> int:
     return -(-units // TILE)
 
 
-def _quantise(layers: list[tuple[Floats, Floats]], inputs: int, tiles: int, over: int = 1) -> Layers:
+def _quantise(
+    layers: list[tuple[Floats, Floats]], inputs: int, tiles: int, over: int = 1
+) -> Layers:
     """Weights that differ only along the axis `over` share a scale."""
     weights = np.zeros((len(layers), tiles * TILE, inputs), np.float32)
     biases = np.zeros((len(layers), tiles * TILE), np.float32)
@@ -136,7 +138,7 @@ def _clear(units: Floats) -> None:
 def evaluate(network: SparseNetwork, position: Position, logits: Floats) -> float:
     """Write the logits of the pegs that are not full, and return P(win) - P(loss)."""
     scratch, blocks = network.scratch, network.blocks
-    only = np.int64(0)
+    only = as_int(0)
     _first_layer(network.first, scratch, list_active(position, network.with_lines, scratch.rows))
 
     for inner in range(0, len(blocks.weights), 2):

@@ -4,8 +4,6 @@
 chooses whether to evaluate leaves one by one or to gather a batch across games.
 """
 
-import numpy as np
-
 from agents.search.selection import Floats, gumbel_peg, puct_peg, softmax
 from agents.search.tree import (
     NO_PEG,
@@ -18,7 +16,7 @@ from agents.search.tree import (
     value_of,
 )
 from stackers_env.compiled.bits import NONE, bit, count, has, lowest
-from stackers_env.compiled.jit import Record, kernel
+from stackers_env.compiled.jit import Record, as_bool, as_int, kernel
 from stackers_env.compiled.rules import (
     Position,
     forced_blocks,
@@ -41,7 +39,7 @@ def plant(tree: Tree, position: Position, noise: Floats) -> None:
         state.noise[peg] = noise[peg]
     for slot in range(len(tree.table)):
         tree.table[slot] = UNEXPLORED
-    state.leaf = add_node(tree, position, np.bool_(False))
+    state.leaf = add_node(tree, position, as_bool(False))
     state.waiting = not is_decided(tree)
 
 
@@ -70,14 +68,14 @@ def _follow(tree: Tree, node: Record, peg: int) -> int:
 def _descend(tree: Tree) -> None:
     """Walk from the root to a node that is new or proved."""
     state = tree.state
-    index, depth = np.int64(ROOT), 0
+    index, depth = as_int(ROOT), 0
     while tree.nodes[index].weight > 0 and not tree.nodes[index].proved:
         node = tree.nodes[index]
         peg = gumbel_peg(tree) if depth == 0 and tree.settings.gumbel else puct_peg(tree, node)
         if node.child[peg] == UNEXPLORED:
             node.child[peg] = _follow(tree, node, peg)
         state.path_nodes[depth], state.path_pegs[depth] = index, peg
-        index, depth = np.int64(node.child[peg]), depth + 1
+        index, depth = as_int(node.child[peg]), depth + 1
     state.leaf, state.depth = index, depth
 
 
@@ -94,7 +92,7 @@ def _learn_from_proof(node: Record, peg: int) -> None:
         node.total += node.visits[peg]
         node.weight -= node.visits[peg]
     if node.candidates == node.tied:
-        prove(node, 0.0 if node.tied else -1.0, np.int64(NO_PEG))
+        prove(node, 0.0 if node.tied else -1.0, as_int(NO_PEG))
 
 
 @kernel
@@ -102,7 +100,7 @@ def _back_up(tree: Tree) -> None:
     state = tree.state
     child = tree.nodes[state.leaf]
     for depth in range(state.depth - 1, -1, -1):
-        node, peg = tree.nodes[state.path_nodes[depth]], np.int64(state.path_pegs[depth])
+        node, peg = tree.nodes[state.path_nodes[depth]], as_int(state.path_pegs[depth])
         # Forced blocks are skipped, so the same player may be to move at both nodes.
         turn_passed = (count(child.me | child.you) - count(node.me | node.you)) & 1
         q = -value_of(child) if turn_passed else value_of(child)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from agents.threats import NO_CHAIN, ChainStack, new_chain_stack, winning_chain
 from stackers_env.compiled.bits import NONE, Bits, hash_pair, lowest
-from stackers_env.compiled.jit import Record, inlined, kernel
+from stackers_env.compiled.jit import Record, as_int, inlined, kernel
 from stackers_env.compiled.rules import (
     POSITION_FIELDS,
     Position,
@@ -144,7 +144,7 @@ def _judge(tree: Tree, node: Record, position: Position) -> None:
     if winning_moves(position):
         prove(node, 1.0, lowest(node.candidates))
     elif not safe_moves(position):
-        prove(node, -1.0, np.int64(NO_PEG))
+        prove(node, -1.0, as_int(NO_PEG))
     elif tree.settings.chains:
         cell = winning_chain(position, tree.chain_stack)
         if cell != NO_CHAIN:
@@ -164,7 +164,7 @@ def add_node(tree: Tree, position: Position, lost: bool) -> int:
     node.candidates, node.tied = pegs_of(playable(position)), NONE
     node.total, node.weight, node.proved, node.winning_peg = 0, 0, False, NO_PEG
     if lost or disc_count(position) == CELLS:
-        prove(node, -1.0 if lost else 0.0, np.int64(NO_PEG))
+        prove(node, -1.0 if lost else 0.0, as_int(NO_PEG))
     elif tree.settings.knowledge:
         _judge(tree, node, position)
     return index
@@ -175,7 +175,7 @@ def find_or_add_node(tree: Tree, position: Position, lost: bool) -> int:
     if not tree.settings.transpositions:
         return add_node(tree, position, lost)
     wrap = len(tree.table) - 1
-    slot = np.int64(hash_pair(position.me, position.you) & Bits(wrap))
+    slot = as_int(hash_pair(position.me, position.you) & Bits(wrap))
     while tree.table[slot] != UNEXPLORED:
         node = tree.nodes[tree.table[slot]]
         if node.me == position.me and node.you == position.you:

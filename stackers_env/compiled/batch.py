@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stackers_env.compiled.bits import NONE, ONE, Bits, has, lowest, random_member
-from stackers_env.compiled.jit import Record, kernel
+from stackers_env.compiled.jit import Record, as_int, kernel
 from stackers_env.compiled.rules import (
     POSITION_FIELDS,
     Position,
@@ -87,7 +87,7 @@ def play_actions(games: Games, actions: Pegs, seat: int) -> None:
         if game.is_over:
             _restart(game, seat)
         elif cell := landing(read_position(game), actions[index]):
-            _drop(game, lowest(cell), np.int64(1))
+            _drop(game, lowest(cell), as_int(1))
             if seat == BOTH_SEATS:
                 game.seat ^= 1
         else:
@@ -98,14 +98,14 @@ def play_actions(games: Games, actions: Pegs, seat: int) -> None:
 def reply_as_baseline(games: Games, tactical: bool) -> None:
     for game in games:
         if not game.is_over and game.length & 1 != game.seat:
-            _drop(game, baseline_cell(read_position(game), tactical, game), np.int64(-1))
+            _drop(game, baseline_cell(read_position(game), tactical, game), as_int(-1))
 
 
 @kernel
 def reply_with(games: Games, indices: Pegs, pegs: Pegs) -> None:
     for row in range(len(indices)):
         game = games[indices[row]]
-        _drop(game, lowest(landing(read_position(game), pegs[row])), np.int64(-1))
+        _drop(game, lowest(landing(read_position(game), pegs[row])), as_int(-1))
 
 
 @kernel

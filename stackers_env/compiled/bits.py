@@ -8,9 +8,8 @@ from typing import Any
 
 import numpy as np
 from numba import types
-from numba.extending import intrinsic
 
-from stackers_env.compiled.jit import Record, kernel
+from stackers_env.compiled.jit import Record, intrinsic, kernel
 
 Bits = np.uint64
 

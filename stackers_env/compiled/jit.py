@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numba.extending
+import numpy as np
 from platformdirs import user_cache_path
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -16,6 +18,13 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Record = Any
 """One element of a structured array. Kernels read and write its fields as attributes."""
 
+as_int = cast(Callable[[Any], int], np.int64)
+as_bool = cast(Callable[[Any], bool], np.bool_)
+"""Numba compiles a kernel anew for each constant or narrow type passed to it. These prevent it."""
+
+intrinsic = cast(Callable[[Any], Callable[..., Any]], numba.extending.intrinsic)
+
+_numba: Any = numba  # its stubs lack the settings and options used below
 _SOURCE_ROOT = Path(__file__).parents[2]
 _PROJECT_IMPORT = re.compile(rb"^from ((?:stackers_env|agents|training)\.[\w.]+) import", re.M)
 
@@ -34,7 +43,7 @@ def _fingerprint(source: Path) -> str:
 @cache
 def _cache_folder(source: Path) -> Path | None:
     root = Path(os.environ.get("NUMBA_CACHE_DIR") or user_cache_path("stackers"))
-    folder = root / (_fingerprint(source) + ("-checked" if numba.config.BOUNDSCHECK else ""))
+    folder = root / (_fingerprint(source) + ("-checked" if _numba.config.BOUNDSCHECK else ""))
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError:
@@ -47,7 +56,7 @@ def kernel(function: Function) -> Function:
 
     Reference counting is off: it would cost more than the work of most small kernels.
     """
-    compiled = numba.njit(
+    compiled = _numba.njit(
         nogil=True,
         forceinline=True,
         error_model="numpy",
@@ -56,12 +65,12 @@ def kernel(function: Function) -> Function:
         _nrt=False,
     )(function)
     folder = _cache_folder(Path(function.__code__.co_filename))
-    if folder and not numba.config.DISABLE_JIT:
-        users_setting, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+    if folder and not _numba.config.DISABLE_JIT:
+        users_setting, _numba.config.CACHE_DIR = _numba.config.CACHE_DIR, str(folder)
         try:
             compiled.enable_caching()
         finally:
-            numba.config.CACHE_DIR = users_setting
+            _numba.config.CACHE_DIR = users_setting
     return cast(Function, compiled)
 
 

@@ -123,7 +123,9 @@ class Match:
             "pairs": self._pair_counts,
             "distinct_games": len({game.board.moves for game in games}),
             "ms_per_move": [
-                1000 * sum(g.seconds[side] for g in games) / (sum(g.moves[side] for g in games) or 1)
+                1000
+                * sum(g.seconds[side] for g in games)
+                / (sum(g.moves[side] for g in games) or 1)
                 for side in (0, 1)
             ],
             "forfeits": dict(Counter(game.forfeit for game in games if game.forfeit)),

@@ -85,7 +85,11 @@ class Tournament:
     ) -> None:
         for pairing, match in self.matches.items():
             a, b = (self._entrants[index] for index in pairing)
-            with closing(a), closing(b), closing(play_games(a, b, openings, seed, threads)) as games:
+            with (
+                closing(a),
+                closing(b),
+                closing(play_games(a, b, openings, seed, threads)) as games,
+            ):
                 for game in games:
                     match.add(game)
                     on_game()
