@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from stackers_env.compiled.bits import NONE, Bits, has, lowest, without_lowest
+from stackers_env.compiled.bits import NONE, Bits, count, has, lowest, without_lowest
 from stackers_env.compiled.jit import Record, as_int, kernel
-from stackers_env.compiled.rules import LEVEL, Position
+from stackers_env.compiled.rules import LEVEL, THIRD_LEVEL, Position, play, playable
 from stackers_env.geometry import CELLS, MASKS_THROUGH, PEGS
 
 MOVE_LIST_FIELDS = [("cells", "i1", PEGS), ("merits", "i4", PEGS), ("size", "i8"), ("tried", "i8")]
@@ -25,9 +25,20 @@ def _promise(own: Bits, other: Bits, single: int, pair: int) -> int:
 
 
 @kernel
+def _pressure(position: Position, cell: int) -> int:
+    """Forcing a reply, making a winning cell and leaving few safe replies all shrink the tree."""
+    after = play(position, cell)
+    replies = playable(after)
+    made = after.your_wins & ~position.my_wins & ~replies
+    worth = 40 if after.your_wins & replies else 0
+    worth += 25 if made & THIRD_LEVEL else 10 if made else 0
+    return worth - 20 * count(replies & ~(after.your_wins >> LEVEL))
+
+
+@kernel
 def _merit(position: Position, cell: int) -> int:
     """Building and blocking lines is good; opening the cell above for the other side is bad."""
-    merit = -70 if has(position.my_wins >> LEVEL, cell) else 0
+    merit = _pressure(position, cell) - (70 if has(position.my_wins >> LEVEL, cell) else 0)
     for index in range(8):
         line, above = _THROUGH[cell, index], _THROUGH[cell + PEGS, index]
         mine, yours = line & position.me, line & position.you

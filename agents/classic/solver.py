@@ -18,23 +18,21 @@ from agents.classic.ordering import (
     next_move,
     reward_cutoff,
 )
+from agents.classic.zugzwang import ceiling, live_cells
 from agents.threats import NO_CHAIN, ChainStack, new_chain_stack, winning_chain
 from stackers_env.board import Board
-from stackers_env.compiled.bits import NONE, Bits, count, hash_pair, without_lowest
+from stackers_env.compiled.bits import Bits, count, hash_pair, without_lowest
 from stackers_env.compiled.jit import Record, kernel
 from stackers_env.compiled.rules import (
     FLOOR,
     LEVEL,
-    LINES,
     POSITION_FIELDS,
-    THIRD_LEVEL,
     Discs,
     Position,
     disc_count,
     discs_of,
     pegs_of,
     play,
-    playable,
     position_of,
     read_position,
     safe_moves,
@@ -66,26 +64,6 @@ class _Memory(NamedTuple):
 
 
 @kernel
-def _live_cells(blockers: Bits) -> Bits:
-    """The cells of all lines that hold none of `blockers`."""
-    cells = NONE
-    for index in range(len(LINES)):
-        cells |= NONE if LINES[index] & blockers else LINES[index]
-    return cells
-
-
-@kernel
-def _is_held_off(position: Position) -> bool:
-    """Whether the other side stops all the mover's lines just by answering on the same peg.
-
-    With an even number of empty cells that gives the mover only the first and third levels.
-    Pegs of odd height answer each other, so we grant the mover all their next cells as well.
-    """
-    reachable = position.me | playable(position) | (FLOOR | THIRD_LEVEL) & ~position.you
-    return disc_count(position) % 2 == 0 and not _live_cells(~reachable)
-
-
-@kernel
 def _without_spare_passes(moves: Bits, live: Bits) -> Bits:
     """Moves on pegs with no live cell left are all alike, so keep just one."""
     dead_pegs = ~pegs_of(live) & FLOOR
@@ -113,8 +91,8 @@ def _enter(memory: _Memory, frame: Record, position: Position, needs_win: bool) 
     frame.needs_win, frame.slot = needs_win, -1
     if without_lowest(moves):
         taken = position.me | position.you
-        mine, yours = _live_cells(position.you), _live_cells(position.me)
-        if needs_win and (not mine or _is_held_off(position)):
+        mine, yours = live_cells(position.you), live_cells(position.me)
+        if needs_win and not mine:
             return _NO
         if not needs_win and not yours:
             return _YES
@@ -124,6 +102,8 @@ def _enter(memory: _Memory, frame: Record, position: Position, needs_win: bool) 
         for entry in memory.table[frame.slot : frame.slot + 2]:
             if _holds(memory, entry, frame) and not entry.lowest < needs_win <= entry.highest:
                 return _YES if entry.lowest >= needs_win else _NO
+        if ceiling(position) < needs_win:
+            return _NO
         if winning_chain(position, memory.chain_stack) != NO_CHAIN:
             return _YES
         moves = _without_spare_passes(moves, (mine | yours) & ~taken)
@@ -192,7 +172,7 @@ class Solver:
     """
 
     def __init__(
-        self, nodes: float = math.inf, seconds: float = math.inf, table_bits: int = 22
+        self, nodes: float = math.inf, seconds: float = math.inf, table_bits: int = 20
     ) -> None:
         self.nodes = nodes
         self.seconds = seconds

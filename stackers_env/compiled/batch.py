@@ -86,7 +86,9 @@ def play_actions(games: Games, actions: Pegs, seat: int) -> None:
         game = games[index]
         if game.is_over:
             _restart(game, seat)
-        elif cell := landing(read_position(game), actions[index]):
+            continue
+        cell = landing(read_position(game), actions[index])
+        if cell:
             _drop(game, lowest(cell), as_int(1))
             if seat == BOTH_SEATS:
                 game.seat ^= 1

@@ -9,6 +9,7 @@ import numpy as np
 
 from agents.classic.solver import Solver
 from agents.network_agent import NetworkAgent
+from stackers_env.baselines import sensible_pegs
 from stackers_env.board import Board
 from stackers_env.files import parse_lines, read_text, unfinished_board
 from stackers_env.geometry import PEGS
@@ -86,10 +87,25 @@ def by_stage(positions: Sequence[SolvedPosition], errors: Sequence[bool]) -> lis
     ]
 
 
+def _needs_judgement(board: Board) -> bool:
+    pegs = [] if board.is_over else sensible_pegs(board)
+    return len(pegs) > 1 and not board.play(pegs[0]).is_over
+
+
 def calibration(agent: NetworkAgent, positions: Sequence[SolvedPosition]) -> dict[str, Any]:
-    """The value head, with no search, beside the exact value. Both run from -1 to 1."""
-    predicted = agent.judge([position.board for position in positions])[1].astype(float)
-    exact = np.array([position.value for position in positions])
+    """The value head, with no search, beside the exact value. Both run from -1 to 1.
+
+    A position that can be thrown away is never lost, so those one move later are judged as well.
+    """
+    cases = [(position.board, position.value) for position in positions]
+    cases += [
+        (after, -value)
+        for position in positions
+        for peg, value in position.values.items()
+        if _needs_judgement(after := position.board.play(peg))
+    ]
+    predicted = agent.judge([board for board, _ in cases])[1].astype(float)
+    exact = np.array([value for _, value in cases])
     edges = np.linspace(-1, 1, _CALIBRATION_BINS + 1).round(6)
     bins = np.digitize(predicted, edges[1:-1])
     return {
