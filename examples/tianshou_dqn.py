@@ -5,6 +5,7 @@ stackers evaluate python:examples.tianshou_dqn:agent random
 """
 
 import argparse
+import logging
 from functools import cache
 from pathlib import Path
 
@@ -90,6 +91,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--steps", type=int, default=80_000)
     parser.add_argument("--seed", type=int, default=0)
+    logging.getLogger("tianshou").setLevel(logging.ERROR)  # it warns of each two-player reward
     torch.set_num_threads(1)  # more only slow a network this small
     train(**vars(parser.parse_args()))
     print(f"Saved {SAVED}")

@@ -1,19 +1,17 @@
-"""TorchRL's PPO, on the native vector environment.
+"""TorchRL's PPO, on the Gymnasium environment.
 
 python -m examples.torchrl_ppo
 stackers evaluate python:examples.torchrl_ppo:agent random
 """
 
 import argparse
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
-import gymnasium
 import torch
-from gymnasium.vector import AutoresetMode
 from tensordict.nn import TensorDictModule
 from torch import nn
-from torchrl.envs import GymWrapper
+from torchrl.envs import GymEnv, SerialEnv
 from torchrl.modules import MLP, MaskedCategorical, ProbabilisticActor, ValueOperator
 from torchrl.objectives import ClipPPOLoss
 from torchrl.objectives.value import GAE
@@ -21,7 +19,7 @@ from torchrl.objectives.value import GAE
 from stackers_env import Board, observe
 
 SAVED = Path("runs/examples/torchrl_ppo.pt")
-GAMES, HORIZON, MINIBATCH, EPOCHS = 128, 32, 512, 3
+GAMES, HORIZON, MINIBATCH, EPOCHS = 16, 64, 256, 4
 
 
 def make_network(outputs: int) -> nn.Module:
@@ -30,14 +28,14 @@ def make_network(outputs: int) -> nn.Module:
 
 def train(steps: int, seed: int) -> None:
     torch.manual_seed(seed)
-    games = gymnasium.make_vec(
+    make_env = partial(
+        GymEnv,
         "stackers_env:Stackers-v0",
-        num_envs=GAMES,
         dict_observation=True,
         illegal="raise",
-        autoreset_mode=AutoresetMode.SAME_STEP,  # TorchRL does not take NEXT_STEP
+        categorical_action_encoding=True,
     )
-    env = GymWrapper(games, categorical_action_encoding=True)
+    env = SerialEnv(GAMES, make_env)
     env.set_seed(seed)
 
     network = make_network(16)
@@ -80,7 +78,7 @@ def agent(board: Board) -> int:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--steps", type=int, default=200_000)
+    parser.add_argument("--steps", type=int, default=40_000)
     parser.add_argument("--seed", type=int, default=0)
     torch.set_num_threads(1)  # more only slow a network this small
     train(**vars(parser.parse_args()))
