@@ -46,7 +46,7 @@ def agent(board: Board) -> int:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--steps", type=int, default=30_000)
+    parser.add_argument("--steps", type=int, default=100_000)
     parser.add_argument("--seed", type=int, default=0)
     torch.set_num_threads(1)  # more only slow a network this small
     SAVED.parent.mkdir(parents=True, exist_ok=True)

@@ -58,7 +58,9 @@ def train(steps: int, seed: int) -> None:
             for chosen in torch.randperm(len(samples)).split(MINIBATCH):
                 losses = objective(samples[chosen])
                 optimiser.zero_grad()
-                sum(losses[f"loss_{part}"] for part in ("objective", "critic", "entropy")).backward()
+                sum(
+                    losses[f"loss_{part}"] for part in ("objective", "critic", "entropy")
+                ).backward()
                 optimiser.step()
     SAVED.parent.mkdir(parents=True, exist_ok=True)
     torch.save(network.state_dict(), SAVED)
@@ -78,7 +80,7 @@ def agent(board: Board) -> int:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--steps", type=int, default=40_000)
+    parser.add_argument("--steps", type=int, default=80_000)
     parser.add_argument("--seed", type=int, default=0)
     torch.set_num_threads(1)  # more only slow a network this small
     train(**vars(parser.parse_args()))

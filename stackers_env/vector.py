@@ -109,7 +109,7 @@ class StackersVectorEnv(VectorEnv[Any, Any, Any]):
                 )
         self._is_reset = True
         observations, masks = self._observe(self._games)
-        return self._encoding.wrap(observations, masks), self._info(masks, np.ones_like(which))
+        return self._encoding.wrap(observations, masks), self._info(masks, which.copy())
 
     def _seed(self, seed: int | Sequence[int | None] | None, which: NDArray[np.bool_]) -> None:
         if seed is None:

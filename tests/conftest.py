@@ -1,5 +1,8 @@
 import os
+import shutil
 
+import pytest
+from commandline import SMOKE, succeed
 from hypothesis import settings
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -7,3 +10,16 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def smoke_run(tmp_path_factory):
+    """A finished run. Tests that change it take `run_copy`."""
+    folder = tmp_path_factory.mktemp("runs") / "smoke"
+    succeed("train", *SMOKE, "--run-dir", folder)
+    return folder
+
+
+@pytest.fixture
+def run_copy(smoke_run, tmp_path):
+    return shutil.copytree(smoke_run, tmp_path / "run")

@@ -30,14 +30,16 @@ def samples_as_npz(folder: RunFolder) -> bytes:
     pieces = [np.zeros(0, SAMPLE), *(piece for _, piece in store.samples())]
     samples = np.concatenate(pieces, dtype=SAMPLE)
     observations = encode("discs", np.ascontiguousarray(samples["discs"])).view(np.int8)
-    top_level = observations.reshape(-1, 2, CELLS)[:, :, -PEGS:]
-    policies = samples["policy"].astype(np.float32)
+    masks = 1 - observations.reshape(-1, 2, CELLS)[:, :, -PEGS:].sum(axis=1, dtype=np.int8)
+    # Where every move is proved to lose, the search prefers none.
+    has_preference = samples["policy"].any(axis=1, keepdims=True)
+    policies = np.where(has_preference, samples["policy"], masks).astype(np.float32)
     file = io.BytesIO()
     np.savez_compressed(
         file,
         format_version=NPZ_VERSION,
         observations=observations,
-        action_masks=(1 - top_level.sum(axis=1)).astype(np.int8),
+        action_masks=masks,
         policies=policies / policies.sum(axis=1, keepdims=True),
         values=samples["value"],
         outcomes=samples["outcome"],

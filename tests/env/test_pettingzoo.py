@@ -46,7 +46,10 @@ def test_pettingzoos_own_checks(layout, monkeypatch):
 
 @pytest.mark.skipif(not hasattr(pettingzoo, "register"), reason="this PettingZoo has no registry")
 def test_it_is_registered():
-    assert pettingzoo.make("aec", "stackers/stackers-v0").possible_agents == ["player_0", "player_1"]
+    assert pettingzoo.make("aec", "stackers/stackers-v0").possible_agents == [
+        "player_0",
+        "player_1",
+    ]
 
 
 def test_importing_the_environment_loads_nothing_heavy():

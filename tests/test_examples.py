@@ -1,0 +1,39 @@
+import json
+import subprocess
+import sys
+
+import pytest
+from commandline import environment, succeed
+
+
+@pytest.mark.parametrize(
+    ("example", "library", "steps", "least_wins"),
+    [
+        ("masked_ppo", "torch", 200_000, 80),
+        ("sb3_maskable_ppo", "sb3_contrib", 4_000, 55),
+        ("tianshou_dqn", "tianshou", 6_000, 55),
+        ("torchrl_ppo", "torchrl", 6_000, 55),
+    ],
+)
+def test_a_short_run_learns_both_seats_and_moves_legally(
+    example, library, steps, least_wins, tmp_path
+):
+    pytest.importorskip(library)
+    command = [sys.executable, "-m", f"examples.{example}", "--steps", str(steps)]
+    subprocess.run(command, cwd=tmp_path, env=environment(), check=True)
+    succeed("evaluate", f"python:examples.{example}:agent", "random", "--json", "a", cwd=tmp_path)
+    (match,) = json.loads((tmp_path / "a").read_text())["matches"]
+    assert not match["forfeits"]
+    assert min(match[seat]["wins"] for seat in ("as_first", "as_second")) >= least_wins
+
+
+def test_torchrl_takes_the_pettingzoo_environment():
+    envs = pytest.importorskip("torchrl.envs")
+    from stackers_env import stackers_v0
+
+    env = envs.PettingZooWrapper(
+        stackers_v0.env(illegal="raise"), use_mask=True, categorical_actions=True
+    )
+    last = env.rollout(64)[-1]["next"]
+    assert last["done"].all()
+    assert sorted(last[player, "reward"].item() for player in ("player_0", "player_1")) == [-1, 1]
