@@ -9,7 +9,6 @@ import os
 import socket
 import sys
 import time
-import zlib
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -22,10 +21,9 @@ from agents.commands import missing_extra
 from agents.network.evaluators import make_evaluator
 from agents.search.batch import Evaluator
 from training.config import Config
-from training.games import GAME
 from training.pool import Shift
 from training.saved_state import Snapshot
-from training.worker import Harvest, Worker, combine
+from training.worker import Harvest, Parcel, Worker, combine, pack_harvest, unpack_harvest
 
 os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
 try:
@@ -39,17 +37,6 @@ _POLL_SECONDS = 0.1
 _CENSUS_SECONDS = 1.0  # how often to look for new nodes
 _PATIENCE_SECONDS = 120  # before saying that no games are arriving
 _REQUESTS_PER_ITERATION = 4  # for each actor; more keep the weights fresher but cost round trips
-
-Parcel = tuple[bytes, int, int]
-
-
-def pack_harvest(harvest: Harvest) -> Parcel:
-    return zlib.compress(harvest.games.tobytes(), level=1), harvest.moves, harvest.simulations
-
-
-def unpack_harvest(parcel: Parcel) -> Harvest:
-    games, moves, simulations = parcel
-    return Harvest(np.frombuffer(zlib.decompress(games), GAME), moves, simulations)
 
 
 class _RemoteWorker:

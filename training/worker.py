@@ -1,5 +1,6 @@
 """Self-play: a few hundred games that advance together, one move at a time."""
 
+import zlib
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -30,6 +31,18 @@ def combine(harvests: list[Harvest]) -> Harvest:
         sum(harvest.moves for harvest in harvests),
         sum(harvest.simulations for harvest in harvests),
     )
+
+
+Parcel = tuple[bytes, int, int]
+
+
+def pack_harvest(harvest: Harvest) -> Parcel:
+    return zlib.compress(harvest.games.tobytes(), level=1), harvest.moves, harvest.simulations
+
+
+def unpack_harvest(parcel: Parcel) -> Harvest:
+    games, moves, simulations = parcel
+    return Harvest(np.frombuffer(zlib.decompress(games), GAME), moves, simulations)
 
 
 @kernel

@@ -4,6 +4,8 @@
 chooses whether to evaluate leaves one by one or to gather a batch across games.
 """
 
+import numpy as np
+
 from agents.search.selection import Floats, gumbel_peg, puct_peg, softmax
 from agents.search.tree import (
     NO_PEG,
@@ -144,7 +146,9 @@ def _add_dirichlet_noise(tree: Tree, root: Record) -> None:
 def expand(tree: Tree, logits: Floats, value: float) -> None:
     """Give the waiting leaf the network's verdict."""
     leaf = tree.nodes[tree.state.leaf]
-    softmax(leaf.candidates, logits, leaf.prior)
+    for peg in range(PEGS):
+        leaf.prior[peg] = logits[peg] * np.float32(1 / tree.settings.prior_temperature)
+    softmax(leaf.candidates, leaf.prior, leaf.prior)
     leaf.total, leaf.weight = value, 1
     if tree.state.leaf == ROOT and tree.settings.noise_share > 0:
         _add_dirichlet_noise(tree, leaf)

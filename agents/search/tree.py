@@ -72,6 +72,8 @@ class Settings(NamedTuple):
     value_scale: float = 0.15
     exploration: float = 1.5
     first_play_penalty: float = 0.2
+    prior_temperature: float = 1.0
+    """Above 1, the priors are flatter than the network's policy."""
     noise_share: float = 0.0
     """With PUCT, the share of the root's prior that is Dirichlet noise."""
     knowledge: bool = True

@@ -1,0 +1,66 @@
+"""How self-play scales with workers, and how many of them one learner keeps up with."""
+
+import math
+import pickle
+import time
+from contextlib import closing
+
+import numpy as np
+import torch
+
+from agents.commands import run
+from agents.network.checkpoint import find_checkpoint, load_checkpoint
+from benchmarks.timing import compare, rate
+from training.config_files import make_config, read_keys
+from training.games import samples_from
+from training.learner import Learner
+from training.pool import LocalPool, Shift
+from training.replay import Replay
+from training.worker import Harvest, pack_harvest
+
+
+def play(pool: LocalPool, moves: int) -> Harvest:
+    return pool.play(Shift(moves, math.inf, lambda: False), meanwhile=lambda: None)
+
+
+def main(config: str = "quick", network: str = "runs/quick") -> None:
+    """NETWORK is a checkpoint or run folder that was trained with CONFIG."""
+    torch.set_num_threads(1)
+    settings = make_config(read_keys(config) | {"selfplay.precision": "int8"})
+    weights = load_checkpoint(find_checkpoint(network)).weights
+    with (
+        closing(LocalPool(settings, 1, 0, "cpu")) as one,
+        closing(LocalPool(settings, 2, 0, "cpu")) as two,
+    ):
+        for pool in (one, two):
+            pool.set_weights(weights)
+            play(pool, 8192 * pool.size)  # until games are at every stage
+        jobs = {
+            "2 workers": lambda: play(two, 4096).moves,
+            "1 worker": lambda: play(one, 4096).moves,
+        }
+        compare("Self-play moves a second", jobs, seconds=1.5)
+        start = time.perf_counter()
+        harvest = play(one, 8192)
+        games_a_second = len(harvest.games) / (time.perf_counter() - start)
+
+    learning, rng = settings.learning, np.random.default_rng(0)
+    samples = samples_from(harvest.games, learning.result_weight, settings.knowledge)
+    replay, learner = Replay(len(samples), 1.0), Learner(settings, torch.device("cpu"), "float32")
+    replay.add(samples)
+
+    def learn() -> int:
+        learner.step(replay.draw(learning.batch_size, settings.knowledge, rng), 0.5)
+        return learning.batch_size
+
+    learn()
+    needed = games_a_second * len(samples) / len(harvest.games) * learning.reuse
+    learned = rate(learn, 2)
+    print(f"\nOne worker: {games_a_second:.0f} games a second")
+    print(f"A game as sent: {len(pack_harvest(harvest)[0]) / len(harvest.games):.0f} bytes")
+    print(f"Weights as sent: {len(pickle.dumps(weights)) / 1000:.0f} kB")
+    print(f"One learner core: {learned:,.0f} samples a second, or {learned / needed:.1f} workers")
+
+
+if __name__ == "__main__":
+    run(main)
