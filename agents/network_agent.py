@@ -29,6 +29,8 @@ _LARGEST_TIMED_TREE = 2_000_000
 def play_settings(simulations: int, knowledge: bool) -> Settings:
     return Settings(
         simulations,
+        exploration=0.5,
+        prior_temperature=1.5,
         knowledge=knowledge,
         chains=knowledge,
         proofs=knowledge,

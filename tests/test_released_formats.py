@@ -1,0 +1,37 @@
+"""Files saved by a release must open in every later one. Never regenerate these samples."""
+
+import json
+import shutil
+
+import pytest
+from commandline import ROOT, succeed
+
+from agents import load
+from stackers_env import Board
+from stackers_env.records import read_records
+from training.run_folder import RunFolder
+
+V1 = ROOT / "tests/samples/v1"
+
+
+def test_a_checkpoint_gives_the_outputs_that_it_gave_then():
+    agent = load(V1 / "checkpoint.safetensors")
+    for expected in map(json.loads, (V1 / "outputs.jsonl").read_text().splitlines()):
+        board = Board.from_moves(expected["moves"])
+        (logits,), (value,) = agent.judge([board])
+        assert logits[list(board.legal_moves)] == pytest.approx(expected["logits"], abs=0.02)
+        assert value == pytest.approx(expected["value"], abs=0.02)
+
+
+def test_a_run_resumes_with_its_config_and_history(tmp_path):
+    run = shutil.copytree(V1 / "run", tmp_path / "run")
+    assert "Resuming after iteration 2" in succeed("train", "--run-dir", run, "--iterations", 3)
+    *history, newest = RunFolder(run).read_metrics()
+    assert history == RunFolder(V1 / "run").read_metrics()
+    assert newest["positions"] >= history[-1]["positions"]
+    assert newest["steps"] > history[-1]["steps"]
+
+
+def test_game_records_open_whole():
+    saved = [json.loads(line) for line in (V1 / "games.jsonl").read_text().splitlines()]
+    assert [record.to_json() for record in read_records(V1 / "games.jsonl")] == saved
