@@ -3,6 +3,7 @@
 import codecs
 import json
 import os
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
@@ -42,15 +43,21 @@ def decode_text(data: bytes, source: object) -> str:
 
 
 def parse_lines(text: str, source: object, parse: Callable[[str], Item]) -> list[Item]:
-    """One item from each line that is not blank or a `#` comment. Errors name their line."""
+    """One item from each line that is not blank or a comment, or each object of a JSON array."""
     items = []
-    for number, line in enumerate(text.split("\n"), 1):
+    unit, lines = "line", text.split("\n")
+    if re.match(r"\s*\[\s*\{", text):
+        try:
+            unit, lines = "item", [json.dumps(item) for item in json.loads(text)]
+        except (ValueError, RecursionError) as error:
+            raise ValueError(f"{source} is not a valid JSON array: {error}") from None
+    for number, line in enumerate(lines, 1):
         content = line.strip().lstrip("\ufeff")
-        if content.strip(",; \t") and not content.startswith("#"):
+        if content.strip(",; \t") and not content.startswith(("#", "//")):
             try:
                 items.append(parse(content))
             except ValueError as error:
-                raise ValueError(f"{source}, line {number}: {error}") from None
+                raise ValueError(f"{source}, {unit} {number}: {error}") from None
     if not items:
         raise ValueError(f"{source} is empty")
     return items

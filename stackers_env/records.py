@@ -35,19 +35,26 @@ class GameRecord(NamedTuple):
         }
 
 
+def _whole_if_possible(text: str) -> float:
+    """Data frames write 15 as 15.0."""
+    return int(number) if (number := float(text)).is_integer() else number
+
+
 def parse_line(line: str) -> tuple[Board, dict[str, Any]]:
     """The board that a line describes and, if it is a JSON object, that object's fields."""
     if not line.startswith("{"):
         return Board.from_moves(line.partition("#")[0]), {}
     try:
-        fields, end = json.JSONDecoder().raw_decode(line)
+        fields, end = json.JSONDecoder(parse_float=_whole_if_possible).raw_decode(line)
     except (ValueError, RecursionError) as error:
         raise ValueError(f"not valid JSON ({getattr(error, 'msg', error)})") from None
     if line[end:].partition("#")[0].strip(", \t"):
         raise ValueError("there is more text after the JSON object")
     fields = {key.strip().lower(): value for key, value in fields.items()}
     version = fields.get("format_version", 1)
-    if not isinstance(version, int) or version > FORMAT_VERSION:
+    if not isinstance(version, int):
+        raise ValueError(f"format_version should be a whole number, not {version!r:.20}")
+    if version > FORMAT_VERSION:
         raise ValueError(f"format_version {version!r:.20} is from a newer release")
     if not isinstance(fields.get("moves"), str | list):
         raise ValueError('"moves" should hold a move list')

@@ -54,6 +54,11 @@ def test_an_ordinary_file_reads_like_a_clean_one(tmp_path, encoding):
     assert [record.board.moves for record in read_records(path)] == [(0, 15), (3, 4)]
 
 
+def test_a_json_array_from_a_data_frame_reads_like_lines():
+    records = parse_records('[\n {"moves": [0.0, 15.0],\n  "opening": 2.0}\n]', "games")
+    assert records == parse_records('// one game\n{"moves": "a1 d4", "opening": 2}', "games")
+
+
 def test_an_illegal_move_is_reported_with_its_line_and_number():
     with pytest.raises(ValueError, match=r"games, line 3: move 5"):
         parse_records("a1\n\nb1 b1 b1 b1 b1", "games")
