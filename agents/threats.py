@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from stackers_env.compiled.bits import NONE, Bits, count, lowest, without_lowest
+from stackers_env.compiled.bits import NONE, Bits, lowest, without_lowest
 from stackers_env.compiled.jit import kernel
 from stackers_env.compiled.rules import (
     LEVEL,
@@ -33,18 +33,25 @@ def new_chain_stack() -> ChainStack:
 
 
 @kernel
-def threatening_moves(discs: Bits, wins: Bits, open_cells: Bits) -> Bits:
+def stacking_threats(discs: Bits, wins: Bits) -> Bits:
+    """The cells that threaten the cell above: beneath a winning cell, or on top of a pair."""
+    return wins >> LEVEL | (discs << LEVEL & discs << Bits(32) & THIRD_LEVEL)
+
+
+@kernel
+def _threatening_moves(discs: Bits, wins: Bits, open_cells: Bits) -> Bits:
     """The playable cells where the owner of `discs` would threaten to win on the next move."""
-    moves = wins >> LEVEL | (discs << LEVEL & discs << Bits(32) & THIRD_LEVEL)
+    moves = stacking_threats(discs, wins)
     for index in range(len(LINES)):
         gap = LINES[index] & ~discs
-        moves |= gap if (count(gap) == 2) & (gap & ~open_cells == NONE) else NONE
+        third_cell = without_lowest(without_lowest(gap))
+        moves |= NONE if third_cell | (gap & ~open_cells) else gap
     return moves & open_cells
 
 
 @kernel
 def _safe_threats(position: Position) -> Bits:
-    threats = threatening_moves(position.me, position.my_wins, playable(position))
+    threats = _threatening_moves(position.me, position.my_wins, playable(position))
     return threats & safe_moves(position)
 
 

@@ -39,7 +39,7 @@ def main(config: str = "quick", network: str = "runs/quick") -> None:
             "2 workers": lambda: play(two, 4096).moves,
             "1 worker": lambda: play(one, 4096).moves,
         }
-        compare("Self-play moves a second", jobs, seconds=1.5)
+        compare("Self-play moves a second", jobs, rounds=7, seconds=1)
         start = time.perf_counter()
         harvest = play(one, 8192)
         games_a_second = len(harvest.games) / (time.perf_counter() - start)

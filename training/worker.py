@@ -9,12 +9,14 @@ from numpy.typing import NDArray
 
 from agents.search.batch import Evaluator, Search
 from stackers_env.board import Board
-from stackers_env.compiled.bits import has, lowest
+from stackers_env.compiled.bits import NONE, has, lowest
 from stackers_env.compiled.jit import kernel
-from stackers_env.compiled.rules import Discs, discs_of, landing, play, position_of
+from stackers_env.compiled.rules import Discs, Position, discs_of, landing, play, position_of
 from stackers_env.geometry import CELLS, PEGS
 from training.config import Config
 from training.games import GAME, POLICY_STEPS, Games
+
+_NO_GAME = np.zeros((), GAME)
 
 
 class Harvest(NamedTuple):
@@ -67,6 +69,20 @@ def _record_moves(
         discs[slot, 0], discs[slot, 1] = after.me, after.you
 
 
+@kernel
+def _play_opening(games: Games, discs: Discs, slot: int, pegs: NDArray[np.int64]) -> None:
+    """Play those of `pegs` that are legal and do not end the game."""
+    game, position = games[slot], Position(NONE, NONE, NONE, NONE)
+    for index in range(len(pegs)):
+        cell = landing(position, pegs[index]) & ~position.my_wins
+        if cell and game.length < CELLS - 1:
+            position = play(position, lowest(cell))
+            game.moves[game.length] = pegs[index]
+            game.length += 1
+    game.opening = game.length
+    discs[slot, 0], discs[slot, 1] = position.me, position.you
+
+
 class Worker:
     """Between moves, its whole state is `games` and `rng`."""
 
@@ -113,13 +129,6 @@ class Worker:
         verdicts["peg"][early] = (policy / self.rng.exponential(size=policy.shape)).argmax(axis=1)
 
     def _start_game(self, slot: int) -> None:
-        board = Board()
         length = self.rng.integers(self.config.selfplay.random_opening_moves + 1)
-        for peg in self.rng.integers(PEGS, size=length).tolist():
-            if board.height(peg) < 4 and not (after := board.play(peg)).is_over:
-                board = after
-        self.games[slot] = np.zeros((), GAME)
-        game = self.games[slot]
-        game["length"] = game["opening"] = len(board.moves)
-        game["moves"][: len(board.moves)] = board.moves
-        self._discs[slot] = discs_of([board])[0]
+        self.games[slot] = _NO_GAME
+        _play_opening(self.games, self._discs, slot, self.rng.integers(PEGS, size=length))

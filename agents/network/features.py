@@ -7,7 +7,7 @@ Checkpoints name their feature set, so a change to a set needs a new name.
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.threats import threatening_moves
+from agents.threats import stacking_threats
 from stackers_env.compiled.bits import NONE, Bits, count, lowest, without_lowest
 from stackers_env.compiled.jit import as_int, kernel
 from stackers_env.compiled.rules import (
@@ -61,55 +61,76 @@ def input_symmetries(name: str) -> NDArray[np.int64]:
 @kernel
 def _add(active: Indices, size: int, start: int, members: Bits) -> int:
     while members:
-        active[size] = start + lowest(members)
+        active[np.uintp(size)] = start + lowest(members)
         size += 1
         members = without_lowest(members)
     return size
 
 
+def _tabulate_rows() -> NDArray[np.uint64]:
+    """`[word, row, pattern, place]`: the lines whose cell at `place` is among a row's discs.
+
+    A row is four cells that are neighbours in a mask. A word holds 64 lines.
+    """
+    table = np.zeros((2, CELLS // 4, 16, 4), Bits)
+    for index, line in enumerate(LINE_CELLS):
+        for place, cell in enumerate(line):
+            patterns = np.flatnonzero(np.arange(16) >> cell % 4 & 1)
+            table[index // 64, cell // 4, patterns, place] |= Bits(1 << index % 64)
+    return table
+
+
+_ROW_TABLE = _tabulate_rows()
+
+
 @kernel
-def _unopposed(mine: Bits, theirs: Bits, discs: int, first: int, end: int) -> Bits:
-    """Which of the lines from `first` to `end` hold so many of my discs and none of theirs."""
-    found = NONE
-    for index in range(end - first):
-        line = LINES[np.uintp(first + index)]
-        found |= Bits((count(line & mine) == discs) & (line & theirs == NONE)) << Bits(index)
-    return found
+def _count_in_lines(discs: Bits, word: int) -> tuple[Bits, Bits, Bits]:
+    """Which of a word's lines hold any of the discs, just one, and just two."""
+    a = b = c = d = NONE
+    for row in range(CELLS // 4):
+        held = _ROW_TABLE[word, row, discs >> Bits(4 * row) & Bits(15)]
+        a, b, c, d = a | held[0], b | held[1], c | held[2], d | held[3]
+    odd, several = a ^ b ^ c ^ d, (a & b) | (c & d) | ((a | b) & (c | d))
+    return a | b | c | d, odd & ~several, several & ~odd & ~(a & b & c & d)
 
 
 @kernel
 def _add_side(active: Indices, size: int, side: int, view: Position) -> int:
     """Add the facts about `view.me`, the mover if `side` is 0."""
+    open_cells = playable(view)
     pairs = crossings = odd_makers = NONE
-    singles_start = _OPEN_LINES + 2 * side * len(LINES)
-    for first, end in ((0, 64), (64, len(LINES))):  # a mask holds only 64 lines
-        size = _add(
-            active, size, singles_start + first, _unopposed(view.me, view.you, 1, first, end)
-        )
-        paired = _unopposed(view.me, view.you, 2, first, end)
-        size = _add(active, size, singles_start + len(LINES) + first, paired)
+    threats = stacking_threats(view.me, view.my_wins)
+    for word in range(2):
+        start = _OPEN_LINES + 2 * side * len(LINES) + 64 * word
+        opposed = _count_in_lines(view.you, word)[0]
+        _, single, paired = _count_in_lines(view.me, word)
+        size = _add(active, size, start, single & ~opposed)
+        paired &= ~opposed
         while paired:
-            gap = LINES[first + lowest(paired)] & ~view.me
+            active[np.uintp(size)] = start + len(LINES) + lowest(paired)
+            size += 1
+            gap = LINES[np.uintp(64 * word + lowest(paired))] & ~view.me
             crossings |= pairs & gap
             pairs |= gap
-            if gap & THIRD_LEVEL:
-                odd_makers |= gap & ~THIRD_LEVEL if gap & ~THIRD_LEVEL else gap
+            threats |= NONE if gap & ~open_cells else gap
+            makers = gap & ~THIRD_LEVEL if gap & ~THIRD_LEVEL else gap
+            odd_makers |= makers if gap & THIRD_LEVEL else NONE
             paired = without_lowest(paired)
     size = _add(active, size, _WINS + side * CELLS, view.my_wins)
     size = _add(active, size, _CROSSINGS + side * CELLS, crossings)
 
-    open_cells = playable(view)
     facts = (
-        threatening_moves(view.me, view.my_wins, open_cells),  # forces a reply
         pairs,  # makes a winning cell
         odd_makers,  # makes one on the third level
         pairs >> LEVEL,  # uncovers a cell that makes one
         odd_makers >> LEVEL,
     )
+    pegs = NONE
     for index, cells in enumerate(facts):
-        start = _PEG_FACTS + (5 * side + index) * PEGS
-        size = _add(active, size, start, pegs_of(cells & open_cells))
-    return size
+        pegs |= pegs_of(cells & open_cells) << Bits(index * PEGS)
+    start = _PEG_FACTS + 5 * side * PEGS
+    size = _add(active, size, start, pegs_of(threats & open_cells))  # forces a reply
+    return _add(active, size, start + PEGS, pegs)
 
 
 @kernel

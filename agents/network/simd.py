@@ -13,6 +13,11 @@ TILE = 64
 _FLOATS = ir.VectorType(ir.FloatType(), TILE)
 _INT8S = ir.VectorType(ir.IntType(8), TILE)
 _INT16S = ir.VectorType(ir.IntType(16), TILE)
+_PAIRS = ir.VectorType(ir.IntType(16), TILE // 2)  # of int8 weights
+_WIDE = ir.VectorType(ir.IntType(32), TILE // 2)
+_INTERLEAVE = ir.VectorType(ir.IntType(32), TILE)(
+    [lane // 2 + lane % 2 * TILE // 2 for lane in range(TILE)]
+)
 
 
 def _pointers(context: Any, builder: Any, signature: Any, args: Any) -> list[Any]:
@@ -25,29 +30,34 @@ def _pointers(context: Any, builder: Any, signature: Any, args: Any) -> list[Any
 
 
 @intrinsic
-def add_rows(_context: Any, total: Any, tile: Any, rows: Any, factors: Any, size: Any) -> Any:
-    """`total[:TILE] += sum(factors[k] * tile[rows[k]] for k in range(size))`.
+def weigh_rows(_context: Any, total: Any, tile: Any, rows: Any, factors: Any, size: Any) -> Any:
+    """`total[:TILE] = sum(factors[k] * tile[rows[k]] // 256 for k in range(size))`, in 16 bits.
 
-    `total` and `factors` are float32, `tile` is int8 `[inputs, TILE]` and `rows` is int32, all
-    contiguous. The sum stays in registers; LLVM splits it to fit whatever the processor has.
+    `total` is float32, `tile` is int8 `[inputs, TILE]`, `rows` is int32 and `factors` is int16,
+    all contiguous. The sum stays in registers; LLVM splits it to fit whatever the processor has.
     """
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
         total, tile, rows, factors = _pointers(context, builder, signature, args)
-        first_lane = ir.Constant(ir.VectorType(ir.IntType(32), TILE), None)
-
-        total = builder.bitcast(total, _FLOATS.as_pointer())
-        tile = builder.bitcast(tile, _INT8S.as_pointer())
-        running = cgutils.alloca_once_value(builder, builder.load(total, align=4))
+        tile = builder.bitcast(tile, _PAIRS.as_pointer())
+        even, odd = (cgutils.alloca_once_value(builder, _PAIRS(None)) for _ in range(2))
         with cgutils.for_range(builder, args[4]) as loop:
             row = builder.load(builder.gep(rows, [loop.index]))
-            weights = builder.sitofp(builder.load(builder.gep(tile, [row]), align=1), _FLOATS)
+            pairs = builder.load(builder.gep(tile, [row]), align=1)
             factor = builder.load(builder.gep(factors, [loop.index]))
-            spread = builder.insert_element(_FLOATS(None), factor, ir.IntType(32)(0))
-            spread = builder.shuffle_vector(spread, spread, first_lane)
-            product = builder.fmul(weights, spread, flags=["contract"])
-            builder.store(builder.fadd(builder.load(running), product, flags=["contract"]), running)
-        builder.store(builder.load(running), total, align=4)
+            spread = builder.insert_element(_PAIRS(None), factor, ir.IntType(32)(0))
+            spread = builder.sext(builder.shuffle_vector(spread, spread, _WIDE(None)), _WIDE)
+            # With a weight in the high byte, the product's high half takes one instruction.
+            for running, weights in (
+                (even, builder.shl(pairs, _PAIRS(8))),
+                (odd, builder.and_(pairs, _PAIRS(-256))),
+            ):
+                product = builder.mul(builder.sext(weights, _WIDE), spread)
+                high = builder.trunc(builder.lshr(product, _WIDE(16)), _PAIRS)
+                builder.store(builder.add(builder.load(running), high), running)
+        sums = builder.shuffle_vector(builder.load(even), builder.load(odd), _INTERLEAVE)
+        total = builder.bitcast(total, _FLOATS.as_pointer())
+        builder.store(builder.sitofp(sums, _FLOATS), total, align=4)
 
     return types.void(total, tile, rows, factors, types.intp), generate
 

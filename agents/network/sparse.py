@@ -13,13 +13,20 @@ from numpy.typing import NDArray
 from agents.network.design import Design
 from agents.network.features import list_active
 from agents.network.sharing import layer_sharing
-from agents.network.simd import TILE, add_rows, positive_lanes, sum_rows
-from stackers_env.compiled.bits import lowest, without_lowest
+from agents.network.simd import TILE, positive_lanes, sum_rows, weigh_rows
+from stackers_env.compiled.bits import Bits, hash_pair, lowest, without_lowest
 from stackers_env.compiled.jit import as_int, kernel
 from stackers_env.compiled.rules import Position, playable
 from stackers_env.geometry import CELLS, PEGS
 
 Floats = NDArray[np.float32]
+
+_FULL_SHARE = np.float32(32767)  # the largest int16
+_MEMO = np.dtype(
+    [("me", "u8"), ("you", "u8"), ("used", "?"), ("value", "f4"), ("logits", "f4", PEGS)],
+    align=True,
+)
+_MEMO_SIZE = 1 << 15
 
 
 class Layers(NamedTuple):
@@ -32,10 +39,11 @@ class Layers(NamedTuple):
 
 class Scratch(NamedTuple):
     rows: NDArray[np.int32]  # the inputs of the next layer that are not zero
-    factors: Floats  # and their values
+    factors: Floats  # their values
+    shares: NDArray[np.int16]  # and those as parts of `_FULL_SHARE`
+    sums: Floats  # [TILE]
     stream: Floats  # [tiles, TILE]
     inner: Floats
-    outputs: Floats
 
 
 class SparseNetwork(NamedTuple):
@@ -43,8 +51,10 @@ class SparseNetwork(NamedTuple):
 
     first: Layers
     blocks: Layers
-    head: Layers
+    head: Floats  # [cells and outcomes, tiles * TILE]
+    head_biases: Floats
     scratch: Scratch
+    memos: NDArray[np.void]  # recent results: a search meets much of the last move's tree again
     with_lines: bool
 
 
@@ -76,17 +86,18 @@ def compile_network(design: Design, weights: Mapping[str, NDArray[Any]]) -> Spar
         (weights[f"layers.{n}.weight"][sharing.weight], weights[f"layers.{n}.bias"][sharing.bias])
         for n, sharing in enumerate(layer_sharing(design))
     )
-    inputs, tiles, head_tiles = first[0].shape[1], _tiles(design.width), _tiles(CELLS + 3)
+    inputs, tiles = first[0].shape[1], _tiles(design.width)
     longest = max(inputs, tiles * TILE)
     return SparseNetwork(
         _quantise([first], inputs, tiles, over=2),
         _quantise(blocks, tiles * TILE, tiles),
-        _quantise([head], tiles * TILE, head_tiles),
+        np.pad(head[0], ((0, 0), (0, tiles * TILE - design.width))).astype(np.float32, order="C"),
+        head[1].astype(np.float32),
         Scratch(
-            np.zeros(longest, np.int32),
-            np.zeros(longest, np.float32),
-            *(np.zeros((count, TILE), np.float32) for count in (tiles, tiles, head_tiles)),
+            *(np.zeros(longest, kind) for kind in (np.int32, np.float32, np.int16)),
+            *(np.zeros(shape, np.float32) for shape in (TILE, (tiles, TILE), (tiles, TILE))),
         ),
+        np.zeros(_MEMO_SIZE, _MEMO),
         design.features == "lines",
     )
 
@@ -108,12 +119,21 @@ def _list_positive(units: Floats, scales: Floats, scratch: Scratch) -> int:
 
 
 @kernel
-def _add_layer(total: Floats, layers: Layers, index: int, scratch: Scratch, size: int) -> None:
-    """Add one layer's response to the `size` inputs listed in `scratch`."""
+def _add_layer(total: Floats, layers: Layers, index: int, units: Floats, scratch: Scratch) -> None:
+    """Add one layer's response to `units`."""
+    size = _list_positive(units, layers.scales[index], scratch)
+    # Factors with a known sum cannot overflow the 16 bits that the rows are added in.
+    whole = np.float32(1e-20)
+    for row in range(size):
+        whole += scratch.factors[row]
+    for row in range(size):
+        scratch.shares[row] = np.int32(scratch.factors[row] * (_FULL_SHARE / whole))
+    step, rounded_off = whole * np.float32(256) / _FULL_SHARE, np.float32(size / 2)
     for tile in range(len(total)):
+        weigh_rows(scratch.sums, layers.weights[index, tile], scratch.rows, scratch.shares, size)
         for lane in range(TILE):
-            total[tile, lane] += layers.biases[index, tile, lane]
-        add_rows(total[tile], layers.weights[index, tile], scratch.rows, scratch.factors, size)
+            response = (scratch.sums[lane] + rounded_off) * step
+            total[tile, lane] += response + layers.biases[index, tile, lane]
 
 
 @kernel
@@ -135,28 +155,51 @@ def _clear(units: Floats) -> None:
 
 
 @kernel
-def evaluate(network: SparseNetwork, position: Position, logits: Floats) -> float:
-    """Write the logits of the pegs that are not full, and return P(win) - P(loss)."""
+def _output(network: SparseNetwork, index: int) -> np.float32:
+    """One output of the head. Only 19 of its 67 are needed, so this one layer is dense."""
+    total = network.head_biases[index]
+    for unit in range(network.head.shape[1]):
+        total += network.head[index, unit] * network.scratch.factors[unit]
+    return np.float32(total)
+
+
+@kernel
+def _forward(network: SparseNetwork, position: Position, logits: Floats) -> float:
     scratch, blocks = network.scratch, network.blocks
-    only = as_int(0)
     _first_layer(network.first, scratch, list_active(position, network.with_lines, scratch.rows))
-
     for inner in range(0, len(blocks.weights), 2):
-        size = _list_positive(scratch.stream, blocks.scales[inner], scratch)
         _clear(scratch.inner)
-        _add_layer(scratch.inner, blocks, inner, scratch, size)
-        size = _list_positive(scratch.inner, blocks.scales[inner + 1], scratch)
-        _add_layer(scratch.stream, blocks, inner + 1, scratch, size)
+        _add_layer(scratch.inner, blocks, inner, scratch.stream, scratch)
+        _add_layer(scratch.stream, blocks, inner + 1, scratch.inner, scratch)
+    for tile in range(len(scratch.stream)):
+        for lane in range(TILE):
+            unit = max(scratch.stream[tile, lane], np.float32(0))
+            scratch.factors[np.uintp(tile * TILE + lane)] = unit
 
-    size = _list_positive(scratch.stream, network.head.scales[0], scratch)
-    _clear(scratch.outputs)
-    _add_layer(scratch.outputs, network.head, only, scratch, size)
-
+    for peg in range(PEGS):
+        logits[peg] = 0
     cells = playable(position)
     while cells:
-        logits[lowest(cells) % PEGS] = scratch.outputs[0, lowest(cells)]
+        logits[lowest(cells) % PEGS] = _output(network, lowest(cells))
         cells = without_lowest(cells)
-    win, tie, loss = scratch.outputs[1, 0], scratch.outputs[1, 1], scratch.outputs[1, 2]
+    first = as_int(CELLS)
+    win, tie, loss = (
+        _output(network, first),
+        _output(network, first + 1),
+        _output(network, first + 2),
+    )
     top = max(win, tie, loss)
     win, tie, loss = np.exp(win - top), np.exp(tie - top), np.exp(loss - top)
     return float((win - loss) / (win + tie + loss))
+
+
+@kernel
+def evaluate(network: SparseNetwork, position: Position, logits: Floats) -> float:
+    """Write the pegs' logits, 0 for a full peg, and return P(win) - P(loss)."""
+    memo = network.memos[hash_pair(position.me, position.you) % Bits(_MEMO_SIZE)]
+    if memo.me != position.me or memo.you != position.you or not memo.used:
+        memo.me, memo.you, memo.used = position.me, position.you, True
+        memo.value = _forward(network, position, memo.logits)
+    for peg in range(PEGS):
+        logits[peg] = memo.logits[peg]
+    return float(memo.value)
