@@ -39,7 +39,7 @@ def main(config: str = "quick", network: str = "runs/quick") -> None:
             "2 workers": lambda: play(two, 4096).moves,
             "1 worker": lambda: play(one, 4096).moves,
         }
-        compare("Self-play moves a second", jobs, rounds=7, seconds=1)
+        compare("Self-play moves a second", jobs, rounds=40)
         start = time.perf_counter()
         harvest = play(one, 8192)
         games_a_second = len(harvest.games) / (time.perf_counter() - start)
@@ -55,7 +55,7 @@ def main(config: str = "quick", network: str = "runs/quick") -> None:
 
     learn()
     needed = games_a_second * len(samples) / len(harvest.games) * learning.reuse
-    learned = rate(learn, 2)
+    learned = rate(learn, 5)
     print(f"\nOne worker: {games_a_second:.0f} games a second")
     print(f"A game as sent: {len(pack_harvest(harvest)[0]) / len(harvest.games):.0f} bytes")
     print(f"Weights as sent: {len(pickle.dumps(weights)) / 1000:.0f} kB")

@@ -23,12 +23,15 @@ def rate(job: Job, seconds: float) -> float:
     return units / elapsed
 
 
-def compare(title: str, jobs: dict[str, Job], rounds: int = 3, seconds: float = 0.7) -> None:
-    """Print each job's median rate, and its ratio to that of the last, which is the peer."""
+def compare(title: str, jobs: dict[str, Job], rounds: int = 12, seconds: float = 0.25) -> None:
+    """Print each job's mean rate, and its ratio to that of the last, which is the peer.
+
+    The turns are many and short, as a shared machine's speed changes from second to second.
+    """
     for job in jobs.values():
         job()  # compiling is not timed
     timings = [[rate(job, seconds) for job in jobs.values()] for _ in range(rounds)]
-    rates = [statistics.median(column) for column in zip(*timings, strict=True)]
+    rates = [statistics.mean(column) for column in zip(*timings, strict=True)]
     print(f"\n{title}")
     for name, value in zip(jobs, rates, strict=True):
         print(f"  {name:<40}{value:>14,.0f}{value / rates[-1]:>9.2f}x", flush=True)
