@@ -26,7 +26,7 @@ _MEMO = np.dtype(
     [("me", "u8"), ("you", "u8"), ("used", "?"), ("value", "f4"), ("logits", "f4", PEGS)],
     align=True,
 )
-_MEMO_SIZE = 1 << 15
+_MEMO_SIZE = 1 << 16
 
 
 class Layers(NamedTuple):
