@@ -63,11 +63,7 @@ def _draw_level(pen: ImageDraw.ImageDraw, level: int) -> None:
 
 @cache
 def _arena() -> Image.Image:
-    size = (SIZE[0] * _ZOOM, SIZE[1] * _ZOOM)
-    dusk = Image.linear_gradient("L").resize(size)
-    image = Image.composite(
-        Image.new("RGB", size, _NIGHT), Image.new("RGB", size, (30, 40, 64)), dusk
-    )
+    image = Image.new("RGB", (SIZE[0] * _ZOOM, SIZE[1] * _ZOOM), _NIGHT)
     pen = ImageDraw.Draw(image, "RGBA")
     for level in range(4):
         _draw_level(pen, level)
