@@ -75,7 +75,7 @@ def _play_opening(games: Games, discs: Discs, slot: int, pegs: NDArray[np.int64]
     game, position = games[slot], Position(NONE, NONE, NONE, NONE)
     for index in range(len(pegs)):
         cell = landing(position, pegs[index]) & ~position.my_wins
-        if cell and game.length < CELLS - 1:
+        if cell:
             position = play(position, lowest(cell))
             game.moves[game.length] = pegs[index]
             game.length += 1

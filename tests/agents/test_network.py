@@ -66,6 +66,22 @@ def test_the_compiled_network_matches_torch(design):
     assert compiled[1] == pytest.approx(exact[1], abs=0.03)
 
 
+def test_what_the_compiled_network_remembers_changes_no_result():
+    rng = np.random.default_rng(0)
+    floors = rng.integers(1 << 16, size=(2, 5000), dtype=np.uint64)  # enough to share slots
+    discs = np.stack([floors[0] & ~floors[1], floors[1] & ~floors[0]], axis=1)
+    discs[0] = 0  # the empty board looks like a slot that was never used
+    forwards, backwards = (
+        make_evaluator(Design(), random_weights(Design()), "int8") for _ in range(2)
+    )
+    logits, values = evaluate_all(forwards, discs)
+    assert values[0] != 0
+    for evaluator in (forwards, backwards):
+        other_logits, other_values = evaluate_all(evaluator, discs[::-1].copy())
+        assert (other_logits[::-1] == logits).all()
+        assert (other_values[::-1] == values).all()
+
+
 @pytest.fixture
 def saved(tmp_path):
     design, path = Design(width=8, depth=0), tmp_path / "a.safetensors"

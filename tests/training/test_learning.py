@@ -49,6 +49,13 @@ def test_samples_hold_real_positions_and_the_movers_outcome(games):
             assert set(np.flatnonzero(sample["policy"])) <= set(board.legal_moves)
 
 
+def test_long_random_openings_are_legal_and_unfinished():
+    keys = {"selfplay.parallel_games": 200, "selfplay.random_opening_moves": 32}
+    games = Worker(make_config(keys), np.random.default_rng(0)).games
+    assert games["opening"].max() > 25
+    assert not any(Board.from_moves(game["moves"][: game["opening"]]).is_over for game in games)
+
+
 @pytest.mark.parametrize("symmetry", range(8))
 def test_a_turned_sample_keeps_its_policy_on_the_same_pegs(games, symmetry):
     samples = samples_from(games, 0.9, True)
