@@ -94,7 +94,9 @@ def compile_network(design: Design, weights: Mapping[str, NDArray[Any]]) -> Spar
         np.pad(head[0], ((0, 0), (0, tiles * TILE - design.width))).astype(np.float32, order="C"),
         head[1].astype(np.float32),
         Scratch(
-            *(np.zeros(longest, kind) for kind in (np.int32, np.float32, np.int16)),
+            np.zeros(longest, np.int32),
+            np.zeros(longest, np.float32),
+            np.zeros(longest, np.int16),
             *(np.zeros(shape, np.float32) for shape in (TILE, (tiles, TILE), (tiles, TILE))),
         ),
         np.zeros(_MEMO_SIZE, _MEMO),
