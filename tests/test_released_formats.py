@@ -6,21 +6,26 @@ import shutil
 import pytest
 from commandline import ROOT, succeed
 
-from agents import load
+from agents.network.checkpoint import load_checkpoint
+from agents.network.evaluators import make_evaluator
+from agents.search.batch import evaluate_all
 from stackers_env import Board
+from stackers_env.compiled.rules import discs_of
 from stackers_env.records import read_records
 from training.run_folder import RunFolder
 
 V1 = ROOT / "tests/samples/v1"
 
 
-def test_a_checkpoint_gives_the_outputs_that_it_gave_then():
-    agent = load(V1 / "checkpoint.safetensors")
+@pytest.mark.parametrize(("precision", "tolerance"), [("float32", 0.001), ("int8", 0.05)])
+def test_a_checkpoint_gives_the_outputs_that_it_gave_then(precision, tolerance):
+    checkpoint = load_checkpoint(V1 / "checkpoint.safetensors")
+    evaluator = make_evaluator(checkpoint.design, checkpoint.weights, precision)
     for expected in map(json.loads, (V1 / "outputs.jsonl").read_text().splitlines()):
         board = Board.from_moves(expected["moves"])
-        (logits,), (value,) = agent.judge([board])
-        assert logits[list(board.legal_moves)] == pytest.approx(expected["logits"], abs=0.02)
-        assert value == pytest.approx(expected["value"], abs=0.02)
+        (logits,), (value,) = evaluate_all(evaluator, discs_of([board]))
+        assert logits[list(board.legal_moves)] == pytest.approx(expected["logits"], abs=tolerance)
+        assert value == pytest.approx(expected["value"], abs=tolerance)
 
 
 def test_a_run_resumes_with_its_config_and_history(tmp_path):
