@@ -6,6 +6,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
+from agents.lanes import CACHE_LINE
 from stackers_env.compiled.jit import intrinsic
 
 TILE = 64
@@ -30,8 +31,10 @@ def _pointers(context: Any, builder: Any, signature: Any, args: Any) -> list[Any
 
 
 @intrinsic
-def weigh_rows(_context: Any, total: Any, tile: Any, rows: Any, factors: Any, size: Any) -> Any:
-    """`total[:TILE] = sum(factors[k] * tile[rows[k]] // 256 for k in range(size))`, in 16 bits.
+def weigh_rows(
+    _context: Any, total: Any, tile: Any, rows: Any, factors: Any, size: Any, step: Any
+) -> Any:
+    """`total[:TILE] += step * sum(factors[r] * tile[r] // 256 for r in rows[:size])`, in 16 bits.
 
     `total` is float32, `tile` is int8 `[inputs, TILE]`, `rows` is int32 and `factors` is int16,
     all contiguous. The sum stays in registers; LLVM splits it to fit whatever the processor has.
@@ -44,7 +47,7 @@ def weigh_rows(_context: Any, total: Any, tile: Any, rows: Any, factors: Any, si
         with cgutils.for_range(builder, args[4]) as loop:
             row = builder.load(builder.gep(rows, [loop.index]))
             pairs = builder.load(builder.gep(tile, [row]), align=1)
-            factor = builder.load(builder.gep(factors, [loop.index]))
+            factor = builder.load(builder.gep(factors, [row]))
             spread = builder.insert_element(_PAIRS(None), factor, ir.IntType(32)(0))
             spread = builder.sext(builder.shuffle_vector(spread, spread, _WIDE(None)), _WIDE)
             # With a weight in the high byte, the product's high half takes one instruction.
@@ -57,14 +60,17 @@ def weigh_rows(_context: Any, total: Any, tile: Any, rows: Any, factors: Any, si
                 builder.store(builder.add(builder.load(running), high), running)
         sums = builder.shuffle_vector(builder.load(even), builder.load(odd), _INTERLEAVE)
         total = builder.bitcast(total, _FLOATS.as_pointer())
-        builder.store(builder.sitofp(sums, _FLOATS), total, align=4)
+        step = builder.insert_element(_FLOATS(None), args[5], ir.IntType(32)(0))
+        step = builder.shuffle_vector(step, step, _INTERLEAVE.type(None))
+        added = builder.fmul(builder.sitofp(sums, _FLOATS), step)
+        builder.store(builder.fadd(builder.load(total, align=4), added), total, align=4)
 
-    return types.void(total, tile, rows, factors, types.intp), generate
+    return types.void(total, tile, rows, factors, types.intp, types.float32), generate
 
 
 @intrinsic
 def sum_rows(_context: Any, total: Any, tile: Any, rows: Any, size: Any) -> Any:
-    """`total[:TILE] = sum(tile[rows[k]] for k in range(size))`, summed in 16 bits for speed."""
+    """`total[:TILE] = sum(tile[row] for row in rows[:size])`, summed in 16 bits for speed."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
         total, tile, rows = _pointers(context, builder, signature, args)
@@ -90,3 +96,20 @@ def positive_lanes(_context: Any, values: Any) -> Any:
         return builder.bitcast(builder.fcmp_ordered(">", loaded, _FLOATS(None)), ir.IntType(TILE))
 
     return types.uint64(values), generate
+
+
+@intrinsic
+def prefetch(_context: Any, array: Any, index: Any) -> Any:
+    """Ask the processor to bring `array[index]` into its cache, without waiting for it."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        [data] = _pointers(context, builder, signature, args)
+        start = builder.bitcast(builder.gep(data, [args[1]]), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        request = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        options = [cgutils.int32_t(n) for n in (0, 3, 1)]  # for reading, in every cache, as data
+        size = array.dtype.size
+        for offset in (*range(0, size, CACHE_LINE), size - 1):
+            builder.call(request, [builder.gep(start, [cgutils.intp_t(offset)]), *options])
+
+    return types.void(array, index), generate

@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from agents.lanes import aligned, aligned_zeros, load, store
 from agents.network.design import Design
 from agents.network.features import list_active
 from agents.network.sharing import layer_sharing
-from agents.network.simd import TILE, positive_lanes, sum_rows, weigh_rows
+from agents.network.simd import TILE, positive_lanes, prefetch, sum_rows, weigh_rows
 from stackers_env.compiled.bits import Bits, hash_pair, lowest, without_lowest
 from stackers_env.compiled.jit import as_int, kernel
 from stackers_env.compiled.rules import Position, playable
@@ -34,15 +35,14 @@ class Layers(NamedTuple):
 
     weights: NDArray[np.int8]  # [layers, tiles, inputs, TILE]
     scales: Floats  # what a step of 1 is worth: by input, but in the first layer by output
-    biases: Floats  # [layers, tiles, TILE]
+    biases: Floats  # [layers, tiles * TILE]
 
 
 class Scratch(NamedTuple):
     rows: NDArray[np.int32]  # the inputs of the next layer that are not zero
-    factors: Floats  # their values
+    factors: Floats  # the values of all its inputs
     shares: NDArray[np.int16]  # and those as parts of `_FULL_SHARE`
-    sums: Floats  # [TILE]
-    stream: Floats  # [tiles, TILE]
+    stream: Floats  # [tiles * TILE]
     inner: Floats
 
 
@@ -74,11 +74,7 @@ def _quantise(
     scales = np.maximum(np.abs(weights).max(axis=over), np.float32(1e-12)) / np.float32(127)
     steps = np.rint(weights / np.expand_dims(scales, over))
     steps = steps.reshape(-1, tiles, TILE, inputs).swapaxes(2, 3)
-    # Aligned, so that each row of a tile is exactly one cache line.
-    memory = np.empty(steps.size + TILE, np.int8)
-    aligned = memory[-memory.ctypes.data % TILE :][: steps.size].reshape(steps.shape)
-    aligned[:] = steps
-    return Layers(aligned, scales, biases.reshape(-1, tiles, TILE))
+    return Layers(aligned(steps, np.int8), aligned(scales), aligned(biases))
 
 
 def compile_network(design: Design, weights: Mapping[str, NDArray[Any]]) -> SparseNetwork:
@@ -87,17 +83,14 @@ def compile_network(design: Design, weights: Mapping[str, NDArray[Any]]) -> Spar
         for n, sharing in enumerate(layer_sharing(design))
     )
     inputs, tiles = first[0].shape[1], _tiles(design.width)
-    longest = max(inputs, tiles * TILE)
     return SparseNetwork(
         _quantise([first], inputs, tiles, over=2),
         _quantise(blocks, tiles * TILE, tiles),
-        np.pad(head[0], ((0, 0), (0, tiles * TILE - design.width))).astype(np.float32, order="C"),
+        aligned(np.pad(head[0], ((0, 0), (0, tiles * TILE - design.width)))),
         head[1].astype(np.float32),
         Scratch(
-            np.zeros(longest, np.int32),
-            np.zeros(longest, np.float32),
-            np.zeros(longest, np.int16),
-            *(np.zeros(shape, np.float32) for shape in (TILE, (tiles, TILE), (tiles, TILE))),
+            np.zeros(max(inputs, tiles * TILE), np.int32),
+            *(aligned_zeros((tiles * TILE,), kind) for kind in ("f4", "i2", "f4", "f4")),
         ),
         np.zeros(_MEMO_SIZE, _MEMO),
         design.features == "lines",
@@ -105,55 +98,53 @@ def compile_network(design: Design, weights: Mapping[str, NDArray[Any]]) -> Spar
 
 
 @kernel
-def _list_positive(units: Floats, scales: Floats, scratch: Scratch) -> int:
-    """Apply ReLU by listing only the units that pass it."""
+def _list_positive(units: Floats, rows: NDArray[np.int32]) -> int:
     size = 0
-    for tile in range(len(units)):
-        lanes = positive_lanes(units[tile])
+    for start in range(0, len(units), TILE):
+        lanes = positive_lanes(units[start:])
         while lanes:
-            lane = np.uintp(lowest(lanes))
-            row = np.uintp(tile * TILE) + lane
-            scratch.rows[np.uintp(size)] = row
-            scratch.factors[np.uintp(size)] = units[tile, lane] * scales[row]
+            rows[np.uintp(size)] = start + lowest(lanes)
             size += 1
             lanes = without_lowest(lanes)
     return size
 
 
 @kernel
+def _share_out(units: Floats, scales: Floats, scratch: Scratch) -> np.float32:
+    """Apply ReLU and set `scratch.shares`. Returns what all the shares together stand for.
+
+    Factors with a known sum cannot overflow the 16 bits that the rows are added in.
+    """
+    whole = np.float32(1e-20)
+    for unit in range(len(units)):
+        scratch.factors[unit] = max(units[unit], np.float32(0)) * scales[unit]
+        whole += scratch.factors[unit]
+    for unit in range(len(units)):
+        scratch.shares[unit] = np.int32(scratch.factors[unit] * (_FULL_SHARE / whole))
+    return whole
+
+
+@kernel
 def _add_layer(total: Floats, layers: Layers, index: int, units: Floats, scratch: Scratch) -> None:
     """Add one layer's response to `units`."""
-    size = _list_positive(units, layers.scales[index], scratch)
-    # Factors with a known sum cannot overflow the 16 bits that the rows are added in.
-    whole = np.float32(1e-20)
-    for row in range(size):
-        whole += scratch.factors[row]
-    for row in range(size):
-        scratch.shares[row] = np.int32(scratch.factors[row] * (_FULL_SHARE / whole))
-    step, rounded_off = whole * np.float32(256) / _FULL_SHARE, np.float32(size / 2)
-    for tile in range(len(total)):
-        weigh_rows(scratch.sums, layers.weights[index, tile], scratch.rows, scratch.shares, size)
-        for lane in range(TILE):
-            response = (scratch.sums[lane] + rounded_off) * step
-            total[tile, lane] += response + layers.biases[index, tile, lane]
+    step = _share_out(units, layers.scales[index], scratch) * np.float32(256) / _FULL_SHARE
+    size = _list_positive(units, scratch.rows)
+    rounded_off = step * np.float32(size) / np.float32(2)
+    for unit in range(len(total)):
+        total[unit] += layers.biases[index, unit] + rounded_off
+    for tile in range(len(total) // TILE):
+        weights = layers.weights[index, tile]
+        weigh_rows(total[tile * TILE :], weights, scratch.rows, scratch.shares, size, step)
 
 
 @kernel
 def _first_layer(layer: Layers, scratch: Scratch, size: int) -> None:
     """Its inputs are 0 or 1, so it needs no multiplying until the end."""
-    for tile in range(len(scratch.stream)):
-        units = scratch.stream[tile]
-        sum_rows(units, layer.weights[0, tile], scratch.rows, size)
-        for lane in range(TILE):
-            scale = layer.scales[0, np.uintp(tile * TILE + lane)]
-            units[lane] = units[lane] * scale + layer.biases[0, tile, lane]
-
-
-@kernel
-def _clear(units: Floats) -> None:
-    for tile in range(len(units)):
-        for lane in range(TILE):
-            units[tile, lane] = 0
+    units = scratch.stream
+    for tile in range(len(units) // TILE):
+        sum_rows(units[tile * TILE :], layer.weights[0, tile], scratch.rows, size)
+    for unit in range(len(units)):
+        units[unit] = units[unit] * layer.scales[0, unit] + layer.biases[0, unit]
 
 
 @kernel
@@ -170,16 +161,14 @@ def _forward(network: SparseNetwork, position: Position, logits: Floats) -> floa
     scratch, blocks = network.scratch, network.blocks
     _first_layer(network.first, scratch, list_active(position, network.with_lines, scratch.rows))
     for inner in range(0, len(blocks.weights), 2):
-        _clear(scratch.inner)
+        for unit in range(len(scratch.inner)):
+            scratch.inner[unit] = 0
         _add_layer(scratch.inner, blocks, inner, scratch.stream, scratch)
         _add_layer(scratch.stream, blocks, inner + 1, scratch.inner, scratch)
-    for tile in range(len(scratch.stream)):
-        for lane in range(TILE):
-            unit = max(scratch.stream[tile, lane], np.float32(0))
-            scratch.factors[np.uintp(tile * TILE + lane)] = unit
+    for unit in range(len(scratch.stream)):
+        scratch.factors[unit] = max(scratch.stream[unit], np.float32(0))
 
-    for peg in range(PEGS):
-        logits[peg] = 0
+    store(logits, 0)
     cells = playable(position)
     while cells:
         logits[lowest(cells) % PEGS] = _output(network, lowest(cells))
@@ -196,12 +185,22 @@ def _forward(network: SparseNetwork, position: Position, logits: Floats) -> floa
 
 
 @kernel
+def _memo_slot(position: Position) -> Bits:
+    return hash_pair(position.me, position.you) % Bits(_MEMO_SIZE)
+
+
+@kernel
+def announce(network: SparseNetwork, position: Position) -> None:
+    """Start fetching the position's memo, so that `evaluate` need not wait for memory."""
+    prefetch(network.memos, _memo_slot(position))
+
+
+@kernel
 def evaluate(network: SparseNetwork, position: Position, logits: Floats) -> float:
     """Write the pegs' logits, 0 for a full peg, and return P(win) - P(loss)."""
-    memo = network.memos[hash_pair(position.me, position.you) % Bits(_MEMO_SIZE)]
+    memo = network.memos[_memo_slot(position)]
     if memo.me != position.me or memo.you != position.you or not memo.used:
         memo.me, memo.you, memo.used = position.me, position.you, True
         memo.value = _forward(network, position, memo.logits)
-    for peg in range(PEGS):
-        logits[peg] = memo.logits[peg]
+    store(logits, load(memo.logits))
     return float(memo.value)

@@ -1,11 +1,12 @@
 """Searches many positions together with one network."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.network.sparse import SparseNetwork, evaluate
+from agents.network.sparse import SparseNetwork, announce, evaluate
 from agents.search.selection import Floats
 from agents.search.simulation import advance, expand, plant
 from agents.search.tree import Forest, Settings, new_forest, tree_of
@@ -20,6 +21,7 @@ BatchEvaluator = Callable[[Discs], tuple[Floats, Floats]]
 Evaluator = SparseNetwork | BatchEvaluator
 
 _SIMULATIONS_A_CALL = 64  # for each game; Python sees the clock and Ctrl-C between calls
+_GROUP = 4  # games that take turns, so that one works while another waits for memory
 
 
 @kernel
@@ -50,15 +52,33 @@ def _expand_leaves(forest: Forest, games: int, logits: Floats, values: Floats) -
 
 
 @kernel
-def _grow(forest: Forest, games: int, network: SparseNetwork, logits: Floats, target: int) -> bool:
-    """Search each game up to `target` simulations. False once all have stopped short of it."""
-    unfinished = False
-    for game in range(games):
+def _take_turns(
+    forest: Forest, first: int, end: int, network: SparseNetwork, logits: Floats, target: int
+) -> bool:
+    """Evaluate one leaf in each of some games. False if none had a leaf left."""
+    busy = False
+    for game in range(first, end):
         tree = tree_of(forest, game)
-        while advance(tree, target):
+        if advance(tree, target):
+            announce(network, read_position(tree.nodes[tree.state.leaf]))
+            busy = True
+    for game in range(first, end):
+        tree = tree_of(forest, game)
+        if tree.state.waiting:
             leaf = read_position(tree.nodes[tree.state.leaf])
             expand(tree, logits, np.float64(evaluate(network, leaf, logits)))
-        unfinished |= tree.state.simulations == target
+    return busy
+
+
+@kernel
+def _grow(forest: Forest, games: int, network: SparseNetwork, logits: Floats, target: int) -> bool:
+    """Search each game up to `target` simulations. False once all have stopped short of it."""
+    for first in range(0, games, _GROUP):
+        while _take_turns(forest, first, min(first + _GROUP, games), network, logits, target):
+            pass
+    unfinished = False
+    for game in range(games):
+        unfinished |= forest.states[game].simulations == target
     return unfinished
 
 
@@ -66,6 +86,11 @@ def _grow(forest: Forest, games: int, network: SparseNetwork, logits: Floats, ta
 def _evaluate_each(network: SparseNetwork, discs: Discs, logits: Floats, values: Floats) -> None:
     for row in range(len(discs)):
         values[row] = evaluate(network, position_of(discs[row, 0], discs[row, 1]), logits[row])
+
+
+def _floats(values: NDArray[Any]) -> Floats:
+    """In the layout that lanes are loaded from."""
+    return np.ascontiguousarray(values, np.float32)
 
 
 def evaluate_all(evaluator: Evaluator, discs: Discs) -> tuple[Floats, Floats]:
@@ -99,7 +124,7 @@ class Search:
         if games > len(self.forest.states):
             self.forest = new_forest(games, self.settings)
         noise = np.zeros((games, PEGS), np.float32) if noise is None else noise
-        _plant_all(self.forest, np.ascontiguousarray(discs), noise)
+        _plant_all(self.forest, np.ascontiguousarray(discs), _floats(noise))
         if isinstance(evaluator, SparseNetwork):
             self._run_compiled(evaluator, games, should_stop)
         else:
@@ -124,6 +149,7 @@ class Search:
     ) -> None:
         leaves = np.zeros((games, 2), np.uint64)
         while size := _gather_leaves(self.forest, games, leaves):
-            _expand_leaves(self.forest, games, *evaluator(leaves[:size]))
+            logits, values = evaluator(leaves[:size])
+            _expand_leaves(self.forest, games, _floats(logits), values)
             if should_stop():
                 return

@@ -6,10 +6,10 @@ The Gumbel root is from "Policy improvement by planning with Gumbel" (Danihelka 
 import numpy as np
 from numpy.typing import NDArray
 
+from agents.lanes import at_least, largest, load, store, sum_of, where
 from agents.search.tree import ROOT, Tree, value_of
-from stackers_env.compiled.bits import NONE, Bits, bit, count, has, lowest, without_lowest
+from stackers_env.compiled.bits import NONE, Bits, bit, count, lowest
 from stackers_env.compiled.jit import Record, kernel
-from stackers_env.geometry import PEGS
 
 Floats = NDArray[np.float32]
 
@@ -19,40 +19,32 @@ _LOWEST = np.float32(-1e30)
 
 @kernel
 def best_of(pegs: Bits, scores: Floats) -> int:
-    best, top = lowest(pegs), _LOWEST
-    for peg in range(PEGS):
-        score = scores[peg] if has(pegs, peg) else _LOWEST
-        best = peg if score > top else best
-        top = score if score > top else top
-    return int(best)
+    """The lowest of the pegs with the top score."""
+    offered = where(pegs, load(scores), _LOWEST)
+    best = pegs & (offered == largest(offered))
+    return int(lowest(best if best else pegs))  # scores that are NaN leave no best
 
 
 @kernel
 def softmax(pegs: Bits, logits: Floats, out: Floats) -> None:
     """Probabilities over `pegs`, and zero elsewhere."""
-    top = logits[best_of(pegs, logits)]
-    total = np.float32(0)
-    for peg in range(PEGS):
-        # (1 + x/n)^n stands in for exp(x): it is within 0.001, and it vectorises.
-        power = np.float32(1) + max(logits[peg] - top, np.float32(-30)) / np.float32(1024)
-        for _ in range(10):
-            power *= power
-        out[peg] = power if has(pegs, peg) else np.float32(0)
-        total += out[peg]
-    for peg in range(PEGS):
-        out[peg] /= total
+    offered = where(pegs, load(logits), _LOWEST)
+    # (1 + x/n)^n stands in for exp(x): it is within 0.001, and it vectorises.
+    power = 1 + at_least(offered - largest(offered), -30) / 1024
+    for _ in range(10):
+        power = power * power
+    power = where(pegs, power, 0)
+    store(out, power / sum_of(power))
 
 
 @kernel
 def puct_peg(tree: Tree, node: Record) -> int:
-    scores = tree.state.scores
     untried_value = value_of(node) - np.float32(tree.settings.first_play_penalty)
     curiosity = np.float32(tree.settings.exploration) * np.sqrt(node.weight)
-    for peg in range(PEGS):
-        visits, q = node.visits[peg], node.q[peg]
-        bonus = curiosity * node.prior[peg] / (np.float32(1) + visits)
-        scores[peg] = (q if visits > 0 else untried_value) + bonus
-    return best_of(node.candidates, scores)
+    visits = load(node.visits)
+    bonus = curiosity * load(node.prior) / (1 + visits)
+    store(tree.state.scores, where(visits > 0, load(node.q), untried_value) + bonus)
+    return best_of(node.candidates, tree.state.scores)
 
 
 @kernel
@@ -64,12 +56,11 @@ def completed_q(node: Record, peg: int) -> np.float32:
 @kernel
 def score_root(tree: Tree, noise_weight: float) -> None:
     """Set `state.scores` to the root's logits, shifted towards the moves found to be better."""
-    root, scores = tree.nodes[ROOT], tree.state.scores
+    root, state = tree.nodes[ROOT], tree.state
     most_visits = root.visits[best_of(root.candidates, root.visits)]
     trust = (_VISIT_OFFSET + most_visits) * tree.settings.value_scale
-    for peg in range(PEGS):
-        logit = np.log(root.prior[peg] + np.float32(1e-12))
-        scores[peg] = logit + trust * completed_q(root, peg) + noise_weight * tree.state.noise[peg]
+    values = where(load(root.visits) > 0, load(root.q), value_of(root))
+    store(state.scores, load(state.logits) + trust * values + noise_weight * load(state.noise))
 
 
 @kernel
@@ -87,11 +78,8 @@ def _start_round(tree: Tree, pegs: Bits, keep: int) -> None:
 
 @kernel
 def _least_visited(root: Record, pegs: Bits) -> int:
-    least = lowest(pegs)
-    while pegs:
-        least = lowest(pegs) if root.visits[lowest(pegs)] < root.visits[least] else least
-        pegs = without_lowest(pegs)
-    return int(least)
+    shortfall = where(pegs, 0 - load(root.visits), _LOWEST)
+    return int(lowest(shortfall == largest(shortfall)))
 
 
 @kernel

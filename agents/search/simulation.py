@@ -6,6 +6,7 @@ chooses whether to evaluate leaves one by one or to gather a batch across games.
 
 import numpy as np
 
+from agents.lanes import load, store
 from agents.search.selection import Floats, gumbel_peg, puct_peg, softmax
 from agents.search.tree import (
     NO_PEG,
@@ -37,8 +38,7 @@ def plant(tree: Tree, position: Position, noise: Floats) -> None:
     state = tree.state
     state.size = state.simulations = state.depth = 0
     state.contenders = NONE
-    for peg in range(PEGS):
-        state.noise[peg] = noise[peg]
+    store(state.noise, load(noise))
     for slot in range(len(tree.table)):
         tree.table[slot] = UNEXPLORED
     state.leaf = add_node(tree, position, as_bool(False))
@@ -146,11 +146,13 @@ def _add_dirichlet_noise(tree: Tree, root: Record) -> None:
 def expand(tree: Tree, logits: Floats, value: float) -> None:
     """Give the waiting leaf the network's verdict."""
     leaf = tree.nodes[tree.state.leaf]
-    for peg in range(PEGS):
-        leaf.prior[peg] = logits[peg] * np.float32(1 / tree.settings.prior_temperature)
+    store(leaf.prior, load(logits) / tree.settings.prior_temperature)
     softmax(leaf.candidates, leaf.prior, leaf.prior)
     leaf.total, leaf.weight = value, 1
-    if tree.state.leaf == ROOT and tree.settings.noise_share > 0:
-        _add_dirichlet_noise(tree, leaf)
+    if tree.state.leaf == ROOT:
+        if tree.settings.noise_share > 0:
+            _add_dirichlet_noise(tree, leaf)
+        for peg in range(PEGS):
+            tree.state.logits[peg] = np.log(leaf.prior[peg] + np.float32(1e-12))
     tree.state.waiting = False
     _back_up(tree)

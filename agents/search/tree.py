@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from agents.lanes import aligned_zeros
 from agents.threats import NO_CHAIN, ChainStack, new_chain_stack, winning_chain
 from stackers_env.compiled.bits import NONE, Bits, hash_pair, lowest
 from stackers_env.compiled.jit import Record, as_int, inlined, kernel
@@ -56,6 +57,7 @@ STATE = np.dtype(
         ("path_nodes", "i4", CELLS),
         ("path_pegs", "i4", CELLS),
         ("noise", "f4", PEGS),
+        ("logits", "f4", PEGS),  # the logarithms of the root's prior
         ("contenders", "u8"),  # Gumbel: the root moves still in the running
         ("quota", "f4"),  # Gumbel: the visits that each gets before the next cut
         ("scores", "f4", PEGS),  # scratch
@@ -107,7 +109,7 @@ def new_forest(games: int, settings: Settings) -> Forest:
     capacity = settings.simulations + 1  # a simulation adds one node at most
     return Forest(
         np.zeros(games, STATE),
-        np.zeros((games, capacity), NODE),
+        aligned_zeros((games, capacity), NODE),
         np.zeros((games, 1 << (2 * capacity).bit_length()), np.int32),
         new_chain_stack(),
         settings,

@@ -22,7 +22,8 @@ as_int = cast(Callable[[Any], int], np.int64)
 as_bool = cast(Callable[[Any], bool], np.bool_)
 """Numba compiles a kernel anew for each constant or narrow type passed to it. These prevent it."""
 
-intrinsic = cast(Callable[[Any], Callable[..., Any]], numba.extending.intrinsic)
+extending: Any = numba.extending  # it has no type annotations
+intrinsic: Callable[[Any], Callable[..., Any]] = extending.intrinsic
 
 _numba: Any = numba  # its stubs lack the settings and options used below
 _SOURCE_ROOT = Path(__file__).parents[2]
