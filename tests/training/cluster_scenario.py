@@ -37,6 +37,8 @@ def main(run):
                 wait_for_workers(1)
                 cluster.add_node(**node)
                 wait_for_workers(2)
+                # The policy loss can stay flat for the first 50 iterations.
+                wait_for(lambda: len(rows()) >= 150)
                 trainer.send_signal(signal.SIGTERM)
                 assert trainer.wait(60) == 143
             finally:
