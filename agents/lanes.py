@@ -47,15 +47,19 @@ def aligned(values: NDArray[Any], dtype: DTypeLike = np.float32) -> NDArray[Any]
     return copy
 
 
+def spread(builder: Any, number: Any, lanes: int) -> Any:
+    """An LLVM vector with the number in every lane."""
+    index = ir.IntType(32)
+    first = builder.insert_element(ir.VectorType(number.type, lanes)(None), number, index(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(index, lanes)(None))
+
+
 def _vectors(context: Any, builder: Any, kinds: Any, args: Any) -> list[Any]:
     """The arguments, with each plain number copied into every lane."""
-
-    def spread(kind: Any, number: Any) -> Any:
-        number = context.cast(builder, number, kind, types.float32)
-        first = builder.insert_element(_VECTOR(None), number, ir.IntType(32)(0))
-        return builder.shuffle_vector(first, first, _INDICES(None))
-
-    return [a if kind == _LANES else spread(kind, a) for kind, a in zip(kinds, args, strict=True)]
+    return [
+        a if kind == _LANES else spread(builder, context.cast(builder, a, kind, types.f4), LANES)
+        for kind, a in zip(kinds, args, strict=True)
+    ]
 
 
 def _define(symbol: Any, result: Any, generate: Callable[[Any, Any, Any], Any]) -> None:

@@ -6,7 +6,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from agents.lanes import CACHE_LINE
+from agents.lanes import CACHE_LINE, spread
 from stackers_env.compiled.jit import intrinsic
 
 TILE = 64
@@ -48,21 +48,18 @@ def weigh_rows(
             row = builder.load(builder.gep(rows, [loop.index]))
             pairs = builder.load(builder.gep(tile, [row]), align=1)
             factor = builder.load(builder.gep(factors, [row]))
-            spread = builder.insert_element(_PAIRS(None), factor, ir.IntType(32)(0))
-            spread = builder.sext(builder.shuffle_vector(spread, spread, _WIDE(None)), _WIDE)
+            factor = builder.sext(spread(builder, factor, TILE // 2), _WIDE)
             # With a weight in the high byte, the product's high half takes one instruction.
             for running, weights in (
                 (even, builder.shl(pairs, _PAIRS(8))),
                 (odd, builder.and_(pairs, _PAIRS(-256))),
             ):
-                product = builder.mul(builder.sext(weights, _WIDE), spread)
+                product = builder.mul(builder.sext(weights, _WIDE), factor)
                 high = builder.trunc(builder.lshr(product, _WIDE(16)), _PAIRS)
                 builder.store(builder.add(builder.load(running), high), running)
         sums = builder.shuffle_vector(builder.load(even), builder.load(odd), _INTERLEAVE)
         total = builder.bitcast(total, _FLOATS.as_pointer())
-        step = builder.insert_element(_FLOATS(None), args[5], ir.IntType(32)(0))
-        step = builder.shuffle_vector(step, step, _INTERLEAVE.type(None))
-        added = builder.fmul(builder.sitofp(sums, _FLOATS), step)
+        added = builder.fmul(builder.sitofp(sums, _FLOATS), spread(builder, args[5], TILE))
         builder.store(builder.fadd(builder.load(total, align=4), added), total, align=4)
 
     return types.void(total, tile, rows, factors, types.intp, types.float32), generate

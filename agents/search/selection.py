@@ -3,6 +3,8 @@
 The Gumbel root is from "Policy improvement by planning with Gumbel" (Danihelka et al., 2022).
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -48,9 +50,9 @@ def puct_peg(tree: Tree, node: Record) -> int:
 
 
 @kernel
-def completed_q(node: Record, peg: int) -> np.float32:
-    """A move's value, with the node's own standing in for a move that was never tried."""
-    return np.float32(node.q[peg]) if node.visits[peg] > 0 else value_of(node)
+def completed_q(node: Record) -> Any:
+    """Lanes of the moves' values, with the node's own standing in for those never tried."""
+    return where(load(node.visits) > 0, load(node.q), value_of(node))
 
 
 @kernel
@@ -59,7 +61,7 @@ def score_root(tree: Tree, noise_weight: float) -> None:
     root, state = tree.nodes[ROOT], tree.state
     most_visits = root.visits[best_of(root.candidates, root.visits)]
     trust = (_VISIT_OFFSET + most_visits) * tree.settings.value_scale
-    values = where(load(root.visits) > 0, load(root.q), value_of(root))
+    values = completed_q(root)
     store(state.scores, load(state.logits) + trust * values + noise_weight * load(state.noise))
 
 

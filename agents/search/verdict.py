@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from agents.lanes import load, sum_of
 from agents.search.selection import best_of, completed_q, score_root, softmax
 from agents.search.tree import NO_PEG, ROOT, Forest, Tree, tree_of, value_of
 from stackers_env.compiled.bits import has, lowest
@@ -42,8 +43,7 @@ def _gumbel_verdict(tree: Tree, root: Record, verdict: Record) -> None:
     verdict.peg = best_of(contenders if contenders else root.candidates, tree.state.scores)
     score_root(tree, 0.0)
     softmax(root.candidates, tree.state.scores, verdict.policy)
-    for peg in range(PEGS):
-        verdict.value += verdict.policy[peg] * completed_q(root, peg)
+    verdict.value = sum_of(load(verdict.policy) * completed_q(root))
 
 
 @kernel
