@@ -3,17 +3,18 @@
 from contextlib import ExitStack
 from enum import StrEnum
 from functools import cache
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-from agents.commands import missing_extra, run
-from agents.levels import LEVELS, load_opponent
-from agents.series import Series
-from agents.spec import load
-from agents.table import Table
+from agents._support.commands import run
+from agents._support.imports import require_extra
+from agents.players.series import Series
+from agents.players.spec import load
+from agents.ui.levels import LEVELS, load_opponent
+from agents.ui.table import Table
+from stackers_env.errors import InputError
 from stackers_env.records import read_records
 
 Level = StrEnum("Level", ["easy", "medium", "hard"])
@@ -57,16 +58,15 @@ def main(
     """Play against an agent or another person."""
     names = [*(specs or []), *([level.value] if level else [])]
     if web:
-        if not (find_spec("fastapi") and find_spec("uvicorn")):
-            raise missing_extra("--web", "web")
+        require_extra("--web", "web", "fastapi", "uvicorn")
         if best_of or "human" in map(str.lower, names):
-            raise ValueError("--best-of and human are for the terminal, not for --web")
-        from agents.web.server import Choices, serve
+            raise InputError("--best-of and human are for the terminal, not for --web")
+        from agents.ui.web.server import Choices, serve
 
         choices = Choices(colour.value, first.value, read_records(records) if records else [])
         serve(names or ["pretrained", *LEVELS], choices, port, seed)
     elif len(names) > 1 or records:
-        raise ValueError("several opponents, and --records, need --web")
+        raise InputError("several opponents, and --records, need --web")
     else:
         series = Series.best_of(best_of) if best_of else None
         _play_in_terminal(names[0] if names else "pretrained", colour, first, series, seed)

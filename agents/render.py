@@ -1,43 +1,17 @@
 """`stackers render`: a position as a PNG, or a whole game as an animated GIF."""
 
-import io
 import os
 from pathlib import Path
 from typing import Annotated
 
-from PIL import Image
 from typer import Argument, Option
 
-from agents.commands import run
+from agents._support.commands import run
+from agents.ui.pictures import as_gif, as_png
 from stackers_env.board import Board
+from stackers_env.errors import InputError
 from stackers_env.files import check_writable, write_atomically
 from stackers_env.records import read_records
-from stackers_env.rendering.picture import draw
-
-_LAST_FRAME_MILLISECONDS = 3000
-
-
-def _png(board: Board) -> bytes:
-    file = io.BytesIO()
-    draw(board).save(file, "PNG", optimize=True)
-    return file.getvalue()
-
-
-def _gif(board: Board, milliseconds: int) -> bytes:
-    # One palette for all frames lets each store only what changed.
-    palette = draw(board).quantize(128, Image.Quantize.MAXCOVERAGE)
-    first, *rest = (
-        draw(Board.from_moves(board.moves[:length])).quantize(
-            palette=palette, dither=Image.Dither.NONE
-        )
-        for length in range(len(board.moves) + 1)
-    )
-    durations = [milliseconds] * len(rest) + [_LAST_FRAME_MILLISECONDS]
-    file = io.BytesIO()
-    first.save(
-        file, "GIF", save_all=True, append_images=rest, duration=durations if rest else 0, loop=0
-    )
-    return file.getvalue()
 
 
 def _find_board(source: str, game: int) -> Board:
@@ -46,7 +20,7 @@ def _find_board(source: str, game: int) -> Board:
     else:
         boards = [Board.from_moves(source)]
     if game > len(boards):
-        raise ValueError(f"--game {game}: {source} holds only {len(boards)}")
+        raise InputError(f"--game {game}: {source} holds only {len(boards)}")
     return boards[game - 1]
 
 
@@ -61,10 +35,10 @@ def main(
     """Draw a position or a game."""
     suffix = out.suffix.lower()
     if suffix not in (".png", ".gif"):
-        raise ValueError(f"{out} must end in .png or .gif")
+        raise InputError(f"{out} must end in .png or .gif")
     board = _find_board(" ".join(source), game)
     check_writable(out)
-    write_atomically(out, _png(board) if suffix == ".png" else _gif(board, ms))
+    write_atomically(out, as_png(board) if suffix == ".png" else as_gif(board, ms))
     print(f"Wrote {out}")
 
 

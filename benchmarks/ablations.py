@@ -4,8 +4,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from agents.commands import run
-from benchmarks.matches import play_match
+from agents._support.commands import run
+from training import match
 
 VARIANTS = {
     "the default, with another seed": "",
@@ -35,9 +35,9 @@ def main(
     """Each variant trains for MINUTES on one core."""
     default = train(out / f"{seed}-default", "", minutes, seed + 1000)
     for number, (name, flags) in enumerate(VARIANTS.items()):
-        match = play_match(train(out / f"{seed}-{number}", flags, minutes, seed), default, games, 1)
-        interval = f"{match['score_low']:.0%} to {match['score_high']:.0%}"
-        print(f"{name:<42}{match['score']:>6.1%}  ({interval})", flush=True)
+        result = match(train(out / f"{seed}-{number}", flags, minutes, seed), default, games)
+        interval = f"{result.score_low:.0%} to {result.score_high:.0%}"
+        print(f"{name:<42}{result.score:>6.1%}  ({interval})", flush=True)
 
 
 if __name__ == "__main__":

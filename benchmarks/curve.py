@@ -6,10 +6,9 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter, StrMethodFormatter
 
-from agents.commands import run
-from agents.cores import usable_cores
+from agents._support.commands import run
 from agents.network.checkpoint import checkpoints_in, load_checkpoint
-from benchmarks.matches import play_match
+from training import match
 
 
 def spread_out(folder: Path, points: int) -> dict[float, Path]:
@@ -33,9 +32,9 @@ def main(
     for folder in runs:
         rows = []
         for minutes, path in spread_out(folder, points).items():
-            match = play_match(f"{path},sims={sims},solve=off", opponent, games, usable_cores())
-            rows.append((minutes, match["score"], match["score_low"], match["score_high"]))
-            print(f"{folder.name}, {minutes:.2f} minutes: {match['score']:.1%}", flush=True)
+            result = match(f"{path},sims={sims},solve=off", opponent, games)
+            rows.append((minutes, result.score, result.score_low, result.score_high))
+            print(f"{folder.name}, {minutes:.2f} minutes: {result.score:.1%}", flush=True)
         times, scores, lows, highs = zip(*rows, strict=True)
         axes.plot(times, scores, marker="o", label=folder.name)
         axes.fill_between(times, lows, highs, alpha=0.15)

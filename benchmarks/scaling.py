@@ -8,19 +8,19 @@ from contextlib import closing
 import numpy as np
 import torch
 
-from agents.commands import run
+from agents._support.commands import run
 from agents.network.checkpoint import find_checkpoint, load_checkpoint
 from benchmarks.timing import compare, rate
-from training.config_files import make_config, read_keys
-from training.games import samples_from
-from training.learner import Learner
-from training.pool import LocalPool, Shift
-from training.replay import Replay
-from training.worker import Harvest, pack_harvest
+from training.config.files import make_config, read_keys
+from training.learning.learner import Learner
+from training.learning.replay import Replay
+from training.learning.targets import samples_from
+from training.play.pool import Budget, LocalPool
+from training.play.worker import Played, pack_games
 
 
-def play(pool: LocalPool, moves: int) -> Harvest:
-    return pool.play(Shift(moves, math.inf, lambda: False), meanwhile=lambda: None)
+def play(pool: LocalPool, moves: int) -> Played:
+    return pool.play(Budget(moves, math.inf, lambda: False), meanwhile=lambda: None)
 
 
 def main(config: str = "quick", network: str = "runs/quick") -> None:
@@ -41,11 +41,11 @@ def main(config: str = "quick", network: str = "runs/quick") -> None:
         }
         compare("Self-play moves a second", jobs, rounds=40)
         start = time.perf_counter()
-        harvest = play(one, 8192)
-        games_a_second = len(harvest.games) / (time.perf_counter() - start)
+        played = play(one, 8192)
+        games_a_second = len(played.games) / (time.perf_counter() - start)
 
     learning, rng = settings.learning, np.random.default_rng(0)
-    samples = samples_from(harvest.games, learning.result_weight, settings.knowledge)
+    samples = samples_from(played.games, learning.result_weight, settings.knowledge)
     replay, learner = Replay(len(samples), 1.0), Learner(settings, torch.device("cpu"), "float32")
     replay.add(samples)
 
@@ -54,10 +54,10 @@ def main(config: str = "quick", network: str = "runs/quick") -> None:
         return learning.batch_size
 
     learn()
-    needed = games_a_second * len(samples) / len(harvest.games) * learning.reuse
+    needed = games_a_second * len(samples) / len(played.games) * learning.reuse
     learned = rate(learn, 5)
     print(f"\nOne worker: {games_a_second:.0f} games a second")
-    print(f"A game as sent: {len(pack_harvest(harvest)[0]) / len(harvest.games):.0f} bytes")
+    print(f"A game as sent: {len(pack_games(played)[0]) / len(played.games):.0f} bytes")
     print(f"Weights as sent: {len(pickle.dumps(weights)) / 1000:.0f} kB")
     print(f"One learner core: {learned:,.0f} samples a second, or {learned / needed:.1f} workers")
 

@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from agents.commands import run
+from agents._support.commands import run
 from agents.network.checkpoint import find_checkpoint, load_checkpoint
-from agents.network.design import Design
+from agents.network.config import NetworkConfig
 from agents.network.evaluators import make_evaluator
-from agents.search.batch import Evaluator
+from agents.search.evaluator import Evaluator
 from benchmarks.timing import Job, compare, use_one_core
-from training.config_files import make_config
-from training.worker import Worker
+from training.config.files import make_config
+from training.play.worker import Worker
 
 GAMES = 256
 
@@ -36,7 +36,7 @@ def constant(discs: Any) -> tuple[Any, Any]:
     return np.zeros((len(discs), 16), np.float32), np.zeros(len(discs), np.float32)
 
 
-def peers_job(simulations: int, design: Design | None) -> Job:
+def peers_job(simulations: int, design: NetworkConfig | None) -> Job:
     import jax
     import jax.numpy as jnp
     import mctx

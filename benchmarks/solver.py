@@ -4,8 +4,8 @@ import shlex
 import subprocess
 import time
 
+from agents._support.commands import run
 from agents.classic.solver import Solver
-from agents.commands import run
 from benchmarks.timing import use_one_core
 from training.judging.grading import read_positions
 

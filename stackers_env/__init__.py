@@ -8,10 +8,23 @@ import pettingzoo
 
 from stackers_env import stackers_v0, symmetry
 from stackers_env.board import Board
+from stackers_env.errors import InputError
 from stackers_env.geometry import LINES, SYMMETRIES
 from stackers_env.observations import observe
+from stackers_env.records import GameRecord, read_records, write_records
 
-__all__ = ["LINES", "SYMMETRIES", "Board", "observe", "stackers_v0", "symmetry"]
+__all__ = [
+    "LINES",
+    "SYMMETRIES",
+    "Board",
+    "GameRecord",
+    "InputError",
+    "observe",
+    "read_records",
+    "stackers_v0",
+    "symmetry",
+    "write_records",
+]
 
 gymnasium.register(
     "Stackers-v0",

@@ -10,6 +10,7 @@ from pettingzoo import AECEnv
 
 from stackers_env.board import Board
 from stackers_env.episode import Episode, starting_board
+from stackers_env.errors import InputError
 from stackers_env.geometry import PEGS
 from stackers_env.observations import Array, Encoding
 from stackers_env.rendering.renderer import RENDER_METADATA, Renderer
@@ -77,14 +78,16 @@ class StackersAEC(AECEnv[str, dict[str, Array], Any]):
         self._skip_agent_selection = None
 
     def step(self, action: Any) -> None:
-        episode = self._episode
-        if episode.is_over:
-            if not self.agents:
-                raise ValueError("the game is over: call reset()")
+        episode, agent = self._episode, self.agent_selection
+        if not self.agents:
+            raise InputError("the game is over: call reset()")
+        if self.terminations[agent] or self.truncations[agent]:  # a wrapper may have set them
             self._was_dead_step(action)
             return
+        if len(self.agents) < len(AGENTS):
+            raise InputError(f"{agent} has no opponent left: end the game for both, and reset()")
         episode.play(action)
-        self.agent_selection = AGENTS[1 - _PLAYERS[self.agent_selection]]
+        self.agent_selection = AGENTS[1 - _PLAYERS[agent]]
         self.infos = {"player_0": {}, "player_1": {}}  # wrappers write into these
         if episode.is_over:
             self.rewards = {agent: episode.reward(player) for agent, player in _PLAYERS.items()}

@@ -2,7 +2,13 @@
 
 from __future__ import annotations
 
+import numpy as np
+from numpy.typing import ArrayLike
+
+from stackers_env.errors import InputError
 from stackers_env.geometry import CELLS, LINE_MASKS, LINES, MASKS_THROUGH, PEG_ZERO, PEGS
+from stackers_env.history import move_order
+from stackers_env.layouts import disc_masks
 from stackers_env.notation import PEG_NAMES, Move, Moves, format_moves, parse_moves, parse_peg
 
 
@@ -24,17 +30,28 @@ class Board:
             try:
                 board = board.play(peg)
             except ValueError as error:
-                raise ValueError(f"move {number}: {error}") from None
+                raise InputError(f"move {number}: {error}") from None
         return board
+
+    @classmethod
+    def from_observation(cls, observation: ArrayLike | dict[str, ArrayLike]) -> Board:
+        """The inverse of `observe`: one view of the player to move, `[128]` or in any layout.
+
+        An observation has no history, so `moves` is one of the orders that lead to it.
+        """
+        seen = observation["observation"] if isinstance(observation, dict) else observation
+        [[mine, theirs]] = disc_masks(np.asarray(seen)[None]).tolist()
+        is_second = (mine | theirs).bit_count() % 2
+        return cls.from_moves(move_order((theirs, mine) if is_second else (mine, theirs)))
 
     def play(self, move: Move) -> Board:
         """The board after the mover drops a disc on a peg."""
         peg = move if type(move) is int and 0 <= move < PEGS else parse_peg(move)
         if self.is_over:
-            raise ValueError("the game is already over")
+            raise InputError("the game is already over")
         cell = PEGS * self.height(peg) + peg
         if cell >= CELLS:
-            raise ValueError(f"peg {PEG_NAMES[peg]} ({peg}) is full")
+            raise InputError(f"peg {PEG_NAMES[peg]} ({peg}) is full")
         player = len(self._moves) & 1
         discs = self._discs[player] | 1 << cell
 
@@ -62,10 +79,12 @@ class Board:
 
     @property
     def moves(self) -> tuple[int, ...]:
+        """The pegs that were played, in order."""
         return self._moves
 
     @property
     def to_move(self) -> int:
+        """0 for the first player, 1 for the second."""
         return len(self._moves) & 1
 
     @property
@@ -75,10 +94,12 @@ class Board:
 
     @property
     def is_over(self) -> bool:
+        """Whether a player has a row, or the arena is full."""
         return self._winner is not None or len(self._moves) == CELLS
 
     @property
     def legal_moves(self) -> tuple[int, ...]:
+        """The pegs that are not full; none once the game is over."""
         if self.is_over:
             return ()
         top_level = (self._discs[0] | self._discs[1]) >> 48

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from stackers_env.board import Board
+from stackers_env.errors import InputError
 from stackers_env.files import unfinished_board
 from stackers_env.geometry import CELLS, PEGS
 from stackers_env.notation import parse_peg
@@ -18,7 +19,7 @@ def starting_board(options: dict[str, Any] | None) -> Board:
 
 def peg_of(action: Any) -> int:
     if isinstance(action, str):
-        raise ValueError(f"{action!r:.40} is not an action: use an integer from 0 to 15")
+        raise InputError(f"{action!r:.40} is not an action: use an integer from 0 to 15")
     return parse_peg(action)
 
 

@@ -13,7 +13,7 @@ from itertools import product
 PEGS = 16
 CELLS = 64
 PEG_ZERO = 0x0001_0001_0001_0001
-"""The four cells of peg 0. Shift left by a peg to get that peg's cells."""
+"""The four cells of peg 0. Budget left by a peg to get that peg's cells."""
 
 
 def coordinates(cell: int) -> tuple[int, int, int]:
@@ -41,6 +41,7 @@ def _moved_peg(peg: int, symmetry: int) -> int:
 
 
 LINES = _lines()
+"""`[76][4]`: the cells of each line."""
 LINE_MASKS = tuple(sum(1 << cell for cell in line) for line in LINES)
 MASKS_THROUGH = tuple(
     tuple(mask for mask in LINE_MASKS if mask >> cell & 1) for cell in range(CELLS)

@@ -4,23 +4,24 @@ from typing import Any
 
 import numpy as np
 from gymnasium import spaces
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import DTypeLike
 
 from stackers_env.board import Board
+from stackers_env.errors import InputError
 from stackers_env.geometry import CELLS, PEGS
-
-Array = NDArray[Any]
-
-SHAPES = {"flat": (2 * CELLS,), "grid": (2, 4, 4, 4), "image": (4, 4, 8)}
+from stackers_env.layouts import SHAPES, Array
 
 
 def check_choice(name: str, value: object, choices: tuple[object, ...]) -> None:
     if value not in choices:
-        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+        raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
 
 
 def observe(board: Board, layout: str = "flat", dtype: DTypeLike = np.float32) -> Array:
-    """What the environments show the player to move. It lets a policy play from a `Board`."""
+    """What the environments show the player to move. It lets a policy play from a `Board`.
+
+    The shape is `[128]`, or `[2, 4, 4, 4]` for "grid" and `[4, 4, 8]` for "image".
+    """
     encoding = Encoding(layout, dtype, with_mask=False)
     sides = (board.to_move, 1 - board.to_move)
     flat = [board.owner(cell) == side for side in sides for cell in range(CELLS)]
@@ -33,9 +34,9 @@ class Encoding:
         try:
             self.dtype: np.dtype[Any] = np.dtype(dtype)
         except TypeError:
-            raise ValueError(f"dtype must be a NumPy number type, not {dtype!r}") from None
+            raise InputError(f"dtype must be a NumPy number type, not {dtype!r}") from None
         if self.dtype.kind not in "biuf":
-            raise ValueError(f"dtype must be a NumPy number type, not {dtype!r}")
+            raise InputError(f"dtype must be a NumPy number type, not {dtype!r}")
         self.layout = layout
         self.shape = SHAPES[layout]
         self.with_mask = with_mask

@@ -7,6 +7,7 @@ import numpy as np
 
 from stackers_env.baselines import baseline_peg
 from stackers_env.board import Board, legal_peg
+from stackers_env.errors import InputError
 from stackers_env.observations import check_choice
 
 Opponent = str | Callable[..., Any] | None
@@ -15,21 +16,31 @@ BUILT_IN = ("random", "tactical")
 SEATS = (0, 1, "random")
 
 
+def is_agent(opponent: object) -> bool:
+    return hasattr(opponent, "choose_pegs")
+
+
+def draw_seeds(rng: np.random.Generator, size: int) -> list[int]:
+    return list(rng.integers(2**63, size=size).tolist())
+
+
 def check_opponent(opponent: Opponent) -> Opponent:
     if not callable(opponent):
         check_choice("opponent, unless it is callable,", opponent, (*BUILT_IN, None))
-    return opponent
+    # An agent's `act` stands for the agent, which can then follow our seed and see the moves.
+    owner = getattr(opponent, "__self__", None)
+    return owner if is_agent(owner) and opponent == getattr(owner, "act", None) else opponent
 
 
-def illegal_answer(opponent: Opponent, reason: object) -> ValueError:
+def illegal_answer(opponent: Opponent, reason: object) -> InputError:
     name = getattr(opponent, "__qualname__", None) or repr(opponent)
-    return ValueError(f"the opponent {name} returned an illegal move: {reason}")
+    return InputError(f"the opponent {name} returned an illegal move: {reason}")
 
 
 def ask(opponent: Opponent, boards: Sequence[Board], rng: np.random.Generator) -> list[int]:
     """The opponent's peg on each board. Agents take the boards together, and follow our seed."""
     assert opponent is not None
-    seeds = rng.integers(2**63, size=len(boards)).tolist()
+    seeds = draw_seeds(rng, len(boards))
     if isinstance(opponent, str):
         pairs = zip(boards, seeds, strict=True)
         return [baseline_peg(board, opponent == "tactical", seed) for board, seed in pairs]

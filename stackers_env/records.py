@@ -6,13 +6,17 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from stackers_env.board import Board
-from stackers_env.files import parse_lines, read_text, write_atomically
+from stackers_env.errors import InputError
+from stackers_env.files import StrPath, parse_lines, read_text, write_atomically
+from stackers_env.listings import COMMENT
 from stackers_env.notation import format_moves
 
 FORMAT_VERSION = 1
 
 
 class GameRecord(NamedTuple):
+    """One game: its last board, and its players in order of play."""
+
     board: Board
     players: tuple[str, str] = ("first player", "second player")
     opening: int = 0
@@ -22,9 +26,11 @@ class GameRecord(NamedTuple):
 
     @property
     def winner(self) -> int | None:
+        """An index into `players`; `None` for a tie or an unfinished game."""
         return 1 - self.board.to_move if self.forfeit else self.board.winner
 
     def to_json(self) -> dict[str, Any]:
+        """The object that stands for the game in a file."""
         return {
             "format_version": FORMAT_VERSION,
             "players": list(self.players),
@@ -43,21 +49,21 @@ def _whole_if_possible(text: str) -> float:
 def parse_line(line: str) -> tuple[Board, dict[str, Any]]:
     """The board that a line describes and, if it is a JSON object, that object's fields."""
     if not line.startswith("{"):
-        return Board.from_moves(line.partition("#")[0]), {}
+        return Board.from_moves(COMMENT.split(line)[0]), {}
     try:
         fields, end = json.JSONDecoder(parse_float=_whole_if_possible).raw_decode(line)
     except (ValueError, RecursionError) as error:
-        raise ValueError(f"not valid JSON ({getattr(error, 'msg', error)})") from None
-    if line[end:].partition("#")[0].strip(", \t"):
-        raise ValueError("there is more text after the JSON object")
+        raise InputError(f"not valid JSON ({getattr(error, 'msg', error)})") from None
+    if COMMENT.split(line[end:])[0].strip(", \t"):
+        raise InputError("there is more text after the JSON object")
     fields = {key.strip().lower(): value for key, value in fields.items()}
     version = fields.get("format_version", 1)
     if not isinstance(version, int):
-        raise ValueError(f"format_version should be a whole number, not {version!r:.20}")
+        raise InputError(f"format_version should be a whole number, not {version!r:.20}")
     if version > FORMAT_VERSION:
-        raise ValueError(f"format_version {version!r:.20} is from a newer release")
+        raise InputError(f"format_version {version!r:.20} is from a newer release")
     if not isinstance(fields.get("moves"), str | list):
-        raise ValueError('"moves" should hold a move list')
+        raise InputError('"moves" should hold a move list')
     return Board.from_moves(fields["moves"]), fields
 
 
@@ -67,16 +73,18 @@ def _parse_record(line: str) -> GameRecord:
         case [str(first), str(second)], int(opening):
             forfeit = fields.get("forfeit")
             return GameRecord(board, (first, second), opening, str(forfeit) if forfeit else None)
-    raise ValueError('"players" should be two names, and "opening" a whole number')
+    raise InputError('"players" should be two names, and "opening" a whole number')
 
 
 def parse_records(text: str, source: object) -> list[GameRecord]:
     return parse_lines(text, source, _parse_record)
 
 
-def read_records(path: Path) -> list[GameRecord]:
-    return parse_records(read_text(path), path)
+def read_records(path: StrPath) -> list[GameRecord]:
+    """The games in a file of records or of move lists."""
+    return parse_records(read_text(Path(path)), path)
 
 
-def write_records(path: Path, records: Iterable[GameRecord]) -> None:
-    write_atomically(path, "".join(json.dumps(r.to_json()) + "\n" for r in records).encode())
+def write_records(path: StrPath, records: Iterable[GameRecord]) -> None:
+    """Replace a file with these games, one JSON object a line."""
+    write_atomically(Path(path), "".join(json.dumps(r.to_json()) + "\n" for r in records).encode())

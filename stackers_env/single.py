@@ -8,6 +8,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from stackers_env.board import Board
 from stackers_env.episode import Episode, starting_board
+from stackers_env.errors import InputError
 from stackers_env.geometry import PEGS
 from stackers_env.observations import Encoding, check_choice
 from stackers_env.opponents import SEATS, Opponent, ask, check_opponent
@@ -69,7 +70,7 @@ class StackersEnv(gymnasium.Env[Any, Any]):
         if seat != board.to_move:
             board = board.play(*ask(opponent, [board], self.np_random))
             if board.is_over:
-                raise ValueError(f"from these moves the game ends before seat {seat} can play")
+                raise InputError(f"from these moves the game ends before seat {seat} can play")
         self._opponent, self._seat = opponent, seat
         self._episode.start(board)
         return self._observe()

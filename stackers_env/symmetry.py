@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from stackers_env.errors import InputError
 from stackers_env.geometry import PEGS, SYMMETRIES
 from stackers_env.observations import SHAPES, Array, check_choice
 
@@ -33,7 +34,7 @@ def transform_policy(policy: ArrayLike, symmetry: int) -> Array:
     """A policy, a mask or anything else of shape `[..., 16]`."""
     policy = np.asarray(policy)
     if policy.shape[-1:] != (PEGS,):
-        raise ValueError(f"a policy or mask has shape [..., {PEGS}], not {policy.shape}")
+        raise InputError(f"a policy or mask has shape [..., {PEGS}], not {policy.shape}")
     return policy.take(_images(symmetry).argsort(), axis=-1)
 
 
@@ -47,6 +48,6 @@ def transform_observation(observation: Any, symmetry: int) -> Any:
     array = np.asarray(observation)
     layout = next((name for name, s in SHAPES.items() if array.shape[-len(s) :] == s), None)
     if layout is None:
-        raise ValueError(f"{array.shape} is not the shape of an observation")
+        raise InputError(f"{array.shape} is not the shape of an observation")
     by_peg = array.reshape(-1, PEGS, 8 if layout == "image" else 1)
     return by_peg[:, _images(symmetry).argsort()].reshape(array.shape)

@@ -1,5 +1,6 @@
 """The Gymnasium vector environment: thousands of games in compiled code."""
 
+import operator
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -15,20 +16,39 @@ from stackers_env.board import Board, trusted_board
 from stackers_env.compiled import batch
 from stackers_env.compiled.rules import discs_of, position_of
 from stackers_env.episode import forfeits, starting_board
+from stackers_env.errors import InputError
 from stackers_env.geometry import CELLS, PEGS
 from stackers_env.observations import Array, Encoding, check_choice
-from stackers_env.opponents import SEATS, Opponent, ask, check_opponent, illegal_answer
+from stackers_env.opponents import (
+    SEATS,
+    Opponent,
+    ask,
+    check_opponent,
+    draw_seeds,
+    illegal_answer,
+    is_agent,
+)
 from stackers_env.rendering.renderer import RENDER_METADATA, Renderer
 
 Info = dict[str, Any]
 
 _MOST_GAMES = 2**24
 
+# The attributes of a single environment, by what they are called here.
+_FOR_EACH_GAME = {"board": "boards", "action_masks": "action_masks", "render": "render"}
+_FOR_ALL_GAMES = {
+    "observation_space": "single_observation_space",
+    "action_space": "single_action_space",
+} | {
+    name: name for name in ("set_opponent", "render_mode", "metadata", "spec", "max_episode_steps")
+}
+
 
 class StackersVectorEnv(VectorEnv[Any, Any, Any]):
     """Many `StackersEnv` games, with the same arguments.
 
     With `batched=True`, `opponent(observations, masks)` returns a peg for every game on its turn.
+    An agent, or its `act`, always gets the games together.
     """
 
     metadata = {  # noqa: RUF012
@@ -49,9 +69,12 @@ class StackersVectorEnv(VectorEnv[Any, Any, Any]):
         dict_observation: bool = False,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         batched: bool = False,
+        max_episode_steps: int | None = None,
     ) -> None:
+        if max_episode_steps is not None and not max_episode_steps > 0:
+            raise InputError(f"max_episode_steps must be above 0, not {max_episode_steps}")
         if not 1 <= num_envs <= _MOST_GAMES:
-            raise ValueError(f"num_envs must be from 1 to {_MOST_GAMES:,}, not {num_envs}")
+            raise InputError(f"num_envs must be from 1 to {_MOST_GAMES:,}, not {num_envs}")
         check_choice("seat", seat, SEATS)
         check_choice("render_mode", render_mode, (None, *self.metadata["render_modes"]))
         self._encoding = Encoding(layout, dtype, dict_observation)
@@ -64,8 +87,10 @@ class StackersVectorEnv(VectorEnv[Any, Any, Any]):
         self._games = np.zeros(num_envs, batch.GAME)
         self._games["seed"] = self.np_random.integers(2**63, size=num_envs)
         self._is_reset = False
+        self._attributes: dict[str, tuple[Any, ...]] = {}
 
         self.num_envs = num_envs
+        self.max_episode_steps = max_episode_steps
         self.render_mode = render_mode
         self.autoreset_mode = AutoresetMode(autoreset_mode)
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
@@ -77,9 +102,9 @@ class StackersVectorEnv(VectorEnv[Any, Any, Any]):
     def set_opponent(self, opponent: Opponent, batched: bool = False) -> None:
         """Takes effect at once, in games under way too."""
         if (opponent is None) != (self._seat == batch.BOTH_SEATS):
-            raise ValueError("opponent=None cannot be swapped in or out: make a new environment")
+            raise InputError("opponent=None cannot be swapped in or out: make a new environment")
         if batched and not callable(opponent):
-            raise ValueError("batched=True needs a callable opponent")
+            raise InputError("batched=True needs a callable opponent")
         self._opponent, self._is_batched = check_opponent(opponent), batched
 
     @property
@@ -96,7 +121,7 @@ class StackersVectorEnv(VectorEnv[Any, Any, Any]):
         board = starting_board(options)
         which = np.asarray((options or {}).get("reset_mask", np.ones(self.num_envs, bool)))
         if which.shape != (self.num_envs,) or which.dtype != bool:
-            raise ValueError(f"reset_mask must be {self.num_envs} booleans")
+            raise InputError(f"reset_mask must be {self.num_envs} booleans")
         with self._all_or_nothing(self._games.copy()):
             self._seed(seed, which)
             batch.restart(self._games, np.ascontiguousarray(which), self._seat)
@@ -104,7 +129,7 @@ class StackersVectorEnv(VectorEnv[Any, Any, Any]):
                 self._set_up(which, board)
             self._reply()
             if self._games["is_over"][which].any():
-                raise ValueError(
+                raise InputError(
                     f"from these moves the game ends before seat {self._seat} can play"
                 )
         self._is_reset = True
@@ -114,9 +139,12 @@ class StackersVectorEnv(VectorEnv[Any, Any, Any]):
     def _seed(self, seed: int | Sequence[int | None] | None, which: NDArray[np.bool_]) -> None:
         if seed is None:
             return
-        seeds = seed if isinstance(seed, Sequence) else range(seed, seed + self.num_envs)
+        given = np.asarray(seed, object)
+        seeds = [each if each is None else operator.index(each) for each in given.flat]
+        if given.ndim == 0:
+            seeds = [operator.index(given.item()) + index for index in range(self.num_envs)]
         if len(seeds) != self.num_envs:
-            raise ValueError(f"give one seed or {self.num_envs}, not {len(seeds)}")
+            raise InputError(f"give one seed or {self.num_envs}, not {len(seeds)}")
         super().reset(seed=seeds[0])
         for index, own_seed in enumerate(seeds):
             if own_seed is not None and which[index]:
@@ -137,13 +165,23 @@ class StackersVectorEnv(VectorEnv[Any, Any, Any]):
             batch.play_actions(games, pegs, self._seat)
             self._reply()
             rewards, ended = games["reward"].astype(np.float64), games["is_over"].copy()
-            if self.autoreset_mode is AutoresetMode.SAME_STEP and ended.any():
-                final = self._final_info(ended)
-                batch.restart(games, ended, self._seat)
+            truncated = self._truncate()
+            if self.autoreset_mode is AutoresetMode.SAME_STEP and (done := ended | truncated).any():
+                final = self._final_info(done)
+                batch.restart(games, done, self._seat)
                 self._reply()
         observations, masks = self._observe(games)
         info = self._info(masks, np.ones_like(ended)) | final
-        return self._encoding.wrap(observations, masks), rewards, ended, np.zeros_like(ended), info
+        return self._encoding.wrap(observations, masks), rewards, ended, truncated, info
+
+    def _truncate(self) -> NDArray[np.bool_]:
+        if self.max_episode_steps is None:
+            return np.zeros(self.num_envs, bool)
+        truncated: NDArray[np.bool_] = self._games["steps"] >= min(
+            self.max_episode_steps, CELLS + 1
+        )
+        self._games["is_truncated"] = truncated
+        return truncated
 
     @contextmanager
     def _all_or_nothing(self, backup: batch.Games | None) -> Iterator[None]:
@@ -158,8 +196,10 @@ class StackersVectorEnv(VectorEnv[Any, Any, Any]):
         games = self._games
         if not self._is_reset:
             raise ResetNeeded("call reset() before step()")
-        if self.autoreset_mode is AutoresetMode.DISABLED and games["is_over"].any():
-            raise ResetNeeded(f"game {games['is_over'].argmax()} is over: reset it with reset_mask")
+        if self.autoreset_mode is AutoresetMode.DISABLED:
+            done = games["is_over"] | games["is_truncated"]
+            if done.any():
+                raise ResetNeeded(f"game {done.argmax()} is over: reset it with reset_mask")
         return _checked_pegs(games, actions, self._forfeits)
 
     def _reply(self) -> None:
@@ -173,12 +213,15 @@ class StackersVectorEnv(VectorEnv[Any, Any, Any]):
                 batch.reply_with(games, indices, self._opponents_pegs(games[indices]))
 
     def _opponents_pegs(self, waiting: batch.Games) -> batch.Pegs:
-        opponent = self._opponent
-        if not (self._is_batched and callable(opponent)):
+        opponent: Any = self._opponent
+        if hasattr(opponent, "choose_from_discs"):  # an agent that has no use for a `Board`
+            discs = np.stack([waiting["me"], waiting["you"]], axis=1)
+            answers = opponent.choose_from_discs(discs, draw_seeds(self.np_random, len(discs)))
+        elif self._is_batched and not is_agent(opponent):
+            waiting["seat"] ^= 1
+            answers = opponent(*self._observe(waiting))
+        else:
             return np.array(ask(opponent, _boards(waiting), self.np_random), np.int64)
-        waiting["seat"] ^= 1
-        observations, masks = self._observe(waiting)
-        answers = opponent(observations, masks)
         try:
             return _checked_pegs(waiting, answers, allow_full=False)
         except ValueError as error:
@@ -202,31 +245,56 @@ class StackersVectorEnv(VectorEnv[Any, Any, Any]):
 
     def _final_info(self, ended: NDArray[np.bool_]) -> Info:
         final_observations = np.full(self.num_envs, None, object)
-        views = zip(np.flatnonzero(ended), *self._observe(self._games[ended]), strict=True)
+        masks = np.zeros((self.num_envs, PEGS), np.int8)
+        observations, masks[ended] = self._observe(self._games[ended])
+        views = zip(np.flatnonzero(ended), observations, masks[ended], strict=True)
         for index, observation, mask in views:
             final_observations[index] = self._encoding.wrap(observation, mask)
         return {
             "final_obs": final_observations,
             "_final_obs": ended.copy(),
-            "final_info": self._info(np.zeros((self.num_envs, PEGS), np.int8), ended.copy()),
+            "final_info": self._info(masks, ended.copy()),
             "_final_info": ended.copy(),
         }
 
     def render(self) -> Any:
         return tuple(self._renderer.render(board) for board in self.boards)
 
+    def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+        """For each game, what that method or attribute of a `StackersEnv` would give."""
+        if name in self._attributes:
+            return tuple(v(*args, **kwargs) if callable(v) else v for v in self._attributes[name])
+        own = _FOR_EACH_GAME.get(name) or _FOR_ALL_GAMES.get(name)
+        if not own:
+            raise AttributeError(f"the games have no attribute {name!r}")
+        value = getattr(self, own)
+        value = value(*args, **kwargs) if callable(value) else value
+        return tuple(value) if name in _FOR_EACH_GAME else (value,) * self.num_envs
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        return self.call(name)
+
+    def set_attr(self, name: str, values: Any) -> None:
+        """Give every game an attribute of the caller's own: one value, or a list with one each."""
+        if name in _FOR_EACH_GAME | _FOR_ALL_GAMES or name in ("opponent", "seat"):
+            raise InputError(f"{name} cannot be set: use set_opponent, reset or a new environment")
+        values = values if isinstance(values, list | tuple) else [values] * self.num_envs
+        if len(values) != self.num_envs:
+            raise InputError(f"give one value or {self.num_envs}, not {len(values)}")
+        self._attributes[name] = tuple(values)
+
 
 def _checked_pegs(games: batch.Games, actions: Any, allow_full: bool) -> batch.Pegs:
     array = np.asarray(actions)
     if array.shape != games.shape or array.dtype.kind not in "iu":
-        raise ValueError(
+        raise InputError(
             f"expected {len(games)} integers, not {array.dtype} of shape {array.shape}"
         )
     pegs = np.ascontiguousarray(array, np.int64)
     index = batch.first_bad_action(games, pegs, allow_full)
     if index >= 0:
         problem = "a full peg" if 0 <= pegs[index] < PEGS else "not a peg: use 0 to 15"
-        raise ValueError(f"action {array[index]} at index {index} is {problem}")
+        raise InputError(f"action {array[index]} at index {index} is {problem}")
     return pegs
 
 

@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
-STACKERS = [sys.executable, "-c", "from training.cli import main; main()"]
+STACKERS = [sys.executable, "-P", "-m", "stackers_env"]
 SMOKE = ["--config", "smoke", "--workers", "1", "--seed", "3"]
 
 

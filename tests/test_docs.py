@@ -7,7 +7,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_somewhere_and_python_blocks_run(page):
+def test_links_lead_somewhere_and_python_blocks_run(page, tmp_path, monkeypatch):
     text = page.read_text()
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
         linked = page.parent / (target or page.name)
@@ -16,5 +16,7 @@ def test_links_lead_somewhere_and_python_blocks_run(page):
             headings = re.findall(r"^#+ (.*)", linked.read_text(), re.MULTILINE)
             assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
     # Blocks marked `py` are fragments that need more than this project.
+    monkeypatch.chdir(tmp_path)
+    names = {"__name__": "docs"}
     for code in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
-        exec(code, {})
+        exec(code, names)

@@ -1,9 +1,10 @@
 import json
+import re
 import subprocess
 import sys
 
 import pytest
-from commandline import environment, succeed
+from commandline import ROOT, environment, succeed
 
 
 @pytest.mark.parametrize(
@@ -37,3 +38,15 @@ def test_torchrl_takes_the_pettingzoo_environment():
     last = env.rollout(64)[-1]["next"]
     assert last["done"].all()
     assert sorted(last[player, "reward"].item() for player in ("player_0", "player_1")) == [-1, 1]
+
+
+@pytest.mark.parametrize(
+    ("example", "least_score"),
+    [("train_with_callback", 60), ("auxiliary_head", 60), ("distil", 85), ("selfplay_ppo", 75)],
+)
+def test_the_short_examples_run_and_learn(example, least_score, tmp_path):
+    script = ROOT / f"examples/{example}.py"
+    assert len(script.read_text().splitlines()) < 40
+    options = {"cwd": tmp_path, "env": environment(), "text": True}
+    output = subprocess.check_output([sys.executable, script], **options)
+    assert float(re.findall(r"score ([\d.]+)%", output)[-1]) > least_score

@@ -8,11 +8,11 @@ from commandline import ROOT, succeed
 
 from agents.network.checkpoint import load_checkpoint
 from agents.network.evaluators import make_evaluator
-from agents.search.batch import evaluate_all
+from agents.search.evaluator import evaluate_all
 from stackers_env import Board
 from stackers_env.compiled.rules import discs_of
 from stackers_env.records import read_records
-from training.run_folder import RunFolder
+from training.runs.folder import RunFolder
 
 V1 = ROOT / "tests/samples/v1"
 

@@ -87,3 +87,29 @@ def minimax(board):
                 best = max(best, -minimax(board.play(peg)))
         _values[board.discs] = best
     return _values[board.discs]
+
+
+def _gives_no_win(board, peg):
+    return not _can_win(board.play(peg))
+
+
+@cache
+def right_pegs(board):
+    """Wins, else moves that give no win, else all."""
+    wins = [peg for peg in board.legal_moves if board.play(peg).winner is not None]
+    return wins or [p for p in board.legal_moves if _gives_no_win(board, p)] or board.legal_moves
+
+
+def obvious_value(board):
+    """The exact value, if the game ends with the next two moves; else `None`."""
+    if _can_win(board):
+        return 1
+    if len(board.moves) == 63:
+        return 0
+    return None if any(_gives_no_win(board, peg) for peg in board.legal_moves) else -1
+
+
+def report_moves(agents, boards, queue):
+    queue.put([agent.choose_pegs(boards, range(len(boards))) for agent in agents])
+    for agent in agents:
+        agent.close()

@@ -1,19 +1,15 @@
 """`python -m training.grade`, also `stackers grade`."""
 
-from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-from agents.commands import run
-from agents.cores import usable_cores
-from agents.network_agent import NetworkAgent
-from agents.spec import factory
+from agents._support.commands import run
 from stackers_env.files import check_writable, write_json
-from training.judging import grading
-from training.judging.entrants import Entrant
-from training.judging.tables import print_grade, progress_bar
+from training import Grade, grade_agent
+from training.judging.results import reported
+from training.judging.tables import print_grade
 
 
 def main(
@@ -24,19 +20,19 @@ def main(
     workers: Annotated[int, Option(min=0, max=1024, help="Cores to use; 0 is all.")] = 0,
 ) -> None:
     """Count how often an agent's move throws away the exact value of a position."""
-    solved = grading.read_positions(positions or grading.SHIPPED)
-    with closing(Entrant(spec, factory(spec))) as entrant, progress_bar() as bar:
-        if json:
-            check_writable(json, spare=positions)
-        found = grading.find_errors(entrant, solved, seed, workers or usable_cores())
-        errors = list(bar.track(found, total=len(solved), description="positions"))
-        agent = entrant.agent
-        values = grading.calibration(agent, solved) if isinstance(agent, NetworkAgent) else None
-    grade = {"format_version": 1, "agent": spec} | grading.error_summary(errors)
-    grade |= {"stages": grading.by_stage(solved, errors), "calibration": values}
-    print_grade(grade)
     if json:
-        write_json(json, grade)
+        check_writable(json, spare=positions)
+
+    def report(grade: Grade) -> None:
+        if json:
+            write_json(json, grade.to_json())
+        if grade.interrupted:
+            print("Interrupted. The result so far:")
+        print_grade(grade.to_json())
+
+    reported(
+        lambda: grade_agent(spec, positions, seed=seed, workers=workers, progress=True), report
+    )
 
 
 if __name__ == "__main__":

@@ -8,22 +8,24 @@ from contextlib import suppress
 
 import numpy as np
 import torch
-from platformdirs import user_cache_path
 
-from agents.memory import require_memory
+from agents._support.machine import require_memory
 from agents.network.evaluators import make_evaluator
 from agents.network.modules import build, weights_of
-from agents.search.batch import Search
-from agents.search.tree import Settings, forest_bytes
+from agents.search import MCTS, SearchSettings
+from agents.search.compiled.tree import forest_bytes
+from stackers_env.compiled.cache import cache_folder
+from stackers_env.errors import InputError
 from stackers_env.files import write_atomically
-from training.config import Config
-from training.config_files import keys_of, make_config
-from training.games import GAME, SAMPLE
-from training.learner import Learner
-from training.replay import make_batch
+from training.config.files import keys_of, make_config
+from training.config.schema import Config
+from training.learning.learner import Learner
+from training.learning.replay import make_batch
+from training.learning.targets import GAME, SAMPLE
 
 _PROBE_SIZE = 128
 _WORTH_SWITCHING = 0.8
+_THREAD_BYTES = 16 * 2**20  # its stack, and its evaluator's memo
 
 
 def find_device(name: str) -> str:
@@ -31,7 +33,7 @@ def find_device(name: str) -> str:
         return "cuda" if torch.cuda.is_available() else "cpu"
     present = torch.cuda.device_count()
     if name != "cpu" and int(name.partition(":")[2] or 0) >= present:
-        raise ValueError(f"device = {name!r}, but torch finds {present} CUDA devices here")
+        raise InputError(f"device = {name!r}, but torch finds {present} CUDA devices here")
     return name
 
 
@@ -44,7 +46,7 @@ def check_memory(config: Config, threads: int) -> None:
         "learning.batch_size": config.learning.batch_size * (units + 1024) * 12,
         "selfplay.moves_per_iteration": config.selfplay.moves_per_iteration * 3 * SAMPLE.itemsize,
         "search.simulations, selfplay.parallel_games and workers": threads
-        * (forest_bytes(games, config.search.simulations) + games * GAME.itemsize),
+        * (forest_bytes(games, config.search.simulations) + games * GAME.itemsize + _THREAD_BYTES),
     }
     require_memory(sum(needs.values()), f"this config (mostly {max(needs, key=needs.__getitem__)})")
 
@@ -62,7 +64,7 @@ def _seconds(job: Callable[[], object]) -> float:
 def _selfplay_job(config: Config, device: str, precision: str) -> Callable[[], object]:
     design = config.network
     evaluator = make_evaluator(design, weights_of(build(design)), precision, device)
-    search = Search(Settings(simulations=4))
+    search = MCTS(SearchSettings(simulations=4))
     games = min(config.selfplay.parallel_games, _PROBE_SIZE)
     return lambda: search.run(evaluator, np.zeros((games, 2), np.uint64))
 
@@ -85,9 +87,9 @@ def _fastest(section: str, config: Config, device: str) -> str:
         return choices[0]
 
     question = repr((section, choices, device, config.network, platform.node(), torch.__version__))
-    note = user_cache_path("stackers") / hashlib.sha256(question.encode()).hexdigest()[:16]
+    note = cache_folder() / hashlib.sha256(question.encode()).hexdigest()[:16]
     with suppress(OSError):
-        if (remembered := note.read_text()) in choices:
+        if (remembered := note.read_text("ascii", "replace")) in choices:
             return remembered
     make_job = _selfplay_job if section == "selfplay" else _learning_job
     seconds = {choice: _seconds(make_job(config, device, choice)) for choice in choices}

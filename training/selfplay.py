@@ -1,17 +1,17 @@
 """`python -m training.selfplay`, also `stackers train`."""
 
-import sys
+import shlex
 from pathlib import Path
 from typing import Annotated
 
-from typer import Exit, Option
+from typer import Option
 
-from agents.commands import run
-from training.config import Config
-from training.config_files import parse_overrides, to_toml
-from training.resume import resolve_config
-from training.run_folder import RunFolder
-from training.saved_state import Snapshot, StateStore
+from agents._support.commands import run
+from training import train
+from training.config.files import parse_overrides, to_toml
+from training.runs.folder import RunFolder
+from training.runs.resume import resolve_config
+from training.runs.saved_state import StateStore
 
 
 def main(
@@ -35,31 +35,20 @@ def main(
     flags = {"minutes": minutes, "iterations": iterations, "workers": workers, "seed": seed}
     overrides = parse_overrides(settings or [])
     overrides |= {key: value for key, value in flags.items() if value is not None}
-    folder = RunFolder(run_dir or Path("runs", Path(config or "quick").stem))
-    store = StateStore(folder.state_folder)
-
-    def resolve() -> tuple[Config, Snapshot | None]:
-        saved = store.load(warn=lambda text: print(f"warning: {text}", file=sys.stderr))
-        return resolve_config(folder, saved and saved.header["config"], config, overrides), saved
-
     if dry_run:
-        if not run_dir:  # without a folder, the question is about a new run
-            print(to_toml(resolve_config(None, None, config, overrides)), end="")
-        else:
-            print(to_toml(resolve()[0]), end="")
+        # Without a folder, the question is about a new run.
+        folder = RunFolder(run_dir) if run_dir else None
+        saved = StateStore(folder.state_folder).load() if folder else None
+        keys = saved.header["config"] if saved else None
+        print(to_toml(resolve_config(folder, keys, config, overrides)), end="")
         return
-    if not folder.path.exists():
-        resolve()  # a bad config should leave no folder behind
-    with folder.claimed():
-        resolved, saved = resolve()
-        if not saved and any(folder.checkpoints()):  # any but the untrained one, number 0
-            raise ValueError(
-                f"{folder.path} has checkpoints but no saved state to resume. To go on from the "
-                f"newest, train in a new folder with --set start_from={folder.path}"
-            )
-        from training.session import train  # torch takes seconds to load
-
-        raise Exit(train(resolved, folder, store, saved, ray))
+    trained = train(config, run_dir, overrides=overrides, progress=True, ray=ray)
+    if trained.metrics:
+        print(f"Report: {trained.path / 'report' / 'report.html'}")
+    name = shlex.quote(str(trained))
+    trust = ",trust=on" if trained.config.network.users_code else ""
+    print(f"Next:\n  stackers evaluate {name},sims=800{trust} alphabeta,depth=6")
+    print(f"  stackers play {name}{trust}")
 
 
 if __name__ == "__main__":

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.base import Agent
 from agents.classic.ordering import (
     MOVE_LIST_FIELDS,
     list_moves,
@@ -13,11 +12,8 @@ from agents.classic.ordering import (
     next_move,
     reward_cutoff,
 )
-from agents.classic.solver import Solver
-from agents.threats import NO_CHAIN, ChainStack, new_chain_stack, winning_chain
-from stackers_env.baselines import sensible_pegs
-from stackers_env.board import Board
-from stackers_env.compiled.bits import NONE, Bits, count, without_lowest
+from agents.classic.threats import NO_CHAIN, ChainStack, new_chain_stack, winning_chain
+from stackers_env.compiled.bits import NONE, Bits, count, lowest, without_lowest
 from stackers_env.compiled.jit import Record, kernel
 from stackers_env.compiled.rules import (
     LEVEL,
@@ -27,13 +23,15 @@ from stackers_env.compiled.rules import (
     Discs,
     Position,
     disc_count,
-    discs_of,
     forced_blocks,
+    pegs_of,
     play,
     playable,
     position_of,
     read_position,
     safe_moves,
+    sensible_moves,
+    winning_moves,
     write_position,
 )
 from stackers_env.geometry import CELLS, PEGS
@@ -52,10 +50,14 @@ _FRAME = np.dtype(
 )
 
 
-class _Memory(NamedTuple):
+class Memory(NamedTuple):
     frames: NDArray[np.void]
     history: NDArray[np.int32]
     chain_stack: ChainStack
+
+
+def new_memory() -> Memory:
+    return Memory(np.zeros(CELLS + 1, _FRAME), new_history(), new_chain_stack())
 
 
 @kernel
@@ -82,7 +84,7 @@ def _evaluate(position: Position) -> int:
 
 
 @kernel
-def _enter(memory: _Memory, frame: Record, position: Position) -> int:
+def _enter(memory: Memory, frame: Record, position: Position) -> int:
     """The position's score, or `_OPEN` with its moves listed. The mover has no immediate win."""
     empty = CELLS - disc_count(position)
     moves = safe_moves(position)
@@ -102,15 +104,19 @@ def _enter(memory: _Memory, frame: Record, position: Position) -> int:
 
 
 @kernel
-def _start(memory: _Memory, discs: Discs, depth: int) -> bool:
-    """False if every move loses at once."""
-    root = memory.frames[0]
+def _start(memory: Memory, discs: Discs, depth: int) -> bool:
+    """False if the move is obvious, and so already chosen."""
+    root, position = memory.frames[0], position_of(discs[0], discs[1])
+    moves = sensible_moves(position)
+    if winning_moves(position) or not without_lowest(safe_moves(position)):
+        root.best_cell = lowest(pegs_of(moves))
+        return False
     root.depth, root.alpha, root.beta = depth, -2 * _WIN, 2 * _WIN
-    return _enter(memory, root, position_of(discs[0, 0], discs[0, 1])) == _OPEN
+    return _enter(memory, root, position) == _OPEN
 
 
 @kernel
-def _work(memory: _Memory, ply: int) -> int:
+def _work(memory: Memory, ply: int) -> int:
     """Search on from `ply` for a while. Returns the ply reached, or -1 once finished."""
     for _ in range(_NODES_A_CALL):
         frame, child = memory.frames[ply], memory.frames[ply + 1]
@@ -133,40 +139,10 @@ def _work(memory: _Memory, ply: int) -> int:
     return ply
 
 
-class AlphaBeta(Agent):
-    def __init__(self, depth: int) -> None:
-        super().__init__()
-        self._depth = depth
-        self._memory = _Memory(np.zeros(CELLS + 1, _FRAME), new_history(), new_chain_stack())
-
-    def warm_up(self) -> None:
-        AlphaBeta(1)(Board())
-
-    def _choose(self, board: Board, seed: int) -> int:
-        pegs = sensible_pegs(board)
-        if len(pegs) == 1 or board.play(pegs[0]).is_over:
-            return pegs[0]
-        self._memory.history.fill(0)
-        if not _start(self._memory, discs_of([board]), self._depth):
-            return pegs[0]
-        ply = 0
-        while ply >= 0:
-            ply = _work(self._memory, ply)
-        return int(self._memory.frames[0]["best_cell"]) % PEGS
-
-
-class SolverAgent(AlphaBeta):
-    """Perfect where the solver succeeds. Elsewhere, and when lost, it plays as alpha-beta."""
-
-    def __init__(self, nodes: int, depth: int) -> None:
-        super().__init__(depth)
-        self._solver = Solver(nodes)
-
-    def warm_up(self) -> None:
-        super().warm_up()
-        Solver(nodes=10).value(Board())
-
-    def _choose(self, board: Board, seed: int) -> int:
-        guess, pegs = super()._choose(board, seed), sensible_pegs(board)
-        exact = self._solver.best_move(board, [guess, *pegs]) if len(pegs) > 1 else None
-        return guess if exact is None else exact
+def best_peg(memory: Memory, discs: Discs, depth: int) -> int:
+    """For one unfinished position, `[2]`."""
+    memory.history.fill(0)
+    ply = 0 if _start(memory, discs, depth) else -1
+    while ply >= 0:
+        ply = _work(memory, ply)
+    return int(memory.frames[0]["best_cell"]) % PEGS

@@ -6,11 +6,16 @@ at least tie? They alternate down the tree, since I win just when you cannot eve
 
 import math
 import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from agents._support.machine import require_memory
+from agents._support.workspaces import Workspaces
 from agents.classic.ordering import (
     MOVE_LIST_FIELDS,
     list_moves,
@@ -18,11 +23,12 @@ from agents.classic.ordering import (
     next_move,
     reward_cutoff,
 )
+from agents.classic.threats import NO_CHAIN, ChainStack, new_chain_stack, winning_chain
 from agents.classic.zugzwang import ceiling, live_cells
-from agents.threats import NO_CHAIN, ChainStack, new_chain_stack, winning_chain
-from stackers_env.board import Board
-from stackers_env.compiled.bits import Bits, count, hash_pair, without_lowest
+from stackers_env.board import Board, legal_peg
+from stackers_env.compiled.bits import Bits, count, hash_pair, lowest, without_lowest
 from stackers_env.compiled.jit import Record, kernel
+from stackers_env.compiled.observed import unfinished
 from stackers_env.compiled.rules import (
     FLOOR,
     LEVEL,
@@ -31,6 +37,8 @@ from stackers_env.compiled.rules import (
     Position,
     disc_count,
     discs_of,
+    landing,
+    peg_masks,
     pegs_of,
     play,
     position_of,
@@ -39,9 +47,11 @@ from stackers_env.compiled.rules import (
     winning_moves,
     write_position,
 )
-from stackers_env.geometry import CELLS
+from stackers_env.errors import InputError
+from stackers_env.geometry import CELLS, PEGS
 
 _NO, _YES, _OPEN = 0, 1, 2
+_NO_PEG = -1
 _NODES_A_CALL = 1000  # Python sees the clock and Ctrl-C between calls
 
 _ENTRY = np.dtype(
@@ -61,6 +71,11 @@ class _Memory(NamedTuple):
     table: NDArray[np.void]  # bounds on values; entries of another `age` count as empty
     history: NDArray[np.int32]
     chain_stack: ChainStack
+
+
+def _new_memory(entries: int) -> _Memory:
+    arrays = np.zeros(CELLS + 1, _FRAME), np.zeros(entries, _ENTRY), new_history()
+    return _Memory(np.zeros(1, _STATE)[0], *arrays, new_chain_stack())
 
 
 @kernel
@@ -128,8 +143,13 @@ def _remember(memory: _Memory, frame: Record, answer: int) -> None:
 
 
 @kernel
-def _ask(memory: _Memory, discs: Discs, needs_win: bool) -> int:
-    position = position_of(discs[0, 0], discs[0, 1])
+def _ask(memory: _Memory, discs: Discs, peg: int, needs_win: bool) -> int:
+    """The question for a position or, unless `peg` is `_NO_PEG`, for the one after that move."""
+    position = position_of(discs[0], discs[1])
+    if peg != _NO_PEG:
+        if landing(position, peg) & position.my_wins:
+            return _NO
+        position = play(position, lowest(landing(position, peg)))
     memory.state.depth = 0
     if winning_moves(position):
         return _YES
@@ -164,78 +184,97 @@ class _OutOfBudgetError(Exception):
     pass
 
 
+class _Call:
+    """One call of the solver: its budget, and the memory that its questions share."""
+
+    def __init__(self, memory: _Memory, discs: Discs, nodes: float, seconds: float) -> None:
+        self._memory, self._discs = memory, discs
+        self._nodes, self._deadline = nodes, time.perf_counter() + seconds
+        memory.state["nodes"] = 0
+        memory.state["age"] += 1
+        memory.history.fill(0)
+
+    def can(self, needs_win: bool, after: int = _NO_PEG) -> bool:
+        """Whether the mover can win or, without `needs_win`, at least tie."""
+        answer = _ask(self._memory, self._discs, after, needs_win)
+        while answer == _OPEN:
+            spent = int(self._memory.state["nodes"])
+            if spent >= self._nodes or time.perf_counter() >= self._deadline:
+                raise _OutOfBudgetError
+            answer = _work(self._memory, int(min(spent + _NODES_A_CALL, self._nodes)))
+        return answer == _YES
+
+    def value(self, after: int = _NO_PEG) -> int:
+        return 1 if self.can(True, after) else 0 if self.can(False, after) else -1
+
+
+class Solution(NamedTuple):
+    value: int
+    peg: int | None
+    """One that keeps the value; `None` if the position is lost, or no such peg was offered."""
+
+
 class Solver:
     """Exact values for the player to move: 1, 0 or -1, and `None` for "unknown".
 
-    `nodes` and `seconds` are the budget of each call. A call forgets all earlier ones, so under
-    a node budget the same position always gets the same answer.
+    `nodes` and `seconds` are the budget of each call, and a thread's table has at most
+    `2 ** table_bits` entries. A call forgets all earlier ones, so under a node budget the same
+    position always gets the same answer.
     """
 
     def __init__(
         self, nodes: float = math.inf, seconds: float = math.inf, table_bits: int = 20
     ) -> None:
+        if not (nodes >= 0 and seconds >= 0 and 0 <= table_bits <= 64):
+            raise InputError("nodes and seconds must be at least 0, and table_bits from 0 to 64")
         self.nodes = nodes
         self.seconds = seconds
-        self._deadline = math.inf
-        useful_bits = int(min(nodes, 2**table_bits - 1)).bit_length()
-        self._state = np.zeros(1, _STATE)
-        self._arrays = (
-            np.zeros(CELLS + 1, _FRAME),
-            np.zeros(2 ** max(useful_bits, 1), _ENTRY),
-            new_history(),
-            new_chain_stack(),
-        )
+        entries = 2 ** max(int(min(nodes, 2**table_bits - 1)).bit_length(), 1)
+        require_memory(entries * _ENTRY.itemsize, f"table_bits={table_bits}")
+        self._memories = Workspaces(partial(_new_memory, entries))
 
     def value(self, board: Board) -> int | None:
-        self._start()
-        try:
-            return self._value(board)
-        except _OutOfBudgetError:
-            return None
+        """The position's value."""
+        if board.is_over:
+            return 0 if board.winner is None else -1
+        with self._call(discs_of([board])[0]) as call:
+            return call.value()
+        return None
 
     def move_values(self, board: Board) -> dict[int, int | None]:
         """The value of each legal move, for the player who makes it."""
-        self._start()
-        values: dict[int, int | None] = {}
-        for peg in board.legal_moves:
-            try:
-                values[peg] = -self._value(board.play(peg))
-            except _OutOfBudgetError:
-                values[peg] = None
+        values: dict[int, int | None] = dict.fromkeys(board.legal_moves)
+        with self._call(discs_of([board])[0]) as call:
+            for peg in values:
+                with suppress(_OutOfBudgetError):  # a later move may need no search
+                    values[peg] = -call.value(after=peg)
         return values
 
-    def best_move(self, board: Board, pegs: list[int]) -> int | None:
+    def best_move(self, board: Board, pegs: Sequence[int] | None = None) -> int | None:
         """The first of `pegs` that keeps the position's value; `None` if lost or unknown."""
-        self._start()
-        try:
-            for needs_win in (True, False):
-                if self._can(board, needs_win):
-                    return next(p for p in pegs if not self._can(board.play(p), not needs_win))
-        except _OutOfBudgetError:
-            pass
+        pegs = [legal_peg(board, peg) for peg in (board.legal_moves if pegs is None else pegs)]
+        solution = self.solve(discs_of([board])[0], pegs)
+        if solution and solution.value >= 0 and solution.peg is None:
+            raise InputError(f"none of the pegs {pegs} keeps the position's value")
+        return solution.peg if solution else None
+
+    def solve(self, discs: Discs, pegs: Sequence[int]) -> Solution | None:
+        """`value` and `best_move` together, for one position `[2]` from `discs_of`."""
+        [is_open] = peg_masks(unfinished(discs[None]), sensible=False)
+        if not all(0 <= peg < PEGS and is_open[peg] for peg in pegs):
+            raise InputError(f"not all of the pegs {list(pegs)} can be played")
+        with self._call(np.ascontiguousarray(discs)) as call:
+            if (value := call.value()) < 0:
+                return Solution(value, None)
+            return Solution(value, next((p for p in pegs if not call.can(value == 0, p)), None))
         return None
 
-    def _start(self) -> None:
-        self._deadline = time.perf_counter() + self.seconds
-        self._state["nodes"] = 0
-        self._state["age"] += 1
-        self._memory().history.fill(0)
+    def close(self) -> None:
+        """Give up its tables until the next call."""
+        self._memories.clear()
 
-    def _memory(self) -> _Memory:
-        return _Memory(self._state[0], *self._arrays)
-
-    def _value(self, board: Board) -> int:
-        return 1 if self._can(board, True) else 0 if self._can(board, False) else -1
-
-    def _can(self, board: Board, needs_win: bool) -> bool:
-        """Whether the mover can win or, without `needs_win`, at least tie."""
-        if board.is_over:
-            return board.winner is None and not needs_win
-        memory = self._memory()
-        answer = _ask(memory, discs_of([board]), needs_win)
-        while answer == _OPEN:
-            spent = int(memory.state["nodes"])
-            if spent >= self.nodes or time.perf_counter() >= self._deadline:
-                raise _OutOfBudgetError
-            answer = _work(memory, int(min(spent + _NODES_A_CALL, self.nodes)))
-        return answer == _YES
+    @contextmanager
+    def _call(self, discs: Discs) -> Iterator[_Call]:
+        """The block is left early if the budget runs out."""
+        with self._memories.borrow() as memory, suppress(_OutOfBudgetError):
+            yield _Call(memory, discs, self.nodes, self.seconds)

@@ -3,12 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.base import Agent
-from agents.memory import require_memory
-from stackers_env.board import Board
 from stackers_env.compiled.bits import NONE, bit, has, random_member
 from stackers_env.compiled.jit import Record, as_int, kernel
-from stackers_env.compiled.rules import Discs, Position, discs_of, play, playable, position_of
+from stackers_env.compiled.rules import Discs, Position, play, playable, position_of
 from stackers_env.geometry import PEGS
 
 _EXPLORATION = 1.4
@@ -72,7 +69,7 @@ def _roll_out(position: Position, state: Record) -> int:
 
 @kernel
 def _simulate(nodes: Nodes, state: Record, discs: Discs, simulations: int) -> None:
-    root = position_of(discs[0, 0], discs[0, 1])
+    root = position_of(discs[0], discs[1])
     if state.size == 0:
         nodes[0].untried, nodes[0].parent, state.size = playable(root), -1, 1
     for _ in range(simulations):
@@ -90,19 +87,14 @@ def _simulate(nodes: Nodes, state: Record, discs: Discs, simulations: int) -> No
             index, result = as_int(nodes[index].parent), -result
 
 
-class UCT(Agent):
-    def __init__(self, simulations: int) -> None:
-        super().__init__()
-        require_memory(simulations * _NODE.itemsize, f"sims={simulations}")
-        self._simulations = simulations
+def tree_bytes(simulations: int) -> int:
+    return simulations * _NODE.itemsize
 
-    def warm_up(self) -> None:
-        UCT(1)(Board())
 
-    def _choose(self, board: Board, seed: int) -> int:
-        nodes, state = np.zeros(self._simulations + 1, _NODE), np.array([(0, seed)], _STATE)[0]
-        for done in range(0, self._simulations, _SIMULATIONS_A_CALL):
-            share = min(_SIMULATIONS_A_CALL, self._simulations - done)
-            _simulate(nodes, state, discs_of([board]), share)
-        children = nodes[: state["size"]][nodes["parent"][: state["size"]] == 0]
-        return int(children["cell"][children["visits"].argmax()]) % PEGS
+def best_peg(discs: Discs, simulations: int, seed: int) -> int:
+    """For one unfinished position, `[2]`."""
+    nodes, state = np.zeros(simulations + 1, _NODE), np.array([(0, seed % 2**64)], _STATE)[0]
+    for done in range(0, simulations, _SIMULATIONS_A_CALL):
+        _simulate(nodes, state, discs, min(_SIMULATIONS_A_CALL, simulations - done))
+    children = nodes[: state["size"]][nodes["parent"][: state["size"]] == 0]
+    return int(children["cell"][children["visits"].argmax()]) % PEGS

@@ -7,24 +7,27 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel, ValidationError
 
-from agents.archive import Arrays, DamagedFileError, Format
-from agents.memory import require_memory
-from agents.network.design import Design
+from agents._support.archive import Arrays, DamagedFileError, Format
+from agents._support.machine import require_memory
+from agents.network.config import NetworkConfig
 from agents.network.sharing import layer_sharing
+from stackers_env.errors import InputError
+from stackers_env.files import StrPath
 
 FORMAT = Format("checkpoint", 1)
+NUMBERED = "[0-9]" * 8 + ".safetensors"
 PRETRAINED = Path(__file__).parents[1] / "pretrained.safetensors"
 
 
 class _Header(BaseModel):
-    network: Design
+    network: NetworkConfig
     knowledge: bool
     trained: dict[str, Any]
 
 
 @dataclass(frozen=True)
 class Checkpoint:
-    design: Design
+    design: NetworkConfig
     weights: Arrays
     knowledge: bool = True
     """Whether the search that trained it knew the game; the one that plays it must match."""
@@ -33,19 +36,22 @@ class Checkpoint:
 
     def save(self, path: Path) -> None:
         header = _Header(network=self.design, knowledge=self.knowledge, trained=self.trained)
-        FORMAT.write(path, self.weights, header.model_dump())
+        # Earlier releases can read a header that has no `arguments`.
+        unused = None if self.design.arguments else {"network": {"arguments"}}
+        FORMAT.write(path, self.weights, header.model_dump(exclude=unused))
 
 
 def checkpoints_in(run_folder: Path) -> list[Path]:
     """Oldest first. The folder may be a run's, or its `checkpoints` folder."""
     folder = run_folder if run_folder.name == "checkpoints" else run_folder / "checkpoints"
-    found = sorted(folder.glob("*.safetensors"))
+    # In a run, a file under any other name is a stray. A folder made by hand has only those.
+    found = sorted(folder.glob(NUMBERED)) or sorted(folder.glob("[!.]*.safetensors"))
     if not found:
-        raise ValueError(f"{run_folder} is not a run folder: it holds no checkpoints")
+        raise InputError(f"{run_folder} is not a run folder: it holds no checkpoints")
     return found
 
 
-def find_checkpoint(name: str) -> Path:
+def find_checkpoint(name: StrPath) -> Path:
     """The file meant by `pretrained`, a file's path, or a run folder (its newest)."""
     path = PRETRAINED if name == "pretrained" else Path(name).expanduser()
     return checkpoints_in(path)[-1] if path.is_dir() else path
@@ -62,7 +68,7 @@ def load_checkpoint(path: Path, trust: bool = False) -> Checkpoint:
         raise DamagedFileError(f"{path} is damaged: {place}: {problem['msg']}") from None
     design = header.network
     if design.users_code and not trust:
-        raise ValueError(
+        raise InputError(
             f"{path} needs to import {' and '.join(design.users_code)}; "
             "if you trust that code, add ,trust=on"
         )
@@ -74,7 +80,7 @@ def load_checkpoint(path: Path, trust: bool = False) -> Checkpoint:
     return Checkpoint(design, weights, header.knowledge, header.trained)
 
 
-def _fits(design: Design, weights: Arrays) -> bool:
+def _fits(design: NetworkConfig, weights: Arrays) -> bool:
     if 8 * sum(array.size for array in weights.values()) < design.weight_count:
         return False  # known without building tables of the size that the header claims
     return {name: array.shape for name, array in weights.items()} == {

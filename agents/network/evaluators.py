@@ -2,15 +2,14 @@
 
 import numpy as np
 
-from agents.archive import Arrays
-from agents.network.design import Design
-from agents.network.sparse import Floats, compile_network
-from agents.search.batch import Evaluator
+from agents._support.archive import Arrays
+from agents.network.config import NetworkConfig
+from agents.network.int8.sparse import Floats, Int8Network, compile_network
 from stackers_env.compiled.rules import Discs
 
 
 class TorchEvaluator:
-    def __init__(self, design: Design, weights: Arrays, precision: str, device: str) -> None:
+    def __init__(self, design: NetworkConfig, weights: Arrays, precision: str, device: str) -> None:
         # Imported here: torch takes seconds to load, and the built-in network plays without it.
         import torch
 
@@ -19,17 +18,18 @@ class TorchEvaluator:
         self._design = design
         self._place = torch.device(device), getattr(torch, precision)
         self._network = modules.for_inference(design, weights).to(*self._place)
-        self._inputs = modules.network_inputs
+        self._inputs, self._checked = modules.network_inputs, modules.checked_outputs
 
     def __call__(self, discs: Discs) -> tuple[Floats, Floats]:
-        logits, outcome = self._network(self._inputs(self._design, discs).to(*self._place))
+        outputs = self._network(self._inputs(self._design, discs).to(*self._place))
+        logits, outcome = self._checked(outputs, len(discs))
         chances = outcome.float().softmax(1).cpu().numpy()
         return np.ascontiguousarray(logits.float().cpu().numpy()), chances[:, 0] - chances[:, 2]
 
 
 def make_evaluator(
-    design: Design, weights: Arrays, precision: str | None = None, device: str = "cpu"
-) -> Evaluator:
+    design: NetworkConfig, weights: Arrays, precision: str | None = None, device: str = "cpu"
+) -> Int8Network | TorchEvaluator:
     """`precision` is int8, float32 or bfloat16; by default, int8 where the network allows it."""
     precision = precision or ("int8" if design.is_compilable else "float32")
     if precision == "int8":

@@ -7,7 +7,6 @@ Checkpoints name their feature set, so a change to a set needs a new name.
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.threats import stacking_threats
 from stackers_env.compiled.bits import NONE, Bits, count, lowest, without_lowest
 from stackers_env.compiled.jit import as_int, kernel
 from stackers_env.compiled.rules import (
@@ -20,6 +19,7 @@ from stackers_env.compiled.rules import (
     pegs_of,
     playable,
     position_of,
+    stacking_threats,
 )
 from stackers_env.geometry import CELL_SYMMETRIES, CELLS, PEGS, SYMMETRIES
 from stackers_env.geometry import LINES as LINE_CELLS

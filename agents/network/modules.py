@@ -13,11 +13,13 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
-from agents.imports import import_callable
-from agents.network.design import Design
+from agents._support.imports import import_callable
+from agents._support.torch_state import seeded
+from agents.network.config import NetworkConfig
 from agents.network.features import SIZES, encode
 from agents.network.sharing import Sharing, layer_sharing
 from stackers_env.compiled.rules import Discs
+from stackers_env.errors import InputError
 from stackers_env.geometry import CELLS, PEGS
 
 
@@ -105,7 +107,7 @@ class ResNet(nn.Module):
         return self.policy(summary), self.value(summary)
 
 
-def network_inputs(design: Design, discs: Discs) -> Tensor:
+def network_inputs(design: NetworkConfig, discs: Discs) -> Tensor:
     """The features of a batch of positions, in whichever dtype is cheapest to make."""
     if design.features in SIZES:
         return torch.from_numpy(encode(design.features, discs))
@@ -113,20 +115,30 @@ def network_inputs(design: Design, discs: Discs) -> Tensor:
     return torch.as_tensor(import_callable(design.features)(observations))
 
 
-def build(design: Design) -> nn.Module:
+def checked_outputs(outputs: Any, positions: int) -> tuple[Tensor, Tensor]:
+    """A network's first two outputs. Any others are for a loss of the user's own."""
+    first_two = outputs[:2] if isinstance(outputs, tuple | list) else [outputs]
+    shapes = [tuple(getattr(output, "shape", ())) for output in first_two]
+    if shapes != (wanted := [(positions, PEGS), (positions, 3)]):
+        raise InputError(f"a network's outputs should begin with the shapes {wanted}, not {shapes}")
+    return outputs[0], outputs[1]
+
+
+def build(design: NetworkConfig, seed: int = 0) -> nn.Module:
     """A network with fresh weights."""
-    if design.is_compilable:
-        return CellPolicyMLP([SharedLinear(sharing) for sharing in layer_sharing(design)])
-    if design.architecture == "resnet":
-        return ResNet(design.width, design.depth)
-    try:
-        return _build_with_users_code(design)
-    except Exception as error:  # the user's code may raise anything
-        names = " with ".join(design.users_code)
-        raise ValueError(f"cannot build a network from {names}: {error}") from error
+    with seeded(seed):
+        if design.is_compilable:
+            return CellPolicyMLP([SharedLinear(sharing) for sharing in layer_sharing(design)])
+        if design.architecture == "resnet":
+            return ResNet(design.width, design.depth)
+        try:
+            return _build_with_users_code(design)
+        except Exception as error:  # the user's code may raise anything
+            names = " with ".join(design.users_code)
+            raise InputError(f"cannot build a network from {names}: {error}") from error
 
 
-def _build_with_users_code(design: Design) -> nn.Module:
+def _build_with_users_code(design: NetworkConfig) -> nn.Module:
     example = network_inputs(design, np.zeros((2, 2), np.uint64)).float()
     inputs = example[0].numel()
     network: nn.Module
@@ -134,25 +146,28 @@ def _build_with_users_code(design: Design) -> nn.Module:
         sizes = [inputs, *[design.width] * (2 * design.depth + 1), PEGS + 3]
         network = ResidualMLP([nn.Linear(before, after) for before, after in pairwise(sizes)])
     else:
-        network = import_callable(design.architecture)(inputs, design.width, design.depth)
-    shapes = [tuple(output.shape) for output in network.eval()(example)]
-    if shapes != [(2, PEGS), (2, 3)]:
-        raise ValueError(f"2 positions should give shapes (2, 16) and (2, 3), not {shapes}")
+        make = import_callable(design.architecture)
+        network = make(inputs, design.width, design.depth, **design.arguments)
+    checked_outputs(network.eval()(example), len(example))
     return network.train()
 
 
 def weights_of(network: nn.Module) -> dict[str, NDArray[Any]]:
-    return {name: value.cpu().numpy().copy() for name, value in network.state_dict().items()}
+    """In float32, whichever precision the network has been moved to."""
+    return {
+        name: (value.float() if value.is_floating_point() else value).cpu().numpy().copy()
+        for name, value in network.state_dict().items()
+    }
 
 
 def load_weights(network: nn.Module, weights: Mapping[str, NDArray[Any]]) -> None:
     try:
         network.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
     except RuntimeError as error:
-        raise ValueError(f"the weights do not fit the network: {error}") from None
+        raise InputError(f"the weights do not fit the network: {error}") from None
 
 
-def for_inference(design: Design, weights: Mapping[str, NDArray[Any]]) -> nn.Module:
+def for_inference(design: NetworkConfig, weights: Mapping[str, NDArray[Any]]) -> nn.Module:
     network = build(design)
     load_weights(network, weights)
     if isinstance(network, CellPolicyMLP):

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from agents.archive import Arrays
-from agents.network.design import Design
+from agents._support.archive import Arrays
+from agents.network.config import NetworkConfig
 from agents.network.features import SIZES
 from agents.network.modules import for_inference, network_inputs
 from stackers_env.board import Board
@@ -20,8 +20,17 @@ def _raised(cells: Tensor, bottom: float = 0.0) -> Tensor:
     return functional.pad(cells[:, :-PEGS], (PEGS, 0), value=bottom)
 
 
-def _lowered(cells: Tensor) -> Tensor:
+def lowered(cells: Tensor) -> Tensor:
     return functional.pad(cells[:, PEGS:], (0, PEGS))
+
+
+def playable_cells(taken: Tensor) -> Tensor:
+    return _raised(taken, bottom=1.0) - taken
+
+
+def line_matrix() -> Tensor:
+    """`[76, 64]`: 1 where a line holds a cell."""
+    return torch.zeros(len(LINES), CELLS).scatter(1, torch.tensor(LINES), 1.0)
 
 
 def _one_hot(index: Tensor, size: int) -> Tensor:
@@ -40,13 +49,12 @@ class LineFeatures(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        cells = torch.tensor(LINES)
-        self.register_buffer("lines", torch.zeros(len(LINES), CELLS).scatter(1, cells, 1.0))
+        self.register_buffer("lines", line_matrix())
         self.register_buffer("third_level", (torch.arange(CELLS) // PEGS == 2).float())
 
     def forward(self, observations: Tensor) -> Tensor:
         me, you = observations[:, :CELLS], observations[:, CELLS:]
-        playable = _raised(me + you, bottom=1.0) - me - you
+        playable = playable_cells(me + you)
         mine, yours = self._side(me, you, playable), self._side(you, me, playable)
         sides = [block for pair in zip(mine, yours, strict=True) for block in pair]
         counts = self._counts(observations.sum(1), mine[0], yours[0])
@@ -69,11 +77,11 @@ class LineFeatures(nn.Module):
         odd_makers = lines_through(pairs & (gaps_on_third == 1)) * (1 - third)
         odd_makers = odd_makers + lines_through(pairs & (gaps_on_third == 2))
         forcing = (
-            _lowered(wins.float())
+            lowered(wins.float())
             + _raised(me) * _raised(_raised(me)) * third
             + lines_through(pairs & (per_line(playable) == 2))
         )
-        facts = (forcing, makers, odd_makers, _lowered(makers), _lowered(odd_makers))
+        facts = (forcing, makers, odd_makers, lowered(makers), lowered(odd_makers))
         pegs = [(cells * playable).unflatten(1, (4, PEGS)).sum(1) > 0 for cells in facts]
         blocks = wins, makers > 1, torch.cat([singles, pairs], 1), torch.cat(pegs, 1)
         return [block.float() for block in blocks]
@@ -92,7 +100,7 @@ class LineFeatures(nn.Module):
         ]
 
 
-def from_observations(design: Design, weights: Arrays) -> tuple[nn.Module, str, Tensor]:
+def from_observations(design: NetworkConfig, weights: Arrays) -> tuple[nn.Module, str, Tensor]:
     """The module, what its input is, and an example. A user's own features cannot be included."""
     network, discs = for_inference(design, weights), discs_of([Board(), Board()])
     if design.features not in SIZES:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.network.design import Design
+from agents.network.config import NetworkConfig
 from agents.network.features import input_symmetries
 from stackers_env.geometry import CELL_SYMMETRIES, CELLS, SYMMETRIES
 
@@ -47,7 +47,7 @@ def _share(inputs: Table, outputs: Table) -> Sharing:
 
 
 @lru_cache(maxsize=4)
-def layer_sharing(design: Design) -> list[Sharing]:
+def layer_sharing(design: NetworkConfig) -> list[Sharing]:
     """For the input layer, the two layers of each block, and the head.
 
     The head has a logit for each cell, then three for win, tie and loss.

@@ -1,1 +1,7 @@
-"""AlphaZero's search, compiled, for many games at once."""
+"""AlphaZero's MCTS, for many games at once. It knows an evaluator, not a network."""
+
+from agents.search.compiled.mcts import MCTS
+from agents.search.settings import SearchSettings
+from stackers_env.compiled.rules import discs_of
+
+__all__ = ["MCTS", "SearchSettings", "discs_of"]

@@ -27,6 +27,8 @@ GAME = np.dtype(
         ("length", "i1"),
         ("seat", "i1"),  # the caller's
         ("is_over", "?"),
+        ("is_truncated", "?"),
+        ("steps", "i1"),  # the caller's
         ("reward", "i1"),  # the caller's, for the current step
         ("moves", "i1", CELLS),
     ],
@@ -43,7 +45,8 @@ Pegs = NDArray[np.int64]
 @kernel
 def _restart(game: Record, seat: int) -> None:
     write_position(game, Position(NONE, NONE, NONE, NONE))
-    game.length, game.is_over, game.reward = 0, False, 0
+    game.length = game.steps = game.reward = 0
+    game.is_over = game.is_truncated = False
     if seat == RANDOM_SEAT:
         game.seat = random_member(Bits(0b11), game)
     else:
@@ -74,7 +77,7 @@ def first_bad_action(games: Games, actions: Pegs, allow_full: bool) -> int:
     for index in range(len(games)):
         game, peg = games[index], actions[index]
         is_good = 0 <= peg < PEGS and (allow_full or landing(read_position(game), peg) != NONE)
-        if not is_good and not game.is_over:
+        if not (is_good or game.is_over or game.is_truncated):
             return index
     return -1
 
@@ -84,9 +87,10 @@ def play_actions(games: Games, actions: Pegs, seat: int) -> None:
     """The caller's moves. A finished game starts again instead."""
     for index in range(len(games)):
         game = games[index]
-        if game.is_over:
+        if game.is_over or game.is_truncated:
             _restart(game, seat)
             continue
+        game.steps += 1
         cell = landing(read_position(game), actions[index])
         if cell:
             _drop(game, lowest(cell), as_int(1))

@@ -10,9 +10,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stackers_env.board import Board
-from stackers_env.compiled.bits import NONE, Bits, bit, count, random_member, without_lowest
+from stackers_env.compiled.bits import (
+    NONE,
+    Bits,
+    bit,
+    count,
+    has,
+    lowest,
+    random_member,
+    without_lowest,
+)
 from stackers_env.compiled.jit import Record, kernel
-from stackers_env.geometry import LINE_MASKS, MASKS_THROUGH, PEG_ZERO
+from stackers_env.geometry import LINE_MASKS, MASKS_THROUGH, PEG_ZERO, PEGS
 
 Discs = NDArray[np.uint64]
 
@@ -36,6 +45,7 @@ class Position(NamedTuple):
 
 
 def discs_of(boards: Sequence[Board]) -> Discs:
+    """`uint64[n, 2]`: the mover's discs and the other's, with bit `cell` set for each."""
     pairs = [board.discs[::-1] if board.to_move else board.discs for board in boards]
     return np.array(pairs, Bits).reshape(-1, 2)
 
@@ -124,6 +134,36 @@ def sensible_moves(position: Position) -> Bits:
         if moves:
             return moves
     return playable(position)
+
+
+@kernel
+def stacking_threats(discs: Bits, wins: Bits) -> Bits:
+    """The cells that threaten the cell above: beneath a winning cell, or on top of a pair."""
+    return wins >> LEVEL | (discs << LEVEL & discs << Bits(32) & THIRD_LEVEL)
+
+
+@kernel
+def after_forced_blocks(position: Position) -> Position:
+    """Play on while the mover has one safe move, a block, and cannot win instead."""
+    while forced_blocks(position) & safe_moves(position) and not winning_moves(position):
+        position = play(position, lowest(forced_blocks(position)))
+    return position
+
+
+@kernel
+def _list_pegs(discs: Discs, sensible: bool, out: NDArray[np.bool_]) -> None:
+    for row in range(len(discs)):
+        position = position_of(discs[row, 0], discs[row, 1])
+        pegs = pegs_of(sensible_moves(position) if sensible else playable(position))
+        for peg in range(PEGS):
+            out[row, peg] = has(pegs, peg)
+
+
+def peg_masks(discs: Discs, sensible: bool) -> NDArray[np.bool_]:
+    """`[n, 16]`: the pegs of `sensible_moves`, or else all that are not full."""
+    masks = np.empty((len(discs), PEGS), np.bool_)
+    _list_pegs(discs, sensible, masks)
+    return masks
 
 
 @kernel

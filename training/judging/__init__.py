@@ -1,1 +1,3 @@
-"""How good an agent is: matches, their statistics, and errors against perfect play."""
+"""How good an agent is: matches, their statistics, errors against perfect play, and reports."""
+
+__all__: list[str] = []

@@ -1,34 +1,95 @@
-"""Lets every core use the same agent, by giving each thread its own copy."""
+"""Whatever can be judged, and the threads that ask it for moves."""
 
+import multiprocessing
+import operator
+import os
 import threading
 from collections.abc import Callable, Generator, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
 from multiprocessing.pool import ThreadPool
-from typing import TypeVar
+from typing import SupportsIndex, TypeVar
 
-from agents.base import Agent
+from agents import Agent, ForfeitError, load
+from agents._support.imports import reference_to
+from agents._support.machine import usable_cores
+from agents.players.function import PythonAgent
+from stackers_env.board import Board
+from stackers_env.errors import InputError
+from stackers_env.files import StrPath
+from stackers_env.opponents import check_opponent
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+Player = StrPath | Agent | Callable[[Board], SupportsIndex]
+"""A spec, an `Agent`, or a function from a `Board` to a peg."""
+
+_MOST_WORKERS = 1024
+_borrowed_lock = threading.RLock()  # one agent may be entered twice
+
 
 class Entrant:
-    def __init__(self, name: str, make: Callable[[], Agent]) -> None:
-        self.name = name
-        self._make = make
-        self._agents: dict[int, Agent] = {}
-        self.agent.warm_up()
+    def __init__(self, name: str, make: Callable[[], Agent], is_borrowed: bool = False) -> None:
+        self.name, self.agent, self._is_borrowed = name, make(), is_borrowed
+        self._turn: AbstractContextManager[object] = nullcontext()
+        if not self.agent.is_thread_safe:
+            self._turn = _borrowed_lock
 
-    @property
-    def agent(self) -> Agent:
-        """This thread's copy."""
-        thread = threading.get_ident()
-        if thread not in self._agents:
-            self._agents[thread] = self._make()
-        return self._agents[thread]
+    def answer(self, boards: Sequence[Board], seeds: Sequence[int]) -> list[Board | ForfeitError]:
+        """Each board after the agent's move, or the reason that it gave none."""
+        try:
+            with self._turn:
+                pegs = self.agent.choose_pegs(boards, seeds)
+        except ForfeitError as error:
+            if len(boards) == 1:
+                return [error]
+            return [self.answer([b], [seed])[0] for b, seed in zip(boards, seeds, strict=True)]
+        except SystemExit as error:
+            return [ForfeitError(f"{self.name} failed: SystemExit: {error}")] * len(boards)
+        return [self._after(board, peg) for board, peg in zip(boards, pegs, strict=True)]
+
+    def _after(self, board: Board, peg: int) -> Board | ForfeitError:
+        try:
+            return board.play(peg)
+        except InputError as error:
+            return ForfeitError(f"{self.name} failed: {error}")
 
     def close(self) -> None:
-        while self._agents:
-            self._agents.popitem()[1].close()
+        if not self._is_borrowed:
+            self.agent.close()
+
+
+def enter(player: Player) -> Entrant:
+    """Raises now if the player cannot be loaded or started."""
+    if isinstance(player, str | os.PathLike):
+        spec = os.fspath(player)
+        return Entrant(spec, lambda: load(spec))
+    if not callable(player):
+        raise InputError(f"{player!r:.60} is not a spec, an Agent or a function")
+    given = check_opponent(player)  # which turns an agent's `act` into the agent
+    assert callable(given)
+    if isinstance(given, Agent):
+        given.warm_up()
+        return Entrant(given.name or type(given).__name__, lambda: given, is_borrowed=True)
+    reference = reference_to(given)
+    return Entrant(
+        str(reference).rpartition(":")[2].rpartition(".")[2], lambda: PythonAgent(reference)
+    )
+
+
+def whole_number(name: str, value: object, lowest: int, highest: float) -> int:
+    with suppress(TypeError):
+        if lowest <= (number := operator.index(value)) <= highest:  # type: ignore[arg-type]
+            return number
+    raise InputError(f"{name} must be a whole number from {lowest} to {highest:,}, not {value!r}")
+
+
+def check_seed(seed: object) -> int:
+    return whole_number("seed", seed, 0, float("inf"))
+
+
+def thread_count(workers: object) -> int:
+    return whole_number("workers", workers, 0, _MOST_WORKERS) or usable_cores()
 
 
 def in_parallel(
@@ -43,9 +104,24 @@ def in_parallel(
     """
     abandoned = threading.Event()
     batches = [items[start : start + batch_size] for start in range(0, len(items), batch_size)]
-    with ThreadPool(threads) as pool:
+
+    def attempt(batch: Sequence[Item]) -> list[Result] | BaseException:
         try:
-            for results in pool.imap(lambda batch: job(batch, abandoned), batches):
-                yield from results
+            return [] if abandoned.is_set() else job(batch, abandoned)
+        except BaseException as error:  # the pool would wait for ever after a `SystemExit`
+            return error
+
+    with ThreadPool(max(1, min(threads, len(batches)))) as pool:
+        outcomes, waiting = pool.imap(attempt, batches), len(batches)
+        try:
+            while waiting:
+                try:
+                    outcome = outcomes.next(timeout=0.1)  # on Windows, Ctrl-C does not end a wait
+                except multiprocessing.TimeoutError:
+                    continue
+                if isinstance(outcome, BaseException):
+                    raise outcome
+                waiting -= 1
+                yield from outcome
         finally:
             abandoned.set()

@@ -1,21 +1,27 @@
 """Measures an agent against positions whose every move has a known exact value."""
 
 import threading
-from collections.abc import Generator, Sequence
+from collections import Counter
+from collections.abc import Callable, Generator, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from agents import ForfeitError
 from agents.classic.solver import Solver
-from agents.network_agent import NetworkAgent
+from agents.players.network import NetworkAgent
 from stackers_env.baselines import sensible_pegs
 from stackers_env.board import Board
-from stackers_env.files import parse_lines, read_text, unfinished_board
+from stackers_env.errors import InputError
+from stackers_env.files import StrPath, parse_lines, read_text, unfinished_board
 from stackers_env.geometry import PEGS
 from stackers_env.records import parse_line
-from training.judging.entrants import Entrant, in_parallel
+from training.judging.entrants import Entrant, Player, check_seed, enter, in_parallel, thread_count
+from training.judging.results import Grade, result_attached
 from training.judging.statistics import rate_interval
+from training.judging.tables import progress_bar
 
 SHIPPED = Path(__file__).parent / "data" / "solved.jsonl"
 
@@ -40,15 +46,15 @@ def _parse_position(line: str) -> SolvedPosition:
     if "values" not in fields:
         solved = Solver(_SOLVER_NODES).move_values(board)
         if None in solved.values():
-            raise ValueError(f'it has no "values", and {_SOLVER_NODES:,} nodes do not solve it')
+            raise InputError(f'it has no "values", and {_SOLVER_NODES:,} nodes do not solve it')
         return SolvedPosition(board, {peg: value or 0 for peg, value in solved.items()})
     values = fields["values"]
     if not isinstance(values, list) or len(values) != PEGS:
-        raise ValueError(f'"values" should be a list of {PEGS}')
+        raise InputError(f'"values" should be a list of {PEGS}')
     for peg, value in enumerate(values):
         if value not in ((-1, 0, 1) if peg in legal else (None,)):
             expected = "1, 0 or -1" if peg in legal else "null, as the peg is full"
-            raise ValueError(f"the value of peg {peg} should be {expected}, not {value!r:.20}")
+            raise InputError(f"the value of peg {peg} should be {expected}, not {value!r:.20}")
     return SolvedPosition(board, {peg: values[peg] for peg in legal})
 
 
@@ -57,17 +63,26 @@ def read_positions(path: Path = SHIPPED) -> list[SolvedPosition]:
 
 
 def find_errors(
-    entrant: Entrant, positions: Sequence[SolvedPosition], seed: int, threads: int
+    entrant: Entrant,
+    positions: Sequence[SolvedPosition],
+    seed: int,
+    threads: int,
+    on_forfeit: Callable[[str], None] = lambda _: None,
 ) -> Generator[bool, None, None]:
-    """For each position in order, whether the agent's move throws its value away."""
+    """For each position in order, whether the agent throws its value away, or gives no move."""
 
-    def grade(numbers: Sequence[int], _: threading.Event) -> list[bool]:
-        batch = [positions[number] for number in numbers]
+    def ask(numbers: Sequence[int], _: threading.Event) -> list[Board | ForfeitError]:
         seeds = [((seed << 24) + number) % 2**64 for number in numbers]
-        pegs = entrant.agent.choose_pegs([position.board for position in batch], seeds)
-        return [p.values[peg] < p.value for p, peg in zip(batch, pegs, strict=True)]
+        return entrant.answer([positions[number].board for number in numbers], seeds)
 
-    return in_parallel(grade, range(len(positions)), entrant.agent.batch_size, threads)
+    numbers = range(len(positions))
+    with closing(in_parallel(ask, numbers, entrant.agent.batch_size, threads)) as answers:
+        for position, answer in zip(positions, answers, strict=True):
+            if isinstance(answer, ForfeitError):
+                on_forfeit(str(answer))
+                yield True
+            else:
+                yield position.values[answer.moves[-1]] < position.value
 
 
 def error_summary(errors: Sequence[bool]) -> dict[str, Any]:
@@ -104,7 +119,7 @@ def calibration(agent: NetworkAgent, positions: Sequence[SolvedPosition]) -> dic
         for peg, value in position.values.items()
         if _needs_judgement(after := position.board.play(peg))
     ]
-    predicted = agent.judge([board for board, _ in cases])[1].astype(float)
+    predicted = agent.evaluate([board for board, _ in cases])[1].astype(float)
     exact = np.array([value for _, value in cases])
     edges = np.linspace(-1, 1, _CALIBRATION_BINS + 1).round(6)
     bins = np.digitize(predicted, edges[1:-1])
@@ -120,3 +135,41 @@ def calibration(agent: NetworkAgent, positions: Sequence[SolvedPosition]) -> dic
             for index in np.unique(bins)
         ],
     }
+
+
+def grade_agent(
+    agent: Player,
+    positions: StrPath | None = None,
+    *,
+    seed: int = 0,
+    workers: int = 0,
+    progress: bool = False,
+) -> Grade:
+    """Count how often a spec, an `Agent` or a function throws away a position's exact value.
+
+    `positions` is a file in place of the shipped one. `workers=0` uses every core.
+    """
+    solved = read_positions(Path(positions).expanduser() if positions else SHIPPED)
+    seed, threads = check_seed(seed), thread_count(workers)
+    errors: list[bool] = []
+    forfeits: list[str] = []
+    with closing(enter(agent)) as entrant, progress_bar(len(solved), "positions", progress) as step:
+        network = entrant.agent
+        values = calibration(network, solved) if isinstance(network, NetworkAgent) else None
+
+        def result(interrupted: bool) -> Grade:
+            return Grade(
+                entrant.name,
+                **error_summary(errors),
+                stages=by_stage(solved[: len(errors)], errors),
+                calibration=values,
+                forfeits=dict(Counter(forfeits)),
+                interrupted=interrupted,
+            )
+
+        found = find_errors(entrant, solved, seed, threads, forfeits.append)
+        with result_attached(result), closing(found):
+            for error in found:
+                errors.append(error)
+                step()
+    return result(interrupted=False)

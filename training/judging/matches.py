@@ -3,11 +3,11 @@
 import threading
 import time
 from collections import Counter
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from agents.base import ForfeitError
+from agents import ForfeitError
 from stackers_env.board import Board
 from stackers_env.geometry import CELLS
 from stackers_env.records import GameRecord
@@ -19,13 +19,17 @@ from training.judging.statistics import elo_interval, score_interval
 class Game:
     """Side 0 is the match's first agent, `a`, whichever seat it has."""
 
+    number: int
+    """Games 0 and 1 share the first opening, and so on."""
     board: Board
     opening: int
-    seat_of_a: int
-    seed: int
     forfeit: str | None = None
     seconds: list[float] = field(default_factory=lambda: [0.0, 0.0])  # by side
     moves: list[int] = field(default_factory=lambda: [0, 0])
+
+    @property
+    def seat_of_a(self) -> int:
+        return self.number % 2
 
     @property
     def side_to_move(self) -> int | None:
@@ -42,38 +46,52 @@ class Game:
         """Those of `a`."""
         return {0: 2, None: 1, 1: 0}[self.winning_side]
 
+    def record(self, a: str, b: str) -> GameRecord:
+        players = (b, a) if self.seat_of_a else (a, b)
+        return GameRecord(self.board, players, self.opening, self.forfeit)
 
-def _take_turn(entrant: Entrant, side: int, games: list[Game]) -> None:
-    agent, start = entrant.agent, time.perf_counter()
-    seeds = [(game.seed * CELLS + len(game.board.moves)) % 2**64 for game in games]
-    try:
-        pegs = agent.choose_pegs([game.board for game in games], seeds)
-    except ForfeitError as error:
-        [game] = games  # agents that can fail take one game at a time
-        game.forfeit = str(error)
-        return
+
+def _take_turn(entrant: Entrant, side: int, games: list[Game], seed: int) -> None:
+    seeds = [(((seed << 24) + g.number) * CELLS + len(g.board.moves)) % 2**64 for g in games]
+    start = time.perf_counter()
+    answers = entrant.answer([game.board for game in games], seeds)
     share = (time.perf_counter() - start) / len(games)
-    for game, peg in zip(games, pegs, strict=True):
-        game.board = game.board.play(peg)
-        game.seconds[side] += share
-        game.moves[side] += 1
+    for game, answer in zip(games, answers, strict=True):
+        if isinstance(answer, ForfeitError):
+            game.forfeit = str(answer)
+        else:
+            game.board = answer
+            game.seconds[side] += share
+            game.moves[side] += 1
 
 
 def play_games(
-    a: Entrant, b: Entrant, openings: Sequence[Board], seed: int, threads: int
+    a: Entrant,
+    b: Entrant,
+    openings: Sequence[Board],
+    seed: int,
+    threads: int,
+    played: Mapping[int, Game] | None = None,
+    on_finish: Callable[[Game], None] = lambda _: None,
 ) -> Generator[Game, None, None]:
-    """Each opening from both seats. Games come out in order, however many threads play them."""
+    """Each opening from both seats. Games come out in order, however many threads play them.
+
+    Those in `played` are not played again. `on_finish` gets each new one as soon as it ends.
+    """
+    known = dict(played or {})
 
     def play(numbers: Sequence[int], abandoned: threading.Event) -> list[Game]:
-        games = [
-            Game(openings[n // 2], len(openings[n // 2].moves), n % 2, (seed << 24) + n)
-            for n in numbers
-        ]
-        while not abandoned.is_set() and any(game.side_to_move is not None for game in games):
+        starts = ((number, openings[number // 2]) for number in numbers)
+        games = [known.get(n) or Game(n, start, len(start.moves)) for n, start in starts]
+        while any(game.side_to_move is not None for game in games):
             for side, entrant in enumerate((a, b)):
-                waiting = [game for game in games if game.side_to_move == side]
-                if waiting and not abandoned.is_set():
-                    _take_turn(entrant, side, waiting)
+                if waiting := [game for game in games if game.side_to_move == side]:
+                    _take_turn(entrant, side, waiting, seed)
+                if abandoned.is_set():  # an engine may have been closed in mid-move
+                    return []
+                for game in waiting:
+                    if game.side_to_move is None:
+                        on_finish(game)
         return games
 
     batch_size = min(a.agent.batch_size, b.agent.batch_size)
@@ -81,7 +99,7 @@ def play_games(
 
 
 class Match:
-    """The score so far."""
+    """The score so far. Games are added in the order of their numbers."""
 
     def __init__(self, a: str, b: str) -> None:
         self.names = a, b
@@ -90,11 +108,11 @@ class Match:
         self._distinct_pairs: set[tuple[tuple[int, ...], ...]] = set()
 
     def add(self, game: Game) -> None:
-        self.games.append(game)
-        if len(self.games) % 2 == 0:
-            pair = self.games[-2:]
+        if self.games and self.games[-1].number == game.number ^ 1:
+            pair = self.games[-1], game
             self._pair_counts[sum(game.half_points for game in pair)] += 1
             self._distinct_pairs.add(tuple(game.board.moves for game in pair))
+        self.games.append(game)
 
     @property
     def pairs(self) -> list[float]:
@@ -103,11 +121,7 @@ class Match:
         return [count * weight for count in self._pair_counts]
 
     def records(self) -> list[GameRecord]:
-        a, b = self.names
-        return [
-            GameRecord(game.board, (b, a) if game.seat_of_a else (a, b), game.opening, game.forfeit)
-            for game in self.games
-        ]
+        return [game.record(*self.names) for game in self.games]
 
     def summary(self) -> dict[str, Any]:
         """From the side of `a`. Elo needs at least one whole pair."""
@@ -118,8 +132,8 @@ class Match:
                 value, low, high = interval(self.pairs)
                 summary |= {name: value, f"{name}_low": low, f"{name}_high": high}
         return summary | {
-            "as_first": _tally(games[0::2]),
-            "as_second": _tally(games[1::2]),
+            "as_first": _tally([game for game in games if game.seat_of_a == 0]),
+            "as_second": _tally([game for game in games if game.seat_of_a == 1]),
             "pairs": self._pair_counts,
             "distinct_games": len({game.board.moves for game in games}),
             "ms_per_move": [

@@ -90,6 +90,8 @@ def joint_ratings(players: int, results: Mapping[tuple[int, int], Pairs]) -> lis
 
 def rate_interval(hits: int, size: int) -> Interval:
     """Wilson's interval for a proportion."""
+    if not size:
+        return Interval(0.0, 0.0, 1.0)
     centre = (hits + _Z**2 / 2) / (size + _Z**2)
     margin = _Z * math.sqrt(hits * (size - hits) / size + _Z**2 / 4) / (size + _Z**2)
     rate = hits / size

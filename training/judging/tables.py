@@ -1,7 +1,10 @@
 """Match results and grades, for people to read."""
 
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from itertools import combinations
 from typing import Any
 
 from rich import box
@@ -13,10 +16,17 @@ from rich.text import Text
 Summary = dict[str, Any]
 
 
-def progress_bar() -> Progress:
+@contextmanager
+def progress_bar(total: int, unit: str, wanted: bool) -> Iterator[Callable[[], None]]:
+    """Yields what to call after each unit of work. Only a terminal or a notebook shows it."""
+    if not wanted:
+        yield lambda: None
+        return
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     console = Console(stderr=True)
-    return Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
+    is_seen = console.is_terminal or console.is_jupyter
+    with Progress(*columns, console=console, transient=True, disable=not is_seen) as bar:
+        yield partial(bar.advance, bar.add_task(unit, total=total))
 
 
 def _print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -57,8 +67,9 @@ def print_forfeits(match: Summary) -> None:
         print(f"{count} forfeited: {reason}")
 
 
-def print_tournament(ratings: Sequence[Summary], matches: dict[tuple[int, int], Summary]) -> None:
+def print_tournament(ratings: Sequence[Summary], results: Sequence[Summary]) -> None:
     """Best first. Each cell is the score of the row's agent against the column's."""
+    matches = dict(zip(combinations(range(len(ratings)), 2), results, strict=True))
     scores = {pairing: match["score"] for pairing, match in matches.items() if "score" in match}
     scores |= {(b, a): 1 - score for (a, b), score in scores.items()}
     order = sorted(range(len(ratings)), key=lambda index: -ratings[index]["elo"])
@@ -94,6 +105,7 @@ def print_grade(grade: Summary) -> None:
             for name, part in parts.items()
         ),
     )
+    print_forfeits(grade)
     if calibration := grade["calibration"]:
         print(f"Value head: mean squared error {calibration['mean_squared_error']:.3f}")
         _print_table(

@@ -1,108 +1,182 @@
-"""The forms that an evaluation takes: a round robin, an SPRT and a "best of" series."""
+"""Matches and round robins."""
 
+import hashlib
 from collections.abc import Callable, Sequence
-from contextlib import closing
-from dataclasses import dataclass
+from contextlib import ExitStack, closing
 from itertools import combinations
-from typing import Any, Protocol
+from pathlib import Path
 
-from agents.series import Series
+from agents.players.network import NetworkAgent
 from stackers_env.board import Board
-from training.judging.entrants import Entrant
-from training.judging.matches import Match, play_games
-from training.judging.statistics import SPRT_BOUND, joint_ratings, log_likelihood_ratio
+from stackers_env.errors import InputError
+from stackers_env.files import StrPath, check_writable
+from training.judging.entrants import Entrant, Player, check_seed, enter, thread_count, whole_number
+from training.judging.journal import Journal
+from training.judging.matches import Game, Match, play_games
+from training.judging.openings import choose_openings
+from training.judging.results import MatchResult, RoundRobinResult, result_attached
+from training.judging.statistics import joint_ratings
+from training.judging.stopping import Championship, StoppingRule
+from training.judging.tables import progress_bar
 
-Summary = dict[str, Any]
-
-
-class StoppingRule(Protocol):
-    def is_settled(self, match: Match) -> bool:
-        """Asked after every game."""
-
-    def summary(self, match: Match) -> Summary: ...
-
-
-@dataclass
-class Sprt:
-    elo0: float
-    elo1: float
-
-    def _ratio(self, match: Match) -> float:
-        return log_likelihood_ratio(match.pairs, self.elo0, self.elo1)
-
-    def is_settled(self, match: Match) -> bool:
-        return len(match.games) % 2 == 0 and abs(self._ratio(match)) >= SPRT_BOUND
-
-    def summary(self, match: Match) -> Summary:
-        ratio = self._ratio(match)
-        accepted = None if abs(ratio) < SPRT_BOUND else "H1" if ratio > 0 else "H0"
-        verdict = {
-            "H1": f"{match.names[0]} is stronger: {self.elo1:+g} Elo fits, not {self.elo0:+g}",
-            "H0": f"no gain for {match.names[0]}: {self.elo0:+g} Elo fits, not {self.elo1:+g}",
-            None: "undecided",
-        }[accepted]
-        return {
-            "sprt": {"elo0": self.elo0, "elo1": self.elo1, "llr": ratio, "accepted": accepted},
-            "verdict": f"SPRT: {verdict} (LLR {ratio:+.2f}, bounds ±{SPRT_BOUND:.2f}).",
-        }
+MOST_GAMES = 1_000_000
 
 
-@dataclass
-class Championship:
-    series: Series
-    max_ties: int
+def match(
+    a: Player,
+    b: Player,
+    games: int | None = None,
+    seed: int = 0,
+    *,
+    openings: StrPath | None = None,
+    until: StoppingRule | None = None,
+    records: StrPath | None = None,
+    workers: int = 0,
+    progress: bool = False,
+) -> MatchResult:
+    """Play each opening from both seats. A player is a spec, an `Agent` or a function.
 
-    @property
-    def most_games(self) -> int:
-        return 2 * self.series.wins_needed - 1 + self.max_ties
+    `games` is 200 by default, or at most 20,000 where `until` is an `Sprt`. `openings` is a file
+    of move lists. `records` is a file that gets each game as it ends, and from which the same call
+    goes on. `workers=0` uses every core. A `KeyboardInterrupt` has the score so far as `result`.
+    """
+    try:
+        return round_robin(
+            [a, b],
+            games,
+            seed,
+            openings=openings,
+            until=until,
+            records=records,
+            workers=workers,
+            progress=progress,
+        ).matches[0]
+    except KeyboardInterrupt as interrupt:
+        if "result" in vars(interrupt):
+            vars(interrupt)["result"] = vars(interrupt)["result"].matches[0]
+        raise
 
-    def is_settled(self, match: Match) -> bool:
-        self.series.record(match.games[-1].winning_side)
-        return self.series.champion is not None or self.series.ties > self.max_ties
 
-    def summary(self, match: Match) -> Summary:
-        side, wins = self.series.champion, self.series.wins
-        if side is None:
-            reason = f"{self.series.ties} ties, and at most {self.max_ties} are played again"
-            return {"champion": None, "verdict": f"No champion: {wins[0]} to {wins[1]}; {reason}."}
-        verdict = f"Champion: {match.names[side]}, by {wins[side]} wins to {wins[1 - side]}."
-        return {"champion": match.names[side], "verdict": verdict}
+def round_robin(
+    players: Sequence[Player],
+    games: int | None = None,
+    seed: int = 0,
+    *,
+    openings: StrPath | None = None,
+    until: StoppingRule | None = None,
+    records: StrPath | None = None,
+    workers: int = 0,
+    progress: bool = False,
+) -> RoundRobinResult:
+    """A `match` between every two players, and ratings from all the games together."""
+    if isinstance(players, str) or len(players) < 2:
+        raise InputError("give at least two agents")
+    if until and len(players) > 2:
+        raise InputError("a sequential test or a series needs just two agents")
+    seed, threads = check_seed(seed), thread_count(workers)
+    openings, records = (Path(path).expanduser() if path else None for path in (openings, records))
+    starts = choose_openings(_pair_count(games, until), seed, openings)
+    if records:
+        check_writable(records, spare=openings)
+    with ExitStack() as stack:
+        entrants = [stack.enter_context(closing(enter(player))) for player in players]
+        tournament = Tournament(entrants, starts, seed, until)
+        journal = stack.enter_context(closing(Journal(records, tournament.keys.values())))
+        total = 2 * len(starts) * len(tournament.matches)
+        with (
+            result_attached(lambda cut: tournament.result(journal, cut)),
+            progress_bar(total, "games", progress) as step,
+        ):
+            tournament.play(journal, threads, on_game=step)
+        journal.finish(record for each in tournament.matches.values() for record in each.records())
+        return tournament.result(journal, interrupted=False)
+
+
+def _pair_count(games: int | None, until: StoppingRule | None) -> int:
+    if isinstance(until, Championship):
+        if games:
+            raise InputError("a series ends when it is won, so it takes no number of games")
+        return (until.most_games + 1) // 2
+    games = (20_000 if until else 200) if games is None else games
+    if whole_number("games", games, 2, MOST_GAMES) % 2:
+        raise InputError(f"games must be even, not {games}: each opening is played twice")
+    return games // 2
 
 
 class Tournament:
     """Everyone plays everyone. The results so far can be read at any time."""
 
-    def __init__(self, entrants: Sequence[Entrant], rule: StoppingRule | None = None) -> None:
-        self._entrants = entrants
-        self._rule = rule
-        self.matches = {
-            (a, b): Match(entrants[a].name, entrants[b].name)
-            for a, b in combinations(range(len(entrants)), 2)
-        }
-
-    def play(
-        self, openings: Sequence[Board], seed: int, threads: int, on_game: Callable[[], None]
+    def __init__(
+        self,
+        entrants: Sequence[Entrant],
+        openings: Sequence[Board],
+        seed: int,
+        rule: StoppingRule | None = None,
     ) -> None:
-        for pairing, match in self.matches.items():
-            a, b = (self._entrants[index] for index in pairing)
-            with (
-                closing(a),
-                closing(b),
-                closing(play_games(a, b, openings, seed, threads)) as games,
-            ):
-                for game in games:
-                    match.add(game)
-                    on_game()
-                    if self._rule and self._rule.is_settled(match):
-                        break
+        self._entrants, self._openings, self._seed, self._rule = entrants, openings, seed, rule
+        pairings = list(combinations(range(len(entrants)), 2))
+        self.matches = {(a, b): Match(entrants[a].name, entrants[b].name) for a, b in pairings}
+        terms = _digest([board.moves for board in openings], seed, rule)
+        who = [_identity(entrant) for entrant in entrants]
+        self.keys = {(a, b): _digest(a, b, who[a], who[b], terms) for a, b in pairings}
+        """For each match, a hash of all that decides its games."""
 
-    def summary(self) -> Summary:
-        results = {pairing: match.pairs for pairing, match in self.matches.items()}
-        ratings = zip(self._entrants, joint_ratings(len(self._entrants), results), strict=True)
-        return {
-            "matches": [match.summary() for match in self.matches.values()],
-            "ratings": [
+    def play(self, journal: Journal, threads: int, on_game: Callable[[], None]) -> None:
+        for pairing in self.matches:
+            self._play_match(pairing, journal, threads, on_game)
+
+    def _play_match(
+        self, pairing: tuple[int, int], journal: Journal, threads: int, on_game: Callable[[], None]
+    ) -> None:
+        a, b = (self._entrants[index] for index in pairing)
+        score, key = self.matches[pairing], self.keys[pairing]
+
+        def write(game: Game) -> None:
+            journal.add(key, game, game.record(a.name, b.name))
+
+        games = play_games(a, b, self._openings, self._seed, threads, journal.games[key], write)
+        with closing(a), closing(b), closing(games):
+            for game in games:
+                score.add(game)
+                on_game()
+                if self._rule and self._rule.is_settled(score):
+                    break
+
+    def result(self, journal: Journal, interrupted: bool) -> RoundRobinResult:
+        if interrupted and not self._rule:  # games also end ahead of their turn
+            for pairing, score in self.matches.items():
+                for _, game in sorted(journal.games[self.keys[pairing]].items())[
+                    len(score.games) :
+                ]:
+                    score.add(game)
+        pairs = {pairing: score.pairs for pairing, score in self.matches.items()}
+        ratings = zip(self._entrants, joint_ratings(len(self._entrants), pairs), strict=True)
+        return RoundRobinResult(
+            [
+                MatchResult(
+                    **score.summary(),
+                    records=score.records(),
+                    decision=self._rule.summary(score) if self._rule else {},
+                    interrupted=interrupted,
+                )
+                for score in self.matches.values()
+            ],
+            [
                 {"agent": entrant.name, "elo": elo, "elo_low": low, "elo_high": high}
                 for entrant, (elo, low, high) in ratings
             ],
-        } | (self._rule.summary(self.matches[0, 1]) if self._rule else {})
+            self._seed,
+            interrupted,
+        )
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:16]
+
+
+def _identity(entrant: Entrant) -> str:
+    """A run's newest network changes under one name, so its weights count too."""
+    agent = entrant.agent
+    weights = agent.checkpoint.weights if isinstance(agent, NetworkAgent) else {}
+    sums = [hashlib.sha256(array.tobytes()).digest() for _, array in sorted(weights.items())]
+    return _digest(entrant.name, sums)

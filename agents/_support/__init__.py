@@ -1,0 +1,3 @@
+"""Plumbing that knows nothing of the game."""
+
+__all__: list[str] = []

@@ -1,0 +1,133 @@
+"""A network together with the rules, so that it is right on every legal position.
+
+A search that knows the game never asks its network about a win or a forced block, so the network
+never learns them. This module does in tensors what the search does around the network.
+"""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from agents.network.checkpoint import Checkpoint
+from agents.network.config import NetworkConfig
+from agents.network.modules import build, for_inference, load_weights, network_inputs, weights_of
+from agents.network.portable import LineFeatures, line_matrix, lowered, playable_cells
+from stackers_env.errors import InputError
+from stackers_env.geometry import CELLS, PEGS
+from stackers_env.layouts import disc_masks
+
+_FULL_PEG = -1e9
+_RULED_OUT = -30.0  # a log-probability: as good as never, yet a target there gives a sane loss
+_MOST_BLOCKS = 12  # in a row. An exported graph has no loops, so there must be a bound
+
+
+class _Tactics(NamedTuple):
+    """Sets of cells, each `[n, 64]` and 0 or 1."""
+
+    playable: Tensor
+    wins: Tensor
+    blocks: Tensor
+    safe: Tensor
+
+
+def _any(cells: Tensor) -> Tensor:
+    return cells.sum(1, keepdim=True) > 0
+
+
+def _pegs(cells: Tensor) -> Tensor:
+    return cells.unflatten(1, (4, PEGS)).sum(1) > 0
+
+
+class PolicyValue(nn.Module):
+    """Observations `[n, 128]` to peg logits `[n, 16]` and win/tie/loss logits `[n, 3]`.
+
+    Any further outputs of `network` follow those, for the position after any forced blocks.
+    """
+
+    lines: Tensor  # [76, 64]
+
+    def __init__(self, config: NetworkConfig, network: nn.Module, knowledge: bool = True) -> None:
+        super().__init__()
+        self.config, self.network, self.knowledge = config, network, knowledge
+        self.features: nn.Module | None = None  # only a graph needs them in tensor operations
+        self.register_buffer("lines", line_matrix(), persistent=False)
+
+    @classmethod
+    def from_checkpoint(cls, checkpoint: Checkpoint) -> Self:
+        network = build(checkpoint.design)
+        load_weights(network, checkpoint.weights)
+        return cls(checkpoint.design, network, checkpoint.knowledge).eval()
+
+    @classmethod
+    def for_export(cls, checkpoint: Checkpoint) -> Self:
+        config = checkpoint.design
+        module = cls(config, for_inference(config, checkpoint.weights))
+        module.features = LineFeatures() if config.features == "lines" else nn.Identity()
+        return module
+
+    def to_checkpoint(self) -> Checkpoint:
+        weights = weights_of(self.network)
+        if not all(np.isfinite(array).all() for array in weights.values()):
+            raise InputError("the module cannot be saved: some of its weights are not finite")
+        return Checkpoint(self.config, weights, self.knowledge)
+
+    def forward(self, observations: Tensor) -> tuple[Tensor, ...]:
+        observations = torch.as_tensor(observations).to(self.lines)
+        if observations.shape[1:] != (2 * CELLS,):
+            raise InputError(f"observations should be [n, 128], not {list(observations.shape)}")
+        me, you = observations[:, :CELLS], observations[:, CELLS:]
+        start = self._tactics(me, you)
+        me, you, end, turned = self._after_forced_blocks(me, you, start)
+        logits, outcome, *more = self.network(self._inputs(torch.cat([me, you], 1)))
+        outcome = self._known_outcome(outcome, me, you, end)
+        return self._sensible(logits, start), torch.where(turned, outcome.flip(1), outcome), *more
+
+    def _inputs(self, observations: Tensor) -> Tensor:
+        if self.features is not None:
+            return torch.as_tensor(self.features(observations))
+        discs = disc_masks(observations.detach().float().cpu().numpy())
+        return network_inputs(self.config, discs).to(observations)
+
+    def _tactics(self, me: Tensor, you: Tensor) -> _Tactics:
+        empty, playable = 1 - me - you, playable_cells(me + you)
+        mine, yours = (((d @ self.lines.T == 3).to(d) @ self.lines > 0) * empty for d in (me, you))
+        blocks = yours * playable
+        options = torch.where(_any(blocks), blocks, playable) * (blocks.sum(1, keepdim=True) < 2)
+        return _Tactics(playable, mine * playable, blocks, options * (1 - lowered(yours)))
+
+    def _after_forced_blocks(
+        self, me: Tensor, you: Tensor, tactics: _Tactics
+    ) -> tuple[Tensor, Tensor, _Tactics, Tensor]:
+        """Both sides' discs and the tactics there, and `[n, 1]`: whether the mover has changed."""
+        turned, is_on = torch.zeros_like(me[:, :1], dtype=torch.bool), ~self._has_row(you)
+        for _ in range(_MOST_BLOCKS):
+            block = tactics.blocks * tactics.safe * (is_on & ~_any(tactics.wins))
+            is_forced = _any(block)
+            if self.features is None and not is_forced.any():
+                break
+            me, you = torch.where(is_forced, you, me), torch.where(is_forced, me + block, you)
+            turned, tactics = turned ^ is_forced, self._tactics(me, you)
+        return me, you, tactics, turned
+
+    def _has_row(self, discs: Tensor) -> Tensor:
+        return _any((discs @ self.lines.T == 4).to(discs))
+
+    def _known_outcome(self, outcome: Tensor, me: Tensor, you: Tensor, tactics: _Tactics) -> Tensor:
+        is_over = self._has_row(you)
+        won = _any(tactics.wins) & ~is_over
+        tied = ((me + you).sum(1, keepdim=True) >= CELLS - 1) & ~won & ~is_over
+        lost = is_over | ~(won | tied | _any(tactics.safe))
+        known = torch.cat([won, tied, lost], 1)
+        return torch.where(won | tied | lost, _RULED_OUT * (~known).to(outcome), outcome)
+
+    def _sensible(self, logits: Tensor, tactics: _Tactics) -> Tensor:
+        """Only wins, else safe moves, else blocks, else anything."""
+        cells = tactics.playable
+        for better in (tactics.blocks, tactics.safe, tactics.wins):
+            cells = torch.where(_any(better), better, cells)
+        sensible, logits = _pegs(cells), logits.float()
+        total = logits.masked_fill(~sensible, _FULL_PEG).logsumexp(1, keepdim=True)
+        logits = torch.where(sensible, logits, total + _RULED_OUT)
+        return logits.masked_fill(~_pegs(tactics.playable), _FULL_PEG)

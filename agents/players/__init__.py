@@ -1,0 +1,3 @@
+"""Specs, and everything that is an `Agent`."""
+
+__all__: list[str] = []

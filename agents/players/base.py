@@ -1,0 +1,127 @@
+"""What every agent can do."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from stackers_env.board import Board
+from stackers_env.errors import InputError
+
+if TYPE_CHECKING:
+    from torch import nn
+
+
+class ForfeitError(InputError):
+    """An agent gave no legal move."""
+
+
+class Labels(NamedTuple):
+    """What a search makes of `n` positions, for the player to move."""
+
+    policies: NDArray[np.float32]
+    """`[n, 16]`: each row sums to 1, with 0 for a full peg."""
+    values: NDArray[np.float32]
+    """`[n]`: from -1 for a loss to 1 for a win."""
+    proved: NDArray[np.bool_]
+    """`[n]`: whether the value is exact."""
+
+
+class Agent:
+    """Call it with a `Board` to get a peg.
+
+    Those from `agents.load` can be shared by threads, forked and pickled.
+    """
+
+    batch_size = 1
+    """How many games are worth handing to `choose_pegs` together."""
+
+    name = ""
+    """The spec that it was loaded from."""
+
+    is_thread_safe = False
+    """If not, a match asks it for one move at a time."""
+
+    def __init__(self) -> None:
+        self._random = random.Random()
+
+    def seed(self, seed: int | None) -> None:
+        """Seed its random choices."""
+        self._random.seed(seed)
+
+    def __call__(self, board: Board) -> int:
+        return self.choose_pegs([board])[0]
+
+    def choose_pegs(self, boards: Sequence[Board], seeds: Sequence[int] | None = None) -> list[int]:
+        """A peg for each board. With `seeds`, a board's peg depends only on it and its seed."""
+        for board in boards:
+            if not isinstance(board, Board):
+                raise InputError(f"{board!r:.40} is not a Board; `act` takes observations")
+            if board.is_over:
+                raise InputError("the game is already over")
+        return self._choose_all(boards, self._seeds(len(boards), seeds))
+
+    def act(self, observations: ArrayLike, masks: ArrayLike | None = None) -> NDArray[np.int64]:
+        """Pegs `[n]` for the movers' observations `[n, 128]`, or in another layout.
+
+        `masks` is the environment's `[n, 16]`. A finished game, whose mask is all zeros, gets 0.
+        """
+        from stackers_env.compiled.observed import read_observations  # which loads Numba
+
+        discs, waiting = read_observations(observations, masks)
+        pegs = np.zeros(len(waiting), np.int64)
+        pegs[waiting] = self._act(discs, self._seeds(len(discs), None))
+        return pegs
+
+    def label(self, observations: ArrayLike) -> Labels:
+        """A network's search of each of the movers' observations `[n, 128]`."""
+        raise self._not_a_network("label")
+
+    def module(self) -> nn.Module:
+        """A trainable copy of a network, which `agents.save` takes.
+
+        It maps observations `[n, 128]` to peg logits `[n, 16]` and win/tie/loss logits `[n, 3]`.
+        """
+        raise self._not_a_network("module")
+
+    def warm_up(self) -> None:
+        """Compile or start whatever the first move would otherwise wait for."""
+
+    def close(self) -> None:
+        """Give up its processes and memory until its next move. Any thread may call this."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"agents.load({self.name!r})" if self.name else f"<{type(self).__name__}>"
+
+    def _seeds(self, size: int, seeds: Sequence[int] | None) -> Sequence[int]:
+        if seeds is None:
+            return [self._random.getrandbits(64) for _ in range(size)]
+        if len(seeds) != size:
+            raise InputError(f"{size} boards need {size} seeds, not {len(seeds)}")
+        return seeds
+
+    def _act(self, discs: NDArray[np.uint64], seeds: Sequence[int]) -> ArrayLike:
+        from stackers_env.compiled.observed import unpack
+
+        return self.choose_pegs([Board.from_observation(seen) for seen in unpack(discs)], seeds)
+
+    def _choose_all(self, boards: Sequence[Board], seeds: Sequence[int]) -> list[int]:
+        return [self._choose(board, seed) for board, seed in zip(boards, seeds, strict=True)]
+
+    def _choose(self, board: Board, seed: int) -> int:
+        raise NotImplementedError
+
+    def _not_a_network(self, method: str) -> InputError:
+        return InputError(
+            f"{method}() needs a network (pretrained, a checkpoint or a run folder), not {self!r}"
+        )

@@ -1,0 +1,40 @@
+"""A user's own function as an agent."""
+
+import os
+import threading
+from collections.abc import Sequence
+
+from agents._support.imports import import_callable
+from agents.players.base import Agent, ForfeitError
+from stackers_env.board import Board, legal_peg
+
+# Users' functions need not be safe to call from two threads at once.
+_lock = threading.RLock()
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=lambda: globals().update(_lock=threading.RLock()))
+
+
+class PythonAgent(Agent):
+    is_thread_safe = True
+
+    def __init__(self, reference: str) -> None:
+        super().__init__()
+        self._reference = reference
+        self._function = import_callable(reference)
+
+    def _choose_all(self, boards: Sequence[Board], seeds: Sequence[int]) -> list[int]:
+        with _lock:
+            try:
+                return [legal_peg(board, self._function(board)) for board in boards]
+            except (Exception, SystemExit) as error:  # the user's code may raise anything
+                reason = f"{self._reference} failed: {type(error).__name__}: {error}"
+                raise ForfeitError(reason) from error
+
+    def __getstate__(self) -> dict[str, object]:
+        """The name is enough, and a function such as a module's lambda cannot be pickled."""
+        return vars(self) | {"_function": None}
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        vars(self).update(state)
+        self._function = import_callable(self._reference)

@@ -1,0 +1,191 @@
+"""Agent specs, `NAME[,key=value...]`: the one way to name an agent in commands and in code."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from agents.players.base import Agent
+from stackers_env.errors import InputError
+from stackers_env.files import StrPath
+
+if TYPE_CHECKING:
+    from agents.network.checkpoint import Checkpoint
+
+
+class _Key(NamedTuple):
+    default: float | None
+    lowest: float = 0
+    highest: float = 1  # 0 to 1 is a switch, written on or off
+    is_whole: bool = True
+
+
+_DEPTH = _Key(6, 1, 64)
+_NAMED = {
+    "random": {},
+    "tactical": {},
+    "alphabeta": {"depth": _DEPTH},
+    "mcts": {"sims": _Key(1000, 1, 10**9)},
+    "solver": {"nodes": _Key(1_000_000, 1, 10**15), "depth": _DEPTH},
+}
+_KEYS = _NAMED | {
+    "network": {
+        "sims": _Key(800, 0, 10**9),
+        "ms": _Key(0, 1, 3_600_000),
+        "solve": _Key(1),
+        "trust": _Key(0),
+        "temperature": _Key(0, 0, 100, is_whole=False),
+        "exploration": _Key(None, 0, 100, is_whole=False),
+    },
+    "python": {},
+    "engine": {"timeout": _Key(60, 1, 10**6)},
+}
+_SWITCHES = {"on": 1, "true": 1, "yes": 1, "1": 1, "off": 0, "false": 0, "no": 0, "0": 0}
+_LAST_OPTION = re.compile(r"(.*),\s*(\w+)\s*=([^,/\\]*)", re.DOTALL)
+_MAX_LENGTH = 4096
+
+
+class Spec(NamedTuple):
+    kind: str
+    name: str
+    options: dict[str, float]
+    """Only those that were given."""
+
+    def get(self, key: str) -> Any:
+        return self.options.get(key, _KEYS[self.kind][key].default)
+
+
+def _exists(name: str) -> bool:
+    return os.path.exists(os.path.expanduser(name))
+
+
+def _split(text: str) -> tuple[str, list[tuple[str, str]]]:
+    """Options come off the end, so that paths and commands may hold commas."""
+    options: list[tuple[str, str]] = []
+    while not _exists(text) and (match := _LAST_OPTION.fullmatch(text)):
+        if text.startswith("engine:") and match[2].lower() not in _KEYS["engine"]:
+            break
+        text = match[1].strip()
+        options.append((match[2].lower(), match[3].strip()))
+    return text, options
+
+
+def _kind_of(name: str) -> str:
+    if name.lower() in _NAMED:
+        return name.lower()
+    if name.startswith(("python:", "engine:")):
+        return name.partition(":")[0]
+    if name.lower() == "pretrained" or _exists(name):
+        return "network"
+    raise InputError(
+        f"unknown agent {name!r:.200}. Use {', '.join(_NAMED)}, pretrained, a checkpoint file or "
+        "run folder that exists, python:MODULE:NAME or engine:COMMAND, then any ,key=value"
+    )
+
+
+def _number(name: str, key: _Key, text: str) -> float:
+    if key.highest == 1:
+        if text.lower() not in _SWITCHES:
+            raise InputError(f"{name}={text:.40}: it must be on or off")
+        return _SWITCHES[text.lower()]
+    try:
+        value = float(text)
+    except ValueError:
+        value = -1.0
+    if not key.lowest <= value <= key.highest or (key.is_whole and not value.is_integer()):
+        limits = f"from {key.lowest:,} to {key.highest:,}"
+        raise InputError(
+            f"{name}={text:.40}: it must be a {'whole ' * key.is_whole}number {limits}"
+        )
+    return int(value) if key.is_whole else value
+
+
+def parse(text: str) -> Spec:
+    if len(text) > _MAX_LENGTH:
+        raise InputError(f"an agent spec has at most {_MAX_LENGTH} characters")
+    name, given = _split(text.strip())
+    return _checked(_kind_of(name), name, given)
+
+
+def _checked(kind: str, name: str, given: list[tuple[str, str]]) -> Spec:
+    options = {}
+    for key, value in given:
+        if key not in _KEYS[kind]:
+            valid = ", ".join(_KEYS[kind]) or "none"
+            raise InputError(f"unknown key {key!r} for {name}. Its keys are: {valid}")
+        if key in options:
+            raise InputError(f"{key} is given twice for {name}")
+        options[key] = _number(key, _KEYS[kind][key], value)
+    if {"sims", "ms"} <= options.keys():
+        raise InputError(f"give {name} either sims or ms, not both")
+    return Spec(kind, "pretrained" if name.lower() == "pretrained" else name, options)
+
+
+def factory(text: str) -> Callable[[], Agent]:
+    """Makes any number of equal agents. A checkpoint is read just once, here."""
+    spec = parse(text)
+    # Each kind is imported only when it is asked for, which keeps start-up quick.
+    match spec.kind:
+        case "random" | "tactical":
+            from agents.players.classic import Baseline
+
+            return partial(Baseline, spec.kind == "tactical")
+        case "python":
+            from agents.players.function import PythonAgent
+
+            return partial(PythonAgent, spec.name)
+        case "engine":
+            from agents.players.engine import Engine
+
+            return partial(Engine, spec.name.removeprefix("engine:"), spec.get("timeout"))
+        case "alphabeta":
+            from agents.players.classic import AlphaBeta
+
+            return partial(AlphaBeta, spec.get("depth"))
+        case "solver":
+            from agents.players.classic import SolverAgent
+
+            return partial(SolverAgent, spec.get("nodes"), spec.get("depth"))
+        case "mcts":
+            from agents.players.classic import UCT
+
+            return partial(UCT, spec.get("sims"))
+        case _:
+            from agents.network.checkpoint import find_checkpoint, load_checkpoint
+
+            checkpoint = load_checkpoint(find_checkpoint(spec.name), bool(spec.get("trust")))
+            return partial(_network_agent, checkpoint, spec)
+
+
+def _network_agent(checkpoint: Checkpoint, spec: Spec) -> Agent:
+    from agents.players.network import NetworkAgent
+
+    keys = "sims", "ms", "solve", "temperature", "exploration"
+    return NetworkAgent(checkpoint, *map(spec.get, keys))
+
+
+def _ready(agent: Agent, name: str, seed: int | None) -> Agent:
+    agent.name = name
+    agent.seed(seed)
+    agent.warm_up()
+    return agent
+
+
+def load(spec: StrPath, seed: int | None = None) -> Agent:
+    """The agent that a spec names, such as `alphabeta,depth=6` or `runs/a,sims=800`.
+
+    `seed` seeds its random choices.
+    """
+    return _ready(factory(os.fspath(spec))(), os.fspath(spec), seed)
+
+
+def load_network(checkpoint: Checkpoint, name: str, options: str, seed: int | None) -> Agent:
+    """As `load`, for a checkpoint that is already in memory."""
+    rest, given = _split(f",{options}" if options else "")
+    if rest:
+        raise InputError(f"options look like sims=64,solve=off, not {options!r:.80}")
+    agent = _network_agent(checkpoint, _checked("network", name, given))
+    return _ready(agent, f"{name},{options}".rstrip(","), seed)

@@ -1,0 +1,54 @@
+"""Networks as torch modules: new ones, and the way back to an agent. Each loads torch."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from agents._support.imports import require_extra
+from stackers_env.errors import InputError
+from stackers_env.files import StrPath, check_writable, write_atomically
+
+if TYPE_CHECKING:
+    from torch import nn
+
+
+def new_module(seed: int = 0, **network: Any) -> nn.Module:
+    """An untrained module like `agent.module()`, from keys of a config's `[network]` table.
+
+    It maps observations `[n, 128]` to peg logits `[n, 16]` and win/tie/loss logits `[n, 3]`.
+    """
+    from agents.network.config import NetworkConfig
+    from agents.network.modules import build
+    from agents.network.policy import PolicyValue
+
+    config = NetworkConfig(**network)
+    return PolicyValue(config, build(config, seed))
+
+
+def save(module: nn.Module, path: StrPath) -> Path:
+    """Write a module from `agent.module()` or `new_module` for `load` and `start_from` to read."""
+    from agents.network.policy import PolicyValue
+
+    if not isinstance(module, PolicyValue):
+        raise InputError(
+            f"save takes a module from agent.module() or agents.new_module(), not {type(module)}. "
+            "For a class of your own, use agents.new_module(architecture=YourClass)"
+        )
+    check_writable(path := Path(path).expanduser())
+    module.to_checkpoint().save(path)
+    return path
+
+
+def export_onnx(source: StrPath, path: StrPath, rules: bool = True, trust: bool = False) -> Path:
+    """Write `pretrained`, a checkpoint or a run's newest as an ONNX model.
+
+    It maps `observations` `[n, 128]` to `policy_logits` `[n, 16]` and `outcome_logits` `[n, 3]`
+    as `agent.module()` does. Without `rules` it is the bare network.
+    """
+    require_extra("ONNX export", "onnx", "onnxscript")
+    from agents.network.onnx import network_as_onnx
+
+    check_writable(path := Path(path).expanduser())
+    write_atomically(path, network_as_onnx(source, trust, rules))
+    return path

@@ -1,0 +1,75 @@
+"""What the search asks about a leaf: logits for its 16 pegs, and its value from -1 to 1."""
+
+from collections.abc import Callable
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stackers_env.compiled.jit import kernel, method
+from stackers_env.compiled.rules import Discs, Position, position_of
+from stackers_env.errors import InputError
+from stackers_env.geometry import PEGS
+
+Floats = NDArray[np.float32]
+
+BatchEvaluator = Callable[[Discs], tuple[Floats, Floats]]
+"""From positions `[n, 2]` to logits `[n, 16]` and values `[n]`."""
+
+_LOWEST_LOGIT = -1e9  # in place of the -inf with which some networks mask a peg
+
+
+class CompiledEvaluator(Protocol):
+    """A `NamedTuple` with these two kernels. The search calls them one leaf at a time."""
+
+    def prefetch(self, position: Position) -> None:
+        """Start fetching from memory whatever `evaluate` will need."""
+
+    def evaluate(self, position: Position, logits: Floats) -> float:
+        """Write the logits, and return the value."""
+
+
+Evaluator = CompiledEvaluator | BatchEvaluator
+
+
+@method
+def prefetch(evaluator: CompiledEvaluator, position: Position) -> None:
+    evaluator.prefetch(position)
+
+
+@method
+def evaluate(evaluator: CompiledEvaluator, position: Position, logits: Floats) -> float:
+    return evaluator.evaluate(position, logits)
+
+
+@kernel
+def _evaluate_each(
+    evaluator: CompiledEvaluator, discs: Discs, logits: Floats, values: Floats
+) -> None:
+    for row in range(len(discs)):
+        values[row] = evaluate(evaluator, position_of(discs[row, 0], discs[row, 1]), logits[row])
+
+
+def not_finite() -> InputError:
+    return InputError("the network's output is not finite")
+
+
+def evaluate_all(evaluator: Evaluator, discs: Discs) -> tuple[Floats, Floats]:
+    """Logits `[n, 16]` and values `[n]`, checked, in the layout that the kernels take."""
+    size = len(discs)
+    if callable(evaluator):
+        logits, values = (np.ascontiguousarray(part, np.float32) for part in evaluator(discs))
+    else:
+        logits, values = np.zeros((size, PEGS), np.float32), np.zeros(size, np.float32)
+        _evaluate_each(evaluator, discs, logits, values)
+    if (logits.shape, values.shape) != ((size, PEGS), (size,)):
+        raise InputError(
+            f"{size} positions need logits of shape [{size}, {PEGS}] and values of shape "
+            f"[{size}], not {list(logits.shape)} and {list(values.shape)}"
+        )
+    largest_value = np.abs(values).max(initial=0)
+    if not np.isfinite(logits.max(initial=0) + largest_value):
+        raise not_finite()
+    if largest_value > 1.001:
+        raise InputError(f"a value must be from -1 to 1, but one has size {largest_value:g}")
+    return np.maximum(logits, np.float32(_LOWEST_LOGIT)), values

@@ -1,0 +1,103 @@
+"""Every setting of the search, and its default in self-play and in matches."""
+
+import math
+from typing import Any, Literal, NamedTuple
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from stackers_env.errors import InputError
+
+
+class SearchConfig(BaseModel):
+    """The `[search]` table of a run. `configs/quick.toml` explains each key."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
+
+    root: Literal["gumbel", "puct"] = "gumbel"
+    simulations: int = Field(64, ge=1, le=100_000)
+    considered: int = Field(8, ge=2, le=16)
+    value_scale: float = Field(0.4, gt=0, le=10)
+    exploration: float = Field(1.5, gt=0, le=100)
+    dirichlet_alpha: float = Field(0.6, ge=0.01, le=100)
+    dirichlet_share: float = Field(0.25, ge=0, le=1)
+    sampled_moves: int = Field(12, ge=0, le=64)
+    chains: bool = True
+    proofs: bool = True
+    transpositions: bool = True
+
+
+_DEFAULT = SearchConfig()
+
+
+class SearchSettings(NamedTuple):
+    """What `MCTS` goes by. By default: PUCT with no noise, and all that we know of the game."""
+
+    simulations: int
+    gumbel: bool = False
+    """At the root, Gumbel with sequential halving; else PUCT, as at all other nodes."""
+    considered: int = _DEFAULT.considered
+    value_scale: float = _DEFAULT.value_scale
+    """The Gumbel paper's c_scale."""
+    exploration: float = _DEFAULT.exploration
+    """c_puct."""
+    first_play_penalty: float = 0.2
+    prior_temperature: float = 1.0
+    """Above 1, the priors are flatter than the network's policy."""
+    noise_share: float = 0.0
+    """With PUCT, the share of the root's prior that is Dirichlet noise."""
+    knowledge: bool = True
+    """Whether the search sees wins, blocks and unsafe moves without trying them."""
+    chains: bool = _DEFAULT.chains
+    proofs: bool = _DEFAULT.proofs
+    transpositions: bool = _DEFAULT.transpositions
+    skip_forced: bool = True
+    """Whether to stop at once when the root has just one sensible move."""
+
+
+def selfplay_settings(config: SearchConfig, knowledge: bool) -> SearchSettings:
+    return SearchSettings(
+        config.simulations,
+        gumbel=config.root == "gumbel",
+        considered=config.considered,
+        value_scale=config.value_scale,
+        exploration=config.exploration,
+        noise_share=config.dirichlet_share if config.root == "puct" else 0.0,
+        knowledge=knowledge,
+        chains=knowledge and config.chains,
+        proofs=knowledge and config.proofs,
+        transpositions=knowledge and config.transpositions,
+    )
+
+
+def match_settings(
+    simulations: int, knowledge: bool, exploration: float | None = None
+) -> SearchSettings:
+    """A match wants the best move and not a target to learn from, so it explores less."""
+    return SearchSettings(
+        simulations,
+        exploration=0.5 if exploration is None else exploration,
+        prior_temperature=1.5,
+        knowledge=knowledge,
+        chains=knowledge,
+        proofs=knowledge,
+        transpositions=knowledge,
+    )
+
+
+_RANGES = {
+    "simulations": (0, 10**9),
+    "considered": (1, 16),
+    "prior_temperature": (1e-3, 1e6),
+    "noise_share": (0, 1),
+}
+
+
+def checked(settings: SearchSettings) -> SearchSettings:
+    """The settings in range, and in their declared types, for which the kernels are compiled."""
+    values: list[Any] = []
+    for name, kind in SearchSettings.__annotations__.items():
+        value, (low, high) = getattr(settings, name), _RANGES.get(name, (0, 1e6))
+        if not (low <= value <= high and math.isclose(kind(value), value)):
+            raise InputError(f"{name} must be of type {kind.__name__}, from {low} to {high:,}")
+        values.append(kind(value))
+    return SearchSettings(*values)

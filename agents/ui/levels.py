@@ -1,0 +1,34 @@
+"""Opponents for people: any agent spec, or one of three levels."""
+
+import random
+
+from agents.players.base import Agent
+from agents.players.spec import load
+from stackers_env.baselines import sensible_pegs
+from stackers_env.board import Board
+
+# Each level's agent, and how often it plays any sensible peg in place of its best.
+LEVELS = {
+    "easy": ("pretrained,sims=0", 0.6),
+    "medium": ("pretrained,sims=0", 0.15),
+    "hard": ("pretrained,ms=1000", 0.0),
+}
+
+
+class _Careless(Agent):
+    def __init__(self, agent: Agent, lapses: float) -> None:
+        super().__init__()
+        self._agent, self._lapses = agent, lapses
+
+    def _choose(self, board: Board, seed: int) -> int:
+        rng = random.Random(seed)
+        if rng.random() < self._lapses:
+            return rng.choice(sensible_pegs(board))
+        return self._agent(board)
+
+
+def load_opponent(name: str, seed: int | None = None) -> Agent:
+    spec, lapses = LEVELS.get(name.lower(), (name, 0.0))
+    agent = _Careless(load(spec), lapses) if lapses else load(spec)
+    agent.seed(seed)
+    return agent

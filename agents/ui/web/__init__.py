@@ -1,0 +1,3 @@
+"""The page of `stackers play --web`, and its server."""
+
+__all__: list[str] = []

@@ -1,0 +1,119 @@
+"""The server keeps no game. Each request carries its moves, and names an agent by number alone."""
+
+import mimetypes
+import socket
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple
+
+import uvicorn
+from fastapi import FastAPI, Request
+from fastapi.concurrency import run_in_threadpool
+from fastapi.exceptions import RequestValidationError
+from fastapi.staticfiles import StaticFiles
+from pydantic import BaseModel, ConfigDict, Field
+
+from agents.players.base import Agent
+from agents.players.spec import load, parse
+from agents.ui.analysis import Analyst
+from agents.ui.levels import LEVELS, load_opponent
+from agents.ui.web.guard import MAX_BODY_BYTES, guard, refusal
+from agents.ui.web.thinker import Thinker
+from stackers_env.board import Board
+from stackers_env.errors import InputError
+from stackers_env.files import decode_text
+from stackers_env.geometry import LINES
+from stackers_env.notation import MAX_TEXT_LENGTH
+from stackers_env.records import GameRecord, parse_records
+
+THINKING_SECONDS = 30.0
+_ANALYSIS_SIMULATIONS = 4000
+
+
+class Choices(NamedTuple):
+    """How the page starts."""
+
+    colour: str = "yellow"
+    first: str = "me"
+    records: Sequence[GameRecord] = ()
+
+
+class Position(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+    moves: Annotated[str, Field(max_length=MAX_TEXT_LENGTH)]
+
+
+class Turn(Position):
+    agent: Annotated[int, Field(ge=0)]
+
+
+def _for_the_page(records: Sequence[GameRecord]) -> list[dict[str, Any]]:
+    return [record.to_json() | {"moves": record.board.moves} for record in records]
+
+
+def make_app(
+    agents: dict[str, Agent], analyst: Analyst, choices: Choices, seconds: float = THINKING_SECONDS
+) -> FastAPI:
+    app = FastAPI(openapi_url=None)  # the generated docs would load scripts from a CDN
+    app.middleware("http")(guard)
+    app.add_exception_handler(InputError, lambda _, error: refusal(400, str(error)))
+    app.add_exception_handler(
+        RequestValidationError, lambda _, __: refusal(422, "the request is malformed or too long")
+    )
+    players = [(agent, Thinker(seconds)) for agent in agents.values()]
+    analysts_turn = Thinker(seconds)
+
+    @app.get("/api/setup")
+    def setup() -> dict[str, Any]:
+        page = {"agents": list(agents), "lines": LINES, "maxFileBytes": MAX_BODY_BYTES}
+        return page | choices._asdict() | {"records": _for_the_page(choices.records)}
+
+    @app.post("/api/moves")
+    def read_moves(position: Position) -> dict[str, Any]:
+        return {"moves": Board.from_moves(position.moves).moves}
+
+    @app.post("/api/records")
+    async def read_file(request: Request) -> list[dict[str, Any]]:
+        text = decode_text(await request.body(), "the file")
+        return _for_the_page(await run_in_threadpool(parse_records, text, "the file"))
+
+    @app.post("/api/move")
+    async def move(turn: Turn) -> dict[str, int]:
+        if turn.agent >= len(players):
+            raise InputError(f"there is no agent number {turn.agent}")
+        board, (agent, thinker) = Board.from_moves(turn.moves), players[turn.agent]
+        return {"peg": await thinker.think(lambda: agent(board))}
+
+    @app.post("/api/analyse")
+    async def analyse(position: Position) -> dict[str, Any]:
+        board = Board.from_moves(position.moves)
+        return (await analysts_turn.think(lambda: analyst.analyse(board))).to_json()
+
+    mimetypes.add_type("text/javascript", ".js")  # the registry of Windows may say text/plain
+    mimetypes.add_type("text/css", ".css")
+    app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
+    return app
+
+
+def _analyst_among(names: Sequence[str]) -> Analyst:
+    """The first network that was named, or else the pretrained one, on a fixed budget."""
+    specs = [parse(name) for name in [*names, "pretrained"] if name.lower() not in LEVELS]
+    spec = next(spec for spec in specs if spec.kind == "network")
+    return Analyst(load(f"{spec.name},sims={_ANALYSIS_SIMULATIONS},trust={spec.get('trust')}"))
+
+
+def serve(names: Sequence[str], choices: Choices, port: int, seed: int | None) -> None:
+    with ExitStack() as stack:
+        try:
+            listener = stack.enter_context(socket.create_server(("127.0.0.1", port)))
+        except OSError as error:
+            raise InputError(f"cannot use port {port}; try --port 0: {error.strerror}") from None
+        agents = {name: stack.enter_context(load_opponent(name, seed)) for name in names}
+        app = make_app(agents, _analyst_among(names), choices)
+        print(f"Open http://127.0.0.1:{listener.getsockname()[1]}/ (Ctrl-C stops)", flush=True)
+        settings = uvicorn.Config(
+            app, log_level="warning", limit_concurrency=64, timeout_graceful_shutdown=1
+        )
+        uvicorn.Server(settings).run([listener])

@@ -1,1 +1,0 @@
-"""The page of `stackers play --web`, and its server."""

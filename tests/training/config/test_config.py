@@ -1,0 +1,102 @@
+import tomllib
+from contextlib import suppress
+
+import numpy as np
+import pytest
+from commandline import ROOT, fail, succeed
+from hypothesis import given
+from hypothesis import strategies as st
+
+from agents.network.config import NetworkConfig
+from training import load_config
+from training.config.files import FIELDS, keys_of, make_config, parse_overrides, read_keys, to_toml
+from training.config.schema import Config
+from training.runs.folder import RunFolder
+from training.runs.resume import resolve_config
+
+
+def test_quick_lists_every_default():
+    assert make_config(read_keys("quick")) == Config()
+    assert set(FIELDS) - set(read_keys("quick")) == {"seed"}
+
+
+@pytest.mark.parametrize("name", ["smoke", "strong", "textbook"])
+def test_a_dry_run_prints_a_config_that_can_be_fed_back(name, tmp_path):
+    printed = succeed("train", "--config", name, "--set", "search.root=puct", "--dry-run")
+    assert tomllib.loads(printed)["search"]["root"] == "puct"
+    (tmp_path / "printed.toml").write_text(printed)
+    assert to_toml(make_config(read_keys(tmp_path / "printed.toml"))) == printed
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_windows_files_read_like_clean_ones(encoding, tmp_path):
+    text = (ROOT / "configs/smoke.toml").read_text().replace("\n", "\r\n")
+    (tmp_path / "mine.toml").write_bytes(text.encode(encoding))
+    assert read_keys(tmp_path / "mine.toml") == read_keys("smoke")
+
+
+@pytest.mark.parametrize(
+    ("setting", "reason"),
+    [
+        ("search.simulatons=3", "did you mean search.simulations"),
+        ("width=3", "did you mean network.width"),
+        ("search.simulations=0", r"search.simulations.*1.*100,?000"),
+        ("learning.learning_rate=nan", "learning.learning_rate"),
+        ("search.root=best", "gumbel"),
+        ("network.width=30", "multiple of 8"),
+        ("format_version=2", "newer"),
+        ("minutes", "KEY=VALUE"),
+    ],
+)
+def test_a_bad_setting_is_named(setting, reason):
+    with pytest.raises(ValueError, match=reason):
+        make_config(parse_overrides([setting]))
+
+
+@given(st.sampled_from(list(FIELDS)), st.text() | st.floats().map(str) | st.integers().map(str))
+def test_any_value_gives_a_config_or_a_value_error(key, value):
+    with suppress(ValueError):
+        assert tomllib.loads(to_toml(make_config(parse_overrides([f"{key}={value}"]))))
+
+
+@pytest.mark.parametrize(
+    ("setting", "reason"), [("learning.window=10000000000", "memory"), ("device=cuda:99", "CUDA")]
+)
+def test_what_the_machine_lacks_is_refused(setting, reason, tmp_path):
+    assert reason in fail("train", "--run-dir", tmp_path / "run", "--set", setting)
+
+
+def test_overrides_from_python_are_those_of_the_command_line():
+    flags = ["iterations=20", "search.root=PUCT", "knowledge=False", "learning.reuse=.5"]
+    keys = {"iterations": np.int64(20), "search": {"root": "puct"}, "knowledge": "false"}
+    config = load_config("quick", keys | {"learning.reuse": 0.5})
+    assert config == load_config("quick", parse_overrides(flags))
+    assert (config.iterations, config.minutes) == (20, 0)
+
+
+def test_without_knowledge_the_network_is_plain_unless_asked_otherwise():
+    plain = NetworkConfig(width=64, features="discs", share_weights=False)
+    assert Config(knowledge=False, network=NetworkConfig(width=64)).network == plain
+    assert load_config("quick", {"knowledge": False, "network.width": 64}).network == plain
+    shared = load_config("quick", {"knowledge": False, "network.share_weights": True}).network
+    assert (shared.features, shared.share_weights) == ("discs", True)
+    with pytest.warns(UserWarning, match="overrules"):
+        assert (
+            make_config(read_keys("quick") | {"knowledge": False, "network.width": 64}).network
+            == plain
+        )
+
+
+def test_a_resumed_run_keeps_its_precision_unless_auto_is_asked_for(tmp_path):
+    saved, folder = (
+        keys_of(load_config("quick", {"selfplay.precision": "float32"})),
+        RunFolder(tmp_path),
+    )
+    auto = {"selfplay.precision": "auto"}
+    for source, overrides, expected in [
+        ("quick", {}, "float32"),
+        (load_config("quick"), {}, "float32"),
+        (None, auto, "auto"),
+        (load_config("quick", auto), {}, "auto"),
+    ]:
+        assert resolve_config(folder, saved, source, overrides).selfplay.precision == expected

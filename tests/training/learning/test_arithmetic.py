@@ -1,0 +1,87 @@
+"""Targets, the window, the loss and the average, against values worked out by hand."""
+
+import numpy as np
+import pytest
+import torch
+import truth
+
+import training
+from stackers_env import SYMMETRIES, Board
+from training.learning.learner import Learner
+from training.learning.replay import Replay, make_batch
+from training.learning.targets import GAME, SAMPLE, samples_from
+from training.runs.saved_state import under
+
+MOVES = [0, 1, 0, 1, 0, 6, 0]  # the first player wins
+
+
+def samples(values, proved=(), result_weight=0.5, opening=0):
+    games = np.zeros(1, GAME)
+    games["length"], games["result"], games["opening"] = len(MOVES), 1, opening
+    games["moves"][0, :7], games["value"][0, :7] = MOVES, values
+    games["proved"][0, list(proved)] = 1
+    games["policy"][0, :7, 2:4] = 200, 50
+    return samples_from(games, result_weight, False)
+
+
+def test_value_targets_blend_the_search_with_what_came_next():
+    found = samples([0, 0, 0.25, np.nan, 0, -0.5, 0.5], opening=2)["value"]
+    # From the end: (1 + .5) / 2, (-.75 - .5) / 2, (.625 + 0) / 2, a forced move, (.3125 + .25) / 2
+    assert found.tolist() == [0.28125, -0.3125, 0.3125, -0.625, 0.75]
+    assert samples([0.5] * 7, result_weight=1.0)["value"].tolist() == [1, -1] * 3 + [1]
+    assert samples([0.5] * 7, result_weight=0.0)["value"].tolist() == [0.5] * 7
+
+
+def test_a_proof_replaces_the_result_and_a_proved_tie_is_a_tie():
+    found = samples([0.5, 0.5, 0, 1, 1, -1, 1], proved=[2, 3, 6])
+    outcomes = make_batch(found, np.zeros(7, np.int64), False).outcome
+    assert outcomes[:4].tolist() == [[0.125, 0.875, 0], [0.25, 0.75, 0], [0, 1, 0], [1, 0, 0]]
+
+
+@pytest.mark.parametrize("symmetry", range(8))
+def test_a_loss_is_given_the_rest_of_the_game(symmetry):
+    given = []
+
+    def loss(outputs, batch):
+        given.append(batch)
+        return training.default_loss(outputs, batch)
+
+    config = training.load_config("smoke", {"learning.loss": loss})
+    batch = make_batch(samples([0] * 7), np.full(7, symmetry), False)
+    Learner(config, torch.device("cpu"), "float32").step(batch, 0)
+    [batch], moves = given, [SYMMETRIES[symmetry][peg] for peg in MOVES]
+    assert batch.observations.tolist() == [truth.observation(moves[:n], n % 2) for n in range(7)]
+    assert batch.final_board.tolist() == [truth.observation(moves, n % 2) for n in range(7)]
+    assert batch.moves_left.tolist() == [7, 6, 5, 4, 3, 2, 1]
+    assert (batch.move.tolist(), batch.reply.tolist()) == (moves, [*moves[1:], -1])
+    assert Board.from_observation(batch.observations[3]) == Board.from_moves(moves[:3])
+    losses = training.default_loss([torch.zeros(7, 16), torch.zeros(7, 3)], batch)
+    assert [loss.item() for loss in losses.values()] == pytest.approx(np.log([16, 3]))
+
+
+def test_the_average_and_the_rate_follow_their_schedules():
+    keys = {"learning.averaging": 0.5, "learning.optimiser": lambda p: torch.optim.SGD(p, lr=5)}
+    learner = Learner(training.load_config("smoke", keys), torch.device("cpu"), "float32")
+    batch, name = make_batch(samples([0] * 7), np.arange(7), False), "layers.3.bias"
+    expected = learner.weights()[name].astype(float)
+    for step in range(1, 15):
+        assert learner.learning_rate(0.25) == pytest.approx(5 * step / 50 * 0.75)
+        learner.step(batch, 0.25)
+        decay = min(0.5, step / (step + 10))
+        expected = decay * expected + (1 - decay) * under("network", learner.state())[name]
+        assert learner.weights()[name] == pytest.approx(expected, abs=1e-6)
+    assert np.abs(expected - under("network", learner.state())[name]).max() > 1e-3
+
+
+def test_the_window_is_a_share_of_all_samples_between_its_bounds():
+    replay = Replay(capacity=30_000, share=0.25)
+    for end, start in [(15_000, 0), (50_000, 30_000), (100_000, 75_000), (200_000, 170_000)]:
+        new = np.zeros(end - replay.end, SAMPLE)
+        new["value"] = np.arange(replay.end, end)
+        replay.add(new)
+        assert (replay.start, replay.end) == (start, end)
+        assert replay.get(np.arange(start, end))["value"].tolist() == list(range(start, end))
+    outcomes = replay.draw(4000, False, np.random.default_rng(0)).outcome
+    counts = np.histogram(outcomes[:, 0] - outcomes[:, 2], 4, (170_000, 200_000))[0]
+    assert counts.sum() == 4000
+    assert counts == pytest.approx(1000, rel=0.1)

@@ -1,0 +1,84 @@
+import json
+
+import numpy as np
+import pytest
+import truth
+from commandline import SMOKE, succeed
+
+from agents import load
+from agents.network.checkpoint import PRETRAINED, load_checkpoint
+from agents.network.evaluators import make_evaluator
+from stackers_env import SYMMETRIES, Board
+from stackers_env.compiled.rules import discs_of
+from training.config.files import make_config
+from training.learning.replay import make_batch
+from training.learning.targets import samples_from
+from training.play.worker import Worker, combine
+from training.runs.folder import RunFolder
+
+
+def test_training_beats_the_untrained_network(tmp_path):
+    run, results = tmp_path / "run", tmp_path / "results.json"
+    succeed("train", "--run-dir", run, "--iterations", 25, "--workers", 1, "--seed", 1)
+    untrained = RunFolder(run).checkpoints()[0]
+    specs = (f"{path},sims=16,solve=off" for path in (run, untrained))
+    succeed("evaluate", *specs, "--games", 200, "--json", results)
+    assert json.loads(results.read_text())["matches"][0]["score"] > 0.8
+
+
+@pytest.fixture(scope="module")
+def games():
+    checkpoint = load_checkpoint(PRETRAINED)
+    evaluator = make_evaluator(checkpoint.design, checkpoint.weights)
+    config = make_config({"selfplay.parallel_games": 8, "search.simulations": 8})
+    worker = Worker(config, np.random.default_rng(0))
+    return combine([worker.play_move(evaluator, lambda: False) for _ in range(128)]).games
+
+
+def test_samples_hold_real_positions_and_the_movers_outcome(games):
+    assert len(games) >= 16
+    for index, game in enumerate(games):
+        moves = game["moves"][: game["length"]].tolist()
+        outcomes = {None: (0, 0), 0: (1, -1), 1: (-1, 1)}[truth.winner(moves)]
+        assert Board.from_moves(moves).is_over
+        assert game["result"] == outcomes[0]
+        boards = {tuple(discs_of([b])[0]): b for b in truth.prefixes(Board.from_moves(moves))}
+        for sample in samples_from(games[index : index + 1], 1.0, True):
+            board = boards[tuple(sample["discs"])]
+            assert sample["outcome"] == outcomes[board.to_move]
+            assert set(np.flatnonzero(sample["policy"])) <= set(board.legal_moves)
+
+
+def test_long_random_openings_are_legal_and_unfinished():
+    keys = {"selfplay.parallel_games": 200, "selfplay.random_opening_moves": 32}
+    games = Worker(make_config(keys), np.random.default_rng(0)).games
+    assert games["opening"].max() > 25
+    assert not any(Board.from_moves(game["moves"][: game["opening"]]).is_over for game in games)
+
+
+@pytest.mark.parametrize("symmetry", range(8))
+def test_a_turned_sample_keeps_its_policy_on_the_same_pegs(games, symmetry):
+    samples = samples_from(games, 0.9, True)
+    plain, turned = (make_batch(samples, np.full(len(samples), s), True) for s in (0, symmetry))
+    images = list(SYMMETRIES[symmetry])
+    cells = np.uint64([16 * level + peg for level in range(4) for peg in images])
+    assert (turned.policy[:, images] == plain.policy).all()
+    assert (
+        turned.discs[..., None] >> cells & 1 == plain.discs[..., None] >> np.sort(cells) & 1
+    ).all()
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        "network.architecture=python:users_code:TinyNetwork",
+        "network.features=python:users_code:disc_differences search.root=puct",
+        "network.architecture=resnet network.width=4 knowledge=false",
+    ],
+)
+def test_other_networks_train_and_play(settings, tmp_path):
+    small = "monitor.games=0 selfplay.moves_per_iteration=512 search.simulations=4"
+    flags = [f"--set={setting}" for setting in f"{settings} {small}".split()]
+    succeed("train", *SMOKE, "--run-dir", tmp_path, "--iterations", 2, *flags)
+    assert [row["iteration"] for row in RunFolder(tmp_path).read_metrics()] == [1, 2]
+    assert load(f"{tmp_path},sims=200,trust=on")(Board.from_moves("c1 b2 c1 b2 c1 b3")) == 2

@@ -1,0 +1,45 @@
+import numpy as np
+import pytest
+import truth
+from commandline import succeed
+
+import agents
+from agents.network.checkpoint import PRETRAINED, load_checkpoint
+from agents.network.evaluators import make_evaluator
+from stackers_env import observe
+from stackers_env.compiled.rules import discs_of
+from training.runs.folder import RunFolder
+
+
+def test_exported_positions_are_well_formed(smoke_run, tmp_path):
+    succeed("export", smoke_run, tmp_path / "data.npz")
+    with np.load(tmp_path / "data.npz") as data:
+        discs = data["observations"].reshape(-1, 2, 4, 16)
+        assert 1000 < len(discs) <= RunFolder(smoke_run).read_metrics()[-1]["positions"]
+        assert (np.diff(discs.sum(1), axis=1) <= 0).all()  # no disc floats
+        assert set(discs[:, 1].sum((1, 2)) - discs[:, 0].sum((1, 2))) == {0, 1}
+        assert (data["action_masks"] == (discs.sum((1, 2)) < 4)).all()
+        assert (data["policies"] * data["action_masks"]).sum(1) == pytest.approx(1, abs=1e-5)
+        assert np.corrcoef(data["values"], data["outcomes"])[0, 1] > 0.5
+
+
+def test_onnx_gives_the_same_outputs(tmp_path):
+    onnxruntime = pytest.importorskip("onnxruntime")
+    succeed("export", "pretrained", tmp_path / "network.onnx")
+    boards, checkpoint = truth.prefixes(truth.long_game(0)), load_checkpoint(PRETRAINED)
+    session = onnxruntime.InferenceSession(tmp_path / "network.onnx")
+    logits, outcomes = session.run(None, {"observations": np.array([observe(b) for b in boards])})
+    expected = make_evaluator(checkpoint.design, checkpoint.weights, "float32")(discs_of(boards))
+    chances = np.exp(outcomes) / np.exp(outcomes).sum(1, keepdims=True)
+    assert logits == pytest.approx(expected[0], abs=1e-3)
+    assert chances[:, 0] - chances[:, 2] == pytest.approx(expected[1], abs=1e-4)
+
+
+def test_onnx_with_rules_is_the_agents_module(tmp_path):
+    onnxruntime = pytest.importorskip("onnxruntime")
+    session = onnxruntime.InferenceSession(agents.export_onnx("pretrained", tmp_path / "a.onnx"))
+    games = [*map(truth.random_game, range(10)), truth.full_board(None)]
+    seen = np.array([observe(board) for game in games for board in truth.prefixes(game)])
+    expected = agents.load("pretrained").module()(seen)
+    for found, wanted in zip(session.run(None, {"observations": seen}), expected, strict=True):
+        assert found == pytest.approx(wanted.detach().numpy(), abs=1e-3)

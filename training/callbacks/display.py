@@ -1,0 +1,124 @@
+"""What training shows: a live panel on a terminal or in a notebook, and plain lines elsewhere."""
+
+import math
+import time
+from typing import Any
+
+from rich.console import Console, Group, RenderableType
+from rich.jupyter import JupyterMixin
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+from rich.text import Text
+
+from stackers_env.errors import printable
+from training.callbacks.base import Callback
+from training.runs.metrics import Row, own_numbers
+from training.runs.run import LiveRun, Run
+
+_SECONDS_BETWEEN_LINES = 10
+_SECONDS_BETWEEN_FRAMES = 0.5
+_TITLES = {"policy_loss": "policy loss", "value_loss": "value loss"}
+
+
+def is_notebook() -> bool:
+    return Console().is_jupyter
+
+
+def say(text: str) -> None:
+    print(text, flush=True)
+
+
+def _clock(seconds: float) -> str:
+    minutes, second = divmod(max(0, round(seconds)), 60)
+    return f"{minutes // 60}:{minutes % 60:02}:{second:02}"
+
+
+class Display(Callback):
+    def __init__(self) -> None:
+        say("Compiling the search. The first time on a machine, this takes about a minute.")
+        self._console = Console()
+        self._live: Live | None = None
+        self._cell: Any = None
+        self._shown_at = -math.inf
+
+    def on_start(self, run: Run) -> None:
+        assert isinstance(run, LiveRun)
+        config, done = run.config, run.progress.iteration
+        if run.is_finished:
+            say(f"{run} is already finished. Raise --minutes or --iterations to extend it.")
+        else:
+            action = f"Resuming after iteration {done}" if run.progress.seconds else "Training"
+            say(
+                f"{action} in {run}, on {run.device}: self-play in {config.selfplay.precision}, "
+                f"learning in {config.learning.precision}."
+            )
+        self._config, self._updated_at = config, time.perf_counter()
+        self._latest: Row = {"seconds": run.progress.seconds}
+        if self._console.is_jupyter:  # where rich's `Live` would need ipywidgets
+            from IPython.display import display
+
+            self._cell = display(self._panel(), display_id=True)
+        elif self._console.is_terminal:
+            self._live = Live(console=self._console, get_renderable=self._panel)
+            self._live.start()
+
+    def __call__(self, run: Run) -> None:
+        self._latest, self._updated_at = self._latest | run.metrics[-1], time.perf_counter()
+        gap = _SECONDS_BETWEEN_FRAMES if self._cell else _SECONDS_BETWEEN_LINES
+        if self._updated_at - self._shown_at >= gap:
+            self._show()
+
+    def on_end(self, run: Run, error: BaseException | None) -> None:
+        assert isinstance(run, LiveRun)
+        if "iteration" in self._latest and self._shown_at < self._updated_at:
+            self._show()
+        if self._live:
+            self._live.stop()
+        if not error:
+            say(f"Checkpoint: {run.checkpoints[-1]}")
+            if not run.is_finished:
+                say("Stopped and saved. The same command resumes the run.")
+
+    def _show(self) -> None:
+        self._shown_at = time.perf_counter()
+        if self._cell:
+            self._cell.update(self._panel())
+        elif not self._live:
+            say(" | ".join(f"{name} {value}" for name, value in self._facts().items()))
+
+    def _times(self) -> tuple[float, float]:
+        """The seconds so far, and those that the whole run should take."""
+        row, config = self._latest, self._config
+        total = 60 * config.minutes or math.inf
+        if config.iterations and "iteration" in row:
+            total = min(total, row["seconds"] * config.iterations / row["iteration"])
+        return row["seconds"] + time.perf_counter() - self._updated_at, total
+
+    def _facts(self) -> dict[str, str]:
+        row, (elapsed, total) = self._latest, self._times()
+        facts = {"time left": _clock(total - elapsed) if total < math.inf else "unknown"}
+        if "iteration" in row:
+            facts["iteration"] = f"{row['iteration']:,}"
+            facts["games"] = f"{row['games']:,}"
+            facts["simulations/s"] = f"{row['simulations_per_second']:,.0f}"
+        for name, value in own_numbers(row).items():
+            facts[_TITLES.get(name, printable(name))] = f"{value:#.4g}"
+        if "score" in row:
+            facts[f"score against {row.get('baseline', 'the baseline')}"] = f"{row['score']:.0%}"
+        if "error_rate" in row:
+            facts["errors"] = f"{row['error_rate']:.1%}"
+        return facts
+
+    def _panel(self) -> RenderableType:
+        elapsed, total = self._times()
+        table = Table.grid(padding=(0, 2))
+        table.add_column(style="dim")
+        table.add_column(style="bold", justify="right")
+        for name, value in self._facts().items():
+            table.add_row(Text(name), value)
+        return _Panel(ProgressBar(1, elapsed / max(total, 1e-9), width=48), Text(), table)
+
+
+class _Panel(Group, JupyterMixin):
+    pass

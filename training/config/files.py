@@ -1,0 +1,192 @@
+"""Configs as TOML: finding, reading, overriding and writing them, with errors that name keys."""
+
+import difflib
+import os
+import tomllib
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Literal, get_args, get_origin
+
+import numpy as np
+import tomli_w
+from pydantic import BaseModel, ValidationError
+from pydantic.fields import FieldInfo
+
+from stackers_env.errors import InputError
+from stackers_env.files import StrPath, read_text
+from training.config.schema import FORMAT_VERSION, Config
+
+Keys = dict[str, Any]
+"""Settings by dotted key, such as `search.simulations`."""
+
+_PACKAGED = Path(__file__).parents[1] / "configs"  # where a wheel puts the checkout's configs/
+SHIPPED = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).parents[2] / "configs"
+_MAX_BYTES = 2**20
+_ARGUMENTS = "network.arguments"
+_BOUNDS = {"gt": "above", "ge": "at least", "le": "at most", "lt": "below"}
+_TYPES: dict[object, str] = {int: "a whole number", float: "a number", bool: "true or false"}
+
+
+def _fields(model: type[BaseModel], prefix: str = "") -> dict[str, FieldInfo]:
+    fields: dict[str, FieldInfo] = {}
+    for name, field in model.model_fields.items():
+        if isinstance(field.default, BaseModel):
+            fields |= _fields(type(field.default), f"{prefix}{name}.")
+        else:
+            fields[prefix + name] = field
+    return fields
+
+
+FIELDS = _fields(Config)
+
+
+def flatten(tables: Mapping[str, Any], prefix: str = "") -> Keys:
+    """The user's own arguments keep their spelling and their nesting."""
+    keys: dict[str, Any] = {}
+    for name, value in tables.items():
+        whole = prefix + str(name).strip()
+        key = whole.lower().replace("-", "_")
+        if key.startswith(_ARGUMENTS):
+            keys[_ARGUMENTS + whole[len(_ARGUMENTS) :]] = value
+        else:
+            keys |= flatten(value, f"{key}.") if isinstance(value, dict) else {key: value}
+    return keys
+
+
+def keys_of(config: BaseModel, only_set: bool = False) -> Keys:
+    keys: Keys = {}
+    for name, value in config:
+        if isinstance(value, BaseModel):
+            keys |= {f"{name}.{key}": item for key, item in keys_of(value, only_set).items()}
+        elif name in config.model_fields_set or not only_set:
+            keys[name] = value
+    return keys
+
+
+def _shipped() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(SHIPPED.glob("[!.]*.toml"))}
+
+
+def is_shipped(name_or_path: StrPath) -> bool:
+    return os.fspath(name_or_path).lower() in _shipped()
+
+
+def read_keys(name_or_path: StrPath) -> Keys:
+    """The keys set by a TOML file, or by the shipped config of that name."""
+    name = os.fspath(name_or_path)
+    path = _shipped().get(name.lower(), Path(name).expanduser())
+    if not path.exists():
+        raise InputError(f"no config {name!r}: give a file or {', '.join(_shipped())}")
+    try:
+        return flatten(tomllib.loads(read_text(path, _MAX_BYTES)))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{path} is not valid TOML: {error}") from None
+
+
+def parse_overrides(overrides: Iterable[str]) -> Keys:
+    """`KEY=VALUE` texts. A value is TOML, but a string needs no quotes."""
+    keys = {}
+    for override in overrides:
+        key, equals, text = (part.strip() for part in override.partition("="))
+        if not equals:
+            raise InputError(f"--set takes KEY=VALUE, not {override!r}")
+        [key] = flatten({key: None})
+        is_text = not key.startswith(_ARGUMENTS) and not _is_typed(key)
+        keys[key] = text.strip("'\"") if is_text else _parse_value(text)
+    return keys
+
+
+def typed(overrides: Mapping[str, Any]) -> Keys:
+    """Overrides from Python, which may hold paths, NumPy numbers, or numbers as text."""
+
+    def plain(key: str, value: Any) -> Any:
+        if isinstance(value, str) and _is_typed(key):
+            return _parse_value(value)
+        if isinstance(value, os.PathLike):
+            return os.fspath(value)
+        return value.item() if isinstance(value, np.generic) else value
+
+    return {key: plain(key, value) for key, value in flatten(overrides).items()}
+
+
+def _is_typed(key: str) -> bool:
+    return key in FIELDS and FIELDS[key].annotation in _TYPES
+
+
+def _parse_value(text: str) -> Any:
+    for spelling in (text, text.lower()):  # True
+        with suppress(tomllib.TOMLDecodeError, RecursionError):
+            return tomllib.loads(f"value = {spelling}")["value"]
+    try:
+        return float(text)  # TOML refuses .5
+    except ValueError:
+        return text
+
+
+def _nearest_key(key: str) -> str:
+    def likeness(known: str) -> tuple[float, float]:
+        tail, known_tail = (name.rpartition(".")[2] for name in (key, known))
+        whole = difflib.SequenceMatcher(None, key, known).ratio()
+        return max(whole, difflib.SequenceMatcher(None, tail, known_tail).ratio()), whole
+
+    return max(FIELDS, key=likeness)
+
+
+def _allowed_values(field: FieldInfo) -> str:
+    if get_origin(field.annotation) is Literal:
+        return f"one of {', '.join(get_args(field.annotation))}"
+    limits = [
+        f"{words} {getattr(limit, name)}"
+        for limit in field.metadata
+        for name, words in (_BOUNDS | {"multiple_of": "a multiple of"}).items()
+        if hasattr(limit, name)
+    ]
+    return ", ".join([field.description or _TYPES.get(field.annotation, "text"), *limits])
+
+
+def _with_arguments_gathered(keys: Keys) -> Keys:
+    """`network.arguments.NAME` sets one entry of the table `network.arguments`."""
+    prefix = f"{_ARGUMENTS}."
+    entries = {k.removeprefix(prefix): v for k, v in keys.items() if k.startswith(prefix)}
+    rest = {key: value for key, value in keys.items() if not key.startswith(prefix)}
+    table = rest.get(_ARGUMENTS, {})
+    return rest | {_ARGUMENTS: table | entries} if entries and isinstance(table, dict) else rest
+
+
+def _nested(keys: Keys) -> dict[str, Any]:
+    tables: dict[str, Any] = {}
+    for key, value in keys.items():
+        section, _, name = key.rpartition(".")
+        (tables.setdefault(section, {}) if section else tables)[name] = value
+    return tables
+
+
+def make_config(keys: Keys) -> Config:
+    version = keys.get("format_version")
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise InputError(f"this config is from a newer release (format_version {version})")
+    known: Keys = {}
+    for key, value in _with_arguments_gathered(keys).items():
+        if key not in FIELDS:
+            raise InputError(f"unknown key {key!r:.80}: did you mean {_nearest_key(key[:80])}?")
+        kind = FIELDS[key].annotation
+        if kind is int and isinstance(value, float) and value.is_integer():
+            value = int(value)  # 1e6
+        elif isinstance(value, str) and get_origin(kind) is Literal:
+            value = value.lower()
+        known[key] = value
+    try:
+        return Config.model_validate(_nested(known))
+    except ValidationError as error:
+        problem = error.errors()[0]
+        key = ".".join(map(str, problem["loc"]))
+        if key in FIELDS:
+            given = f"{key} = {problem['input']!r:.80}"
+            raise InputError(f"{given}: it must be {_allowed_values(FIELDS[key])}") from None
+        reason = problem["msg"].removeprefix("Value error, ")
+        raise InputError(f"{key}.{reason}" if key else reason) from None
+
+
+def to_toml(config: Config | Keys) -> str:
+    return tomli_w.dumps(_nested(keys_of(config) if isinstance(config, Config) else config))

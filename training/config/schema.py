@@ -1,0 +1,113 @@
+"""Every setting of a run, with its type, range and default. `configs/quick.toml` explains each."""
+
+import warnings
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, PlainValidator, model_validator
+
+from agents._support.imports import users_code
+from agents.network.config import NetworkConfig
+from agents.search.settings import SearchConfig, SearchSettings, selfplay_settings
+from stackers_env.errors import InputError
+
+FORMAT_VERSION = 1
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
+
+
+class SelfPlaySection(Section):
+    parallel_games: int = Field(128, ge=1, le=1_000_000)
+    moves_per_iteration: int = Field(4096, ge=1, le=100_000_000)
+    random_opening_moves: int = Field(6, ge=0, le=32)
+    precision: Literal["auto", "float32", "bfloat16", "int8"] = "auto"
+
+
+class LearningSection(Section):
+    batch_size: int = Field(256, ge=2, le=1_000_000)
+    reuse: float = Field(3.0, gt=0, le=1000)
+    learning_rate: float = Field(4e-3, gt=0, le=1e6)
+    weight_decay: float = Field(0.05, ge=0, le=1)
+    averaging: float = Field(0.99, ge=0, lt=1)
+    result_weight: float = Field(0.92, ge=0, le=1)
+    window: int = Field(1_000_000, ge=100, le=10_000_000_000)
+    window_share: float = Field(0.3, gt=0, le=1)
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
+    loss: Annotated[str, PlainValidator(users_code("default"))] = Field(
+        "default", description="default or python:module:function"
+    )
+    optimiser: Annotated[str, PlainValidator(users_code("adamw"))] = Field(
+        "adamw", description="adamw or python:module:function"
+    )
+
+
+class MonitorSection(Section):
+    baseline: str = "alphabeta,depth=4"
+    games: int = Field(100, ge=0, le=100_000, multiple_of=2)
+    simulations: int = Field(64, ge=0, le=100_000)
+    time_share: float = Field(0.04, gt=0, le=0.1)
+
+
+class SavingSection(Section):
+    every_seconds: float = Field(20.0, ge=0, le=50)
+    max_checkpoints: int = Field(24, ge=3, le=100_000)
+
+
+class Config(Section):
+    """A run's settings, as `load_config` makes them. `configs/quick.toml` explains each."""
+
+    format_version: int = Field(FORMAT_VERSION, ge=1, le=FORMAT_VERSION)
+    minutes: float = Field(5.0, ge=0, le=1e7)
+    iterations: int = Field(0, ge=0, le=99_999_999)
+    seed: int = Field(0, ge=0, le=2**63 - 1)
+    workers: int = Field(0, ge=0, le=1024)
+    device: str = Field(
+        "auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$", description="auto, cpu, cuda or cuda:N"
+    )
+    knowledge: bool = True
+    start_from: str = ""
+    network: NetworkConfig = NetworkConfig()
+    search: SearchConfig = SearchConfig()
+    selfplay: SelfPlaySection = SelfPlaySection()
+    learning: LearningSection = LearningSection()
+    monitor: MonitorSection = MonitorSection()
+    saving: SavingSection = SavingSection()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _hide_knowledge_from_the_network(cls, data: Any) -> Any:
+        """Without knowledge there are no line features, and weights are shared only on request."""
+        network = data.get("network", {})
+        if data.get("knowledge") is not False or not isinstance(network, dict | NetworkConfig):
+            return data
+        if isinstance(network, NetworkConfig):
+            network = {name: getattr(network, name) for name in network.model_fields_set}
+        plain = {"features": "discs", "share_weights": False}
+        if network.get("features") != "lines":
+            return data | {"network": plain | network}
+        # Such a table was written for knowledge = true, as in a copy of quick.toml.
+        warnings.warn(
+            'knowledge = false overrules network.features = "lines", and share_weights with it. '
+            'Set features = "discs" to choose share_weights yourself.',
+            stacklevel=1,
+        )
+        return data | {"network": network | plain}
+
+    @model_validator(mode="after")
+    def _parts_fit(self) -> Self:
+        if not self.minutes and not self.iterations:
+            raise InputError("minutes or iterations must be above 0, or the run would never end")
+        if self.selfplay.precision == "int8" and not self.network.is_compilable:
+            raise InputError("selfplay.precision int8 needs the built-in mlp and built-in features")
+        return self
+
+    @property
+    def users_code(self) -> list[str]:
+        """The `python:` names that training would import."""
+        learning = (self.learning.loss, self.learning.optimiser)
+        return [*self.network.users_code, *(n for n in learning if n.startswith("python:"))]
+
+    def search_settings(self) -> SearchSettings:
+        """What self-play searches by."""
+        return selfplay_settings(self.search, self.knowledge)

@@ -1,0 +1,146 @@
+"""Gradient steps on the network, and the running average of its weights that plays."""
+
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
+
+from agents._support.archive import Arrays
+from agents._support.imports import import_callable
+from agents._support.torch_state import seeded
+from agents.network.modules import build, checked_outputs, load_weights, network_inputs, weights_of
+from stackers_env.compiled import observed
+from stackers_env.errors import InputError
+from training.config import Config
+from training.learning import optimiser_state
+from training.learning.loss import Batch, default_loss
+from training.learning.replay import Minibatch
+from training.runs.metrics import BUILT_IN_NAMES
+from training.runs.saved_state import prefixed, under
+
+_WARM_UP_STEPS = 50
+_FINAL_RATE = 0.02
+_MAX_GRADIENT_NORM = 2.0
+
+Losses = dict[str, float]
+
+
+class Learner:
+    def __init__(self, config: Config, device: torch.device, precision: str) -> None:
+        self.steps = 0
+        self._config = config
+        self._device = device
+        self._dtype: torch.dtype = getattr(torch, precision)
+        self._network = build(config.network, config.seed).to(device)
+        self._average = AveragedModel(self._network, device, multi_avg_fn=self._blend)
+        self._average.n_averaged.fill_(1)  # the first weights count as the first average
+        loss = config.learning.loss
+        self._loss = default_loss if loss == "default" else import_callable(loss)
+        self._optimiser = self._make_optimiser()
+        self._peak_rates = [group.get("lr", 0.0) for group in self._optimiser.param_groups]
+
+    def _make_optimiser(self) -> torch.optim.Optimizer:
+        learning, parameters = self._config.learning, list(self._network.parameters())
+        if learning.optimiser == "adamw":
+            rate, decay = learning.learning_rate, learning.weight_decay
+            return torch.optim.AdamW(parameters, rate, (0.9, 0.98), weight_decay=decay, fused=True)
+        with self._seeded():
+            optimiser = import_callable(learning.optimiser)(parameters)
+        if not isinstance(optimiser, torch.optim.Optimizer):
+            raise InputError(f"{learning.optimiser} should return a torch.optim.Optimizer")
+        return optimiser
+
+    def _seeded(self) -> AbstractContextManager[None]:
+        """Users' code may be random. Seeding by step leaves no generator state to save."""
+        if not self._config.users_code:
+            return nullcontext()
+        return seeded(self._config.seed + self.steps, self._device)
+
+    def weights(self) -> Arrays:
+        """The averaged weights."""
+        return weights_of(self._average.module)
+
+    def start_from(self, weights: Arrays) -> None:
+        load_weights(self._network, weights)
+        load_weights(self._average.module, weights)
+
+    def learning_rate(self, progress: float, group: int = 0) -> float:
+        """A short warm-up, then a straight line down as `progress` goes from 0 to 1."""
+        warmth = min(1.0, (self.steps + 1) / _WARM_UP_STEPS)
+        return float(self._peak_rates[group]) * warmth * max(1 - progress, _FINAL_RATE)
+
+    def step(self, batch: Minibatch, progress: float) -> Losses:
+        """Learn from one batch."""
+        losses = self.gradients(batch)
+        norm = torch.nn.utils.clip_grad_norm_(self._network.parameters(), _MAX_GRADIENT_NORM)
+        if not (norm + sum(losses.values())).isfinite():
+            raise FloatingPointError(
+                f"the loss is not finite at step {self.steps + 1}. The last saved state is "
+                "untouched: resume with a lower learning.learning_rate"
+            )
+        for index, group in enumerate(self._optimiser.param_groups):
+            group["lr"] = self.learning_rate(progress, index)
+        with self._seeded():
+            self._optimiser.step()
+        self.steps += 1
+        self._average.update_parameters(self._network)
+        return losses
+
+    def gradients(self, batch: Minibatch) -> Losses:
+        with self._seeded(), torch.enable_grad():
+            terms = _checked(self._loss(self._outputs(batch), self._as_tensors(batch)))
+            self._network.zero_grad()
+            torch.autograd.backward(torch.stack(list(terms.values())).sum())
+        return {name: term.item() for name, term in terms.items()}
+
+    def _outputs(self, batch: Minibatch) -> tuple[Any, ...]:
+        inputs = network_inputs(self._config.network, batch.discs).to(self._device, self._dtype)
+        with torch.autocast(self._device.type, torch.bfloat16, self._dtype == torch.bfloat16):
+            outputs = self._network(inputs)
+        checked_outputs(outputs, len(inputs))
+        return tuple(
+            output.float() if getattr(output, "dtype", None) == torch.bfloat16 else output
+            for output in outputs
+        )
+
+    def _as_tensors(self, batch: Minibatch) -> Batch:
+        arrays = batch._asdict()
+        arrays["observations"] = observed.unpack(arrays.pop("discs")).astype(np.float32)
+        arrays["final_board"] = observed.unpack(arrays.pop("final_discs")).astype(np.float32)
+        return Batch(**{name: torch.from_numpy(a).to(self._device) for name, a in arrays.items()})
+
+    def _blend(self, means: Any, parameters: Any, count: Any) -> None:
+        # Early on, the average would otherwise be mostly the random starting weights.
+        decay = min(self._config.learning.averaging, self.steps / (self.steps + 10))
+        get_ema_multi_avg_fn(decay)(means, parameters, count)
+
+    def state(self) -> Arrays:
+        return (
+            prefixed("network", weights_of(self._network))
+            | prefixed("average", self.weights())
+            | prefixed("optimiser", optimiser_state.to_arrays(self._optimiser))
+            | {"steps": np.array([self.steps], np.int64)}
+        )
+
+    def restore(self, arrays: Arrays) -> None:
+        load_weights(self._network, under("network", arrays))
+        load_weights(self._average.module, under("average", arrays))
+        optimiser_state.from_arrays(self._optimiser, under("optimiser", arrays))
+        if self._config.learning.optimiser == "adamw":  # the config may have changed
+            self._optimiser.param_groups[0]["weight_decay"] = self._config.learning.weight_decay
+        self.steps = int(arrays["steps"][0])
+
+
+def _checked(terms: object) -> dict[str, Tensor]:
+    if not isinstance(terms, Mapping) or not terms:
+        raise InputError("learning.loss should return a dict from names to scalar tensors")
+    for name, term in terms.items():
+        if not isinstance(name, str) or name in BUILT_IN_NAMES:
+            raise InputError(f"learning.loss cannot name a term {name!r}: give it another name")
+        if not isinstance(term, Tensor) or term.numel() != 1:
+            raise InputError(f"learning.loss should give {name!r} as a scalar tensor")
+    return {name: term.reshape(()) for name, term in terms.items()}

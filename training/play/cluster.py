@@ -1,0 +1,182 @@
+"""Self-play on a Ray cluster: weights go out, compressed games come back, and no disk is shared.
+
+Each core of the cluster runs one actor, and each actor always has one request to work on. The
+trainer never waits for a particular actor, so slow, lost and new ones need no special handling.
+"""
+
+import logging
+import os
+import signal
+import socket
+import threading
+import time
+import warnings
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+from urllib.parse import urlsplit
+
+import numpy as np
+
+from agents._support.archive import Arrays
+from agents._support.imports import missing_extra
+from agents.network.evaluators import make_evaluator
+from agents.search.evaluator import Evaluator
+from stackers_env.errors import InputError
+from training.config.schema import Config, LearningSection
+from training.play.pool import Budget, result_of
+from training.play.worker import PackedGames, Played, Worker, combine, pack_games, unpack_games
+from training.runs.saved_state import Snapshot
+
+os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+try:
+    import ray
+    from ray.exceptions import ActorDiedError, RayError, RayTaskError
+except ImportError:
+    raise missing_extra("--ray", "ray") from None
+
+_CONNECT_SECONDS = 5
+_POLL_SECONDS = 0.1
+_CENSUS_SECONDS = 1.0  # how often to look for new nodes
+_PATIENCE_SECONDS = 120  # before saying that no games are arriving
+_REQUESTS_PER_ITERATION = 4  # for each actor; more keep the weights fresher but cost round trips
+
+
+class _RemoteWorker:
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        # Fresh entropy: a worker that replaces a lost one must not play the same games again.
+        self._worker = Worker(config, np.random.default_rng())
+        self._evaluator: Evaluator | None = None
+
+    def play(self, weights: Arrays | None, moves: int) -> PackedGames:
+        if weights is not None:
+            weights = {name: array.copy() for name, array in weights.items()}  # Ray's are read-only
+            precision = self._config.selfplay.precision
+            self._evaluator = make_evaluator(self._config.network, weights, precision, "cpu")
+        assert self._evaluator is not None
+        rounds = max(1, moves // len(self._worker.games))
+        parts = [self._worker.play_move(self._evaluator, lambda: False) for _ in range(rounds)]
+        return pack_games(combine(parts))
+
+
+def _check_reachable(address: str) -> None:
+    """Ray itself would retry a wrong address for minutes."""
+    if address == "auto":
+        return
+    try:
+        parts = urlsplit(address if "://" in address else f"//{address}")
+        if not parts.hostname or not parts.port:
+            raise ValueError
+    except ValueError:
+        raise InputError(f"--ray takes HOST:PORT or auto, not {address!r}") from None
+    try:
+        socket.create_connection((parts.hostname, parts.port), _CONNECT_SECONDS).close()
+    except OSError as error:
+        raise InputError(f"no Ray cluster answers at {address}: {error}") from None
+
+
+def _connect(address: str) -> None:
+    _check_reachable(address)
+    handler = signal.getsignal(signal.SIGTERM)
+    ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+    if handler is not None and threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGTERM, handler)  # Ray installs its own
+
+
+class RayPool:
+    def __init__(self, config: Config, address: str) -> None:
+        self._is_our_connection = not ray.is_initialized()
+        if self._is_our_connection:
+            _connect(address)
+        # Workers do not learn, so a user's loss and optimiser need not travel.
+        self._config = config.model_copy(update={"learning": LearningSection()})
+        self._actor_class: Any = ray.remote(num_cpus=1)(_RemoteWorker)
+        self._collector = ThreadPoolExecutor(1)
+        self._weights: Any = None
+        self._requests: dict[Any, tuple[Any, Any]] = {}  # the actor, and the weights it was sent
+        self._working: set[Any] = set()  # actors that have answered at least once
+        self._next_census = 0.0
+        self._last_heard = time.perf_counter()
+        self._is_closing = False
+
+    @property
+    def size(self) -> int:
+        return len(self._working)
+
+    def set_weights(self, weights: Arrays) -> None:
+        self._weights = ray.put(weights)
+
+    def play(self, budget: Budget, meanwhile: Callable[[], None]) -> Played:
+        collecting = self._collector.submit(self._collect, budget)
+        meanwhile()
+        return result_of(collecting)
+
+    def _collect(self, budget: Budget) -> Played:
+        parts: list[Played] = []
+        moves = 0
+        while moves < budget.moves and time.perf_counter() < budget.until:
+            if budget.should_stop() or self._is_closing:
+                break
+            self._take_census()
+            if not self._requests:
+                time.sleep(_POLL_SECONDS)
+                continue
+            for request in ray.wait(list(self._requests), timeout=_POLL_SECONDS)[0]:
+                parts.append(self._receive(request))
+                moves += parts[-1].moves
+        return combine(parts)
+
+    def _take_census(self) -> None:
+        """Keep one actor for each core that the cluster has now."""
+        now = time.perf_counter()
+        if now < self._next_census:
+            return
+        self._next_census = now + _CENSUS_SECONDS
+        cores = int(ray.cluster_resources().get("CPU", 0))
+        for _ in range(min(cores, self._config.workers or cores) - len(self._requests)):
+            self._request_games(self._actor_class.remote(self._config), None)
+        if now - self._last_heard > _PATIENCE_SECONDS:
+            self._last_heard = now
+            warnings.warn("no games are arriving; has the cluster a free core?", stacklevel=1)
+
+    def _request_games(self, actor: Any, its_weights: Any) -> None:
+        shares = _REQUESTS_PER_ITERATION * max(1, self.size)
+        moves = self._config.selfplay.moves_per_iteration // shares
+        request = actor.play.remote(None if its_weights is self._weights else self._weights, moves)
+        self._requests[request] = actor, self._weights
+
+    def _receive(self, request: Any) -> Played:
+        actor, its_weights = self._requests.pop(request)
+        try:
+            packed = ray.get(request)
+        except RayError as error:
+            if isinstance(error, RayTaskError) or (
+                isinstance(error, ActorDiedError) and error.actor_init_failed
+            ):
+                raise InputError(
+                    "a Ray worker failed. Every node needs this version of Stackers, and any "
+                    f"module that the config names: {str(error).strip().splitlines()[-1]}"
+                ) from None
+            self._working.discard(actor)
+            ray.kill(actor)
+            return combine([])
+        self._working.add(actor)
+        self._last_heard = time.perf_counter()
+        self._request_games(actor, its_weights)
+        return unpack_games(packed)
+
+    def state(self) -> Snapshot:
+        """Games in progress stay on the nodes: they are seconds of work."""
+        return Snapshot({}, {"generators": []})
+
+    def restore(self, snapshot: Snapshot) -> None:
+        """Remote workers begin new games."""
+
+    def close(self) -> None:
+        self._is_closing = True
+        self._collector.shutdown()
+        for actor, _ in self._requests.values():
+            ray.kill(actor)
+        if self._is_our_connection:
+            ray.shutdown()

@@ -1,0 +1,149 @@
+"""A run's folder: who may write to it, and its config, metrics and checkpoints."""
+
+import errno
+import math
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from agents._support.archive import DamagedFileError
+from agents.network.checkpoint import FORMAT, NUMBERED, Checkpoint
+from stackers_env.errors import InputError
+from stackers_env.files import UNFINISHED_SUFFIX, discard, read_text, write_atomically
+from training.config import Config
+from training.config.files import Keys, read_keys, to_toml
+from training.runs.metrics import Row, read_rows, write_rows
+
+_MARK = "# The resolved config of a Stackers run.\n"
+_SYSTEMS_FILES = {"lost+found", ".DS_Store", "Thumbs.db", "desktop.ini"}
+_NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP)  # as on NFS or Lustre
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.config_file = path / "config.toml"
+        self.metrics_file = path / "metrics.jsonl"
+        self.checkpoint_folder = path / "checkpoints"
+        self.state_folder = path / "state"
+        self._lock_file = path / ".lock"
+
+    @property
+    def holds_a_run(self) -> bool:
+        if any(self.state_folder.glob("trainer-*.safetensors")):
+            return True
+        return _MARK in self._config_text()
+
+    def _config_text(self) -> str:
+        with suppress(OSError, InputError):
+            return read_text(self.config_file)
+        return ""
+
+    def refuse_if_foreign(self) -> None:
+        if not self.path.exists() or self.holds_a_run:
+            return
+        ours = {self._lock_file.name, self.config_file.name + UNFINISHED_SUFFIX, *_SYSTEMS_FILES}
+        if not self.path.is_dir() or any(item.name not in ours for item in self.path.iterdir()):
+            raise InputError(
+                f"{self.path} holds something other than a Stackers run: "
+                "give a new or empty folder as --run-dir"
+            )
+
+    @contextmanager
+    def claimed(self) -> Iterator[None]:
+        """Keep other trainers out. The system lifts the lock if this process dies."""
+        self.refuse_if_foreign()
+        self.path.mkdir(parents=True, exist_ok=True)
+        with ExitStack() as stack:
+            try:
+                stack.enter_context(FileLock(self._lock_file).acquire(blocking=False))
+            except Timeout:
+                raise InputError(f"another trainer is already running in {self.path}") from None
+            except (OSError, NotImplementedError) as error:
+                if getattr(error, "errno", errno.ENOSYS) not in _NO_LOCKS:
+                    raise
+                warnings.warn(
+                    f"{self.path} cannot be locked, so nothing keeps a second trainer out of it",
+                    stacklevel=1,
+                )
+            yield
+
+    def write_config(self, config: Config) -> None:
+        write_atomically(self.config_file, (_MARK + to_toml(config)).encode())
+
+    def read_config(self, saved: Keys | None) -> Keys:
+        """Users may edit the file, so a mistake in it is an error. Damage gives way to `saved`."""
+        if not saved:
+            return read_keys(self.config_file) if self.config_file.exists() else {}
+        text, written = self._config_text(), _MARK + to_toml(saved)
+        is_cut = written.startswith(text) and text.strip() != written.strip()
+        if not is_cut:
+            try:
+                return read_keys(self.config_file)
+            except InputError as error:
+                if _MARK in text and "\0" not in text:
+                    raise InputError(f"{error}. Mend it, or delete it to undo your edits") from None
+        warnings.warn(
+            f"{self.config_file} is missing or damaged, and any edits to it are lost. "
+            "Going on with the settings in the saved state.",
+            stacklevel=1,
+        )
+        return {}
+
+    def read_metrics(self) -> list[Row]:
+        return read_rows(self.metrics_file)
+
+    def checkpoints(self) -> dict[int, Path]:
+        """By iteration, oldest first."""
+        return {int(path.stem): path for path in sorted(self.checkpoint_folder.glob(NUMBERED))}
+
+    def check_checkpoints(self, expected: list[int], limit: int) -> None:
+        """Resuming needs none of them. Damaged ones are renamed, so that nothing plays them."""
+        present = self.checkpoints()
+        missing = sorted(set(expected) - set(present)) if len(present) < limit else []
+        problems = [f"{self._checkpoint_file(iteration)} is missing" for iteration in missing]
+        for path in present.values():
+            try:
+                FORMAT.read(path)
+            except DamagedFileError as error:
+                problems.append(str(error))
+                path.replace(path.with_suffix(".damaged"))
+        for problem in problems:
+            warnings.warn(f"{problem}. That checkpoint is lost; the run is not.", stacklevel=1)
+
+    def _checkpoint_file(self, iteration: int) -> Path:
+        return self.checkpoint_folder / f"{iteration:08}.safetensors"
+
+    def add_checkpoint(self, iteration: int, checkpoint: Checkpoint, limit: int) -> Path:
+        """Past `limit`, thin out the others where they are densest, sparing early ones."""
+        self.checkpoint_folder.mkdir(exist_ok=True)
+        checkpoint.save(self._checkpoint_file(iteration))
+        paths = self.checkpoints()
+        while len(ages := list(paths)) > limit:
+            neighbours = zip(ages, ages[1:], ages[2:], strict=False)
+            _, crowded, _ = min(neighbours, key=lambda n: math.sqrt(n[2]) - math.sqrt(n[0]))
+            discard(paths.pop(crowded))
+        return paths[iteration]
+
+    def roll_back(self, iteration: int) -> None:
+        """Forget what was written after the saved state, since that work is done again."""
+        rows = self.read_metrics()
+        kept = [row for row in rows if row["iteration"] <= iteration]
+        lines = self.metrics_file.read_bytes().split(b"\n") if self.metrics_file.exists() else [b""]
+        is_damaged = lines[-1] != b"" or len(lines) != len(rows) + 1 or b"\0" in b"".join(lines)
+        if is_damaged or len(kept) < iteration:
+            warnings.warn(
+                f"{self.metrics_file} is missing or damaged: the figures of "
+                f"{max(0, iteration - len(kept))} of {iteration} iterations are lost.",
+                stacklevel=1,
+            )
+        if is_damaged or kept != rows or not rows:
+            write_rows(self.metrics_file, kept)
+        for age, path in self.checkpoints().items():
+            if age > iteration:
+                discard(path)
+        for path in self.checkpoint_folder.glob(f"*{UNFINISHED_SUFFIX}"):
+            discard(path)

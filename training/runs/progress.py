@@ -1,0 +1,45 @@
+"""How far a run has got, over all its sittings."""
+
+import math
+import time
+from dataclasses import dataclass, field
+from statistics import fmean
+
+from training.config import Config
+
+
+@dataclass
+class Progress:
+    iteration: int = 0  # how many are complete
+    seconds: float = 0.0
+    cpu_seconds: float = 0.0
+    games: int = 0
+    # Of the iteration under way:
+    started_at: float = 0.0
+    steps_owed: int = 0
+    losses: list[dict[str, float]] = field(default_factory=list)
+
+    def start_clocks(self) -> None:
+        self._clocks = time.perf_counter(), time.process_time()
+
+    def read_clocks(self) -> None:
+        before = self._clocks
+        self.start_clocks()
+        self.seconds += self._clocks[0] - before[0]
+        self.cpu_seconds += self._clocks[1] - before[1]
+
+    def share_done(self, config: Config) -> float:
+        """From 0 to 1. It sets the learning rate, so it ignores the clock if it can."""
+        if config.iterations:
+            return self.iteration / config.iterations
+        return self.seconds / (60 * config.minutes)
+
+    def seconds_left(self, config: Config) -> float:
+        return (60 * config.minutes or math.inf) - self.seconds
+
+    def is_finished(self, config: Config) -> bool:
+        return self.share_done(config) >= 1 or self.seconds_left(config) <= 0
+
+    def mean_losses(self) -> dict[str, float]:
+        names = dict.fromkeys(name for step in self.losses for name in step)
+        return {name: fmean(step[name] for step in self.losses if name in step) for name in names}

@@ -1,0 +1,123 @@
+"""A run, as users and their callbacks see it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import SupportsFloat
+
+from agents import Agent, load
+from agents.network.checkpoint import Checkpoint
+from agents.players.spec import load_network
+from stackers_env.errors import InputError
+from stackers_env.files import StrPath
+from training.config import Config
+from training.config.files import make_config, read_keys
+from training.runs.folder import RunFolder
+from training.runs.metrics import TRAINERS_NAMES, Row, append_row
+from training.runs.progress import Progress
+
+
+class Run:
+    """A run folder. It stands for its `path` wherever a path or an agent's spec is taken."""
+
+    def __init__(self, path: StrPath) -> None:
+        self.path = Path(path).expanduser()
+        self._folder = RunFolder(self.path)
+        if not self._folder.holds_a_run:
+            raise InputError(f"{self.path} is not a run folder")
+
+    @property
+    def config(self) -> Config:
+        """Its settings, with the precisions that were chosen."""
+        return make_config(read_keys(self._folder.config_file))
+
+    @property
+    def metrics(self) -> list[Row]:
+        """A dict for each iteration, oldest first. In a callback, the last has just ended."""
+        return self._folder.read_metrics()
+
+    @property
+    def checkpoints(self) -> list[Path]:
+        """The networks that were saved, oldest first. The first is untrained."""
+        return list(self._folder.checkpoints().values())
+
+    def agent(self, options: str = "", seed: int | None = None) -> Agent:
+        """Its newest network, with a spec's options such as `sims=64,solve=off`.
+
+        In a callback that is this iteration's network, which may not have been saved.
+        """
+        return load(f"{self.path.absolute()},{options}".rstrip(","), seed)
+
+    def stop(self) -> None:
+        """Make `train` save and return. A callback, or a thread that it tells, may call this."""
+        raise InputError("stop() is for the run that a callback is given")
+
+    def log(self, **values: SupportsFloat | str) -> None:
+        """From a callback, add figures to this iteration's metrics, display and report."""
+        raise InputError("log() is for a callback, at the end of an iteration")
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    __str__ = __fspath__
+
+    def __repr__(self) -> str:
+        last = (self.metrics or [{}])[-1]
+        iterations, games, seconds = (last.get(k, 0) for k in ("iteration", "games", "seconds"))
+        return f"<Run {self.path}: {iterations:,} iterations, {games:,} games, {seconds:,.0f} s>"
+
+
+class LiveRun(Run):
+    """A run that this process trains, or has trained."""
+
+    def __init__(
+        self, folder: RunFolder, config: Config, device: str, progress: Progress, newest: Checkpoint
+    ) -> None:
+        super().__init__(folder.path)
+        self.device, self.progress, self.is_stopping = device, progress, False
+        self._config, self._newest = config, newest
+        self._rows: list[Row] | None = folder.read_metrics()
+        self._is_recording = False
+
+    @property
+    def config(self) -> Config:
+        return self._config
+
+    @property
+    def metrics(self) -> list[Row]:
+        return super().metrics if self._rows is None else list(self._rows)
+
+    @property
+    def is_finished(self) -> bool:
+        return self.progress.is_finished(self._config)
+
+    def agent(self, options: str = "", seed: int | None = None) -> Agent:
+        return load_network(self._newest, str(self), options, seed)
+
+    def stop(self) -> None:
+        self.is_stopping = True
+
+    def log(self, **values: SupportsFloat | str) -> None:
+        if not (self._rows and self._is_recording):
+            return super().log()
+        if taken := sorted(TRAINERS_NAMES & values.keys()):
+            raise InputError(f"{taken[0]} is the name of a built-in metric")
+        self._rows[-1] |= {
+            k: v if isinstance(v, str | int) else float(v) for k, v in values.items()
+        }
+
+    @contextmanager
+    def recording(self, row: Row, newest: Checkpoint) -> Iterator[None]:
+        """The row is written once the callbacks have added to it."""
+        assert self._rows is not None
+        self._rows.append(row)
+        self._newest, self._is_recording = newest, True
+        try:
+            yield
+        finally:
+            self._is_recording = False
+            append_row(self._folder.metrics_file, row)
+
+    def close(self) -> None:
+        """From now on the folder is the truth, as another sitting may add to it."""
+        self._rows = None
