@@ -1,8 +1,12 @@
 # Each target sets up .venv first, if it has to.
 
-PYTHON ?= python3
+NEW_ENOUGH = -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null
+PYTHON ?= $(shell for p in python3 python3.13 python3.12 python3.11 python3.14; do \
+	$$p $(NEW_ENOUGH) && echo $$p && break; done)
 BIN = .venv/bin
-INSTALL = $(BIN)/python -m pip install --quiet --constraint constraints.txt
+# The tested versions are those of Linux. Other systems may not have them, torch above all.
+PINS = $(if $(filter Linux,$(shell uname)),--constraint constraints.txt)
+INSTALL = $(BIN)/python -m pip install --quiet $(PINS)
 
 .PHONY: train play test lint bench
 
@@ -13,19 +17,21 @@ play: .venv/core
 	$(BIN)/python -m agents.play $(ARGS)
 
 test: .venv/dev
-	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile $(ARGS)
+	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal $(ARGS)
 
 lint: .venv/dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+	$(BIN)/lint-imports --no-logo
 
 bench: .venv/bench
 	$(BIN)/python -m benchmarks.environments
 
 .venv/core: pyproject.toml constraints.txt
-	$(PYTHON) -m venv .venv
+	@$(or $(PYTHON),false) $(NEW_ENOUGH) || \
+		{ echo "Stackers needs Python 3.11 or later. Install it, or run: make PYTHON=/path/to/python"; exit 1; }
+	$(BIN)/python $(NEW_ENOUGH) || $(PYTHON) -m venv --clear .venv
 	$(INSTALL) torch
 	$(INSTALL) --editable .
 	touch $@

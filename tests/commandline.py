@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
@@ -15,17 +16,20 @@ def environment():
     return os.environ | {"PYTHONPATH": os.pathsep.join([str(ROOT), str(ROOT / "tests")])}
 
 
+@contextmanager
 def start(*arguments, **options):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    return subprocess.Popen([*STACKERS, *map(str, arguments)], env=environment(), **pipes | options)
+    command = [*STACKERS, *map(str, arguments)]
+    with subprocess.Popen(command, env=environment(), **pipes | options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
 
 
 def _run(arguments, typed, options):
     with start(*arguments, stdin=subprocess.PIPE, **options) as process:
-        try:
-            output, errors = process.communicate(typed, timeout=600)
-        finally:
-            process.kill()
+        output, errors = process.communicate(typed, timeout=600)
     assert "Traceback" not in errors, errors
     return process.returncode, output, errors
 

@@ -2,7 +2,6 @@ import os
 import shutil
 
 import pytest
-from commandline import SMOKE, succeed
 from hypothesis import settings
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -15,9 +14,10 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session")
 def smoke_run(tmp_path_factory):
     """A finished run. Tests that change it take `run_copy`."""
+    import training  # the environments' tests also run where its libraries are not installed
+
     folder = tmp_path_factory.mktemp("runs") / "smoke"
-    succeed("train", *SMOKE, "--run-dir", folder)
-    return folder
+    return training.train("smoke", folder, overrides={"workers": 1, "seed": 3}).path
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 import json
 import re
+import runpy
 import subprocess
 import sys
 
@@ -44,9 +45,10 @@ def test_torchrl_takes_the_pettingzoo_environment():
     ("example", "least_score"),
     [("train_with_callback", 60), ("auxiliary_head", 60), ("distil", 85), ("selfplay_ppo", 75)],
 )
-def test_the_short_examples_run_and_learn(example, least_score, tmp_path):
+def test_the_short_examples_run_and_learn(example, least_score, tmp_path, monkeypatch, capsys):
     script = ROOT / f"examples/{example}.py"
     assert len(script.read_text().splitlines()) < 40
-    options = {"cwd": tmp_path, "env": environment(), "text": True}
-    output = subprocess.check_output([sys.executable, script], **options)
+    monkeypatch.chdir(tmp_path)
+    runpy.run_path(str(script), run_name="__main__")
+    output = capsys.readouterr().out
     assert float(re.findall(r"score ([\d.]+)%", output)[-1]) > least_score

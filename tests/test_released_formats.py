@@ -2,17 +2,18 @@
 
 import json
 import shutil
+import warnings
 
 import pytest
-from commandline import ROOT, succeed
+from commandline import ROOT
 
+import training
 from agents.network.checkpoint import load_checkpoint
 from agents.network.evaluators import make_evaluator
 from agents.search.evaluator import evaluate_all
 from stackers_env import Board
 from stackers_env.compiled.rules import discs_of
 from stackers_env.records import read_records
-from training.runs.folder import RunFolder
 
 V1 = ROOT / "tests/samples/v1"
 
@@ -28,11 +29,15 @@ def test_a_checkpoint_gives_the_outputs_that_it_gave_then(precision, tolerance):
         assert value == pytest.approx(expected["value"], abs=tolerance)
 
 
-def test_a_run_resumes_with_its_config_and_history(tmp_path):
-    run = shutil.copytree(V1 / "run", tmp_path / "run")
-    assert "Resuming after iteration 2" in succeed("train", "--run-dir", run, "--iterations", 3)
-    *history, newest = RunFolder(run).read_metrics()
-    assert history == RunFolder(V1 / "run").read_metrics()
+@pytest.mark.parametrize("sample", sorted(V1.parent.glob("*/run")), ids=lambda run: run.parent.name)
+def test_a_run_resumes_with_its_config_and_history(sample, tmp_path):
+    run, seen = shutil.copytree(sample, tmp_path / "run"), []
+    with warnings.catch_warnings(action="error", category=UserWarning):
+        resumed = training.train(None, run, [seen.append], overrides={"iterations": 3})
+    assert len(seen) == 1
+    assert resumed.config == training.load_config(sample / "config.toml", {"iterations": 3})
+    *history, newest = resumed.metrics
+    assert history == training.Run(sample).metrics
     assert newest["positions"] >= history[-1]["positions"]
     assert newest["steps"] > history[-1]["steps"]
 

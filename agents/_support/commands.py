@@ -3,8 +3,10 @@
 import errno
 import io
 import os
+import select
 import signal
 import sys
+import threading
 import warnings
 from collections.abc import Callable, Sequence
 from typing import Any, TextIO
@@ -64,6 +66,14 @@ class _Output:
             signal.raise_signal(signal.SIGTERM)
 
 
+def _watch_for_hang_up(descriptor: int) -> None:
+    """A command may write nothing for hours, so it cannot wait for a write to fail."""
+    poller = select.poll()
+    poller.register(descriptor, 0)
+    if any(event & (select.POLLHUP | select.POLLERR) for _, event in poller.poll()):
+        signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
+
+
 def _stop_on_signals() -> list[int]:
     """Each stops the command as Ctrl-C does. Returns the list of those that have come."""
     received: list[int] = []
@@ -99,8 +109,11 @@ def run(
     warnings.showwarning = _show_warning
     try:
         try:
+            if hasattr(select, "poll"):
+                threading.Thread(target=_watch_for_hang_up, args=[os.dup(1)], daemon=True).start()
             app(args=arguments, prog_name=name)
         finally:
+            signal.signal(signal.SIGTERM, lambda number, _: received.append(number))  # it is over
             sys.stdout.flush()
     except (KeyboardInterrupt, SystemExit):
         if not received:

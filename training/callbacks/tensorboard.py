@@ -1,5 +1,6 @@
 """TensorBoard events, when the `tensorboard` extra is installed."""
 
+import warnings
 from importlib.util import find_spec
 from typing import Any
 
@@ -15,7 +16,12 @@ class TensorBoard(Callback):
             from torch.utils.tensorboard import SummaryWriter
 
             done = max((row["iteration"] for row in run.metrics), default=0)
-            self._writer = SummaryWriter(str(run.path / "tensorboard"), purge_step=done + 1)
+            try:
+                self._writer = SummaryWriter(str(run.path / "tensorboard"), purge_step=done + 1)
+            except UnicodeError:
+                warnings.warn(
+                    f"TensorBoard cannot write to {run}: its name is not UTF-8", stacklevel=1
+                )
 
     def __call__(self, run: Run) -> None:
         row = run.metrics[-1] if self._writer else {}

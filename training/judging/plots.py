@@ -70,7 +70,8 @@ def _draw_run(axes: Axes, plot: Plot, name: str, rows: list[Row], number: int) -
 
 
 def as_png(plot: Plot, runs: dict[str, list[Row]]) -> bytes:
-    figure = Figure(figsize=(6.4, 3.8), dpi=120, layout="constrained")
+    figure = Figure(figsize=(6.4, 3.8), dpi=120)
+    figure.subplots_adjust(0.11, 0.13, 0.97, 0.91)  # an automatic layout takes twice as long
     axes = figure.add_subplot(title=_literal(plot.title), xlabel="Minutes of training")
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(alpha=0.25)

@@ -97,23 +97,22 @@ def test_a_stopped_match_goes_on_from_its_records(tmp_path):
     assert read_records(tmp_path / "cut.1.jsonl") == expected.records
 
 
-@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGHUP])
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGHUP, None])
 def test_a_match_that_is_killed_keeps_its_games_and_leaves_no_engine(number, tmp_path):
     records, results = tmp_path / "games.jsonl", tmp_path / "results.json"
     bot = f"engine:{sys.executable} -u -c 'for line in open(0): print(len(line) % 16)'"
-    flags = ["--games", 100_000, "--records", records, "--json", results]
+    flags = ["--games", 20_000, "--records", records, "--json", results]
     with start("evaluate", bot, "tactical", *flags) as process:
         wait_for(lambda: lines_in(records) > 10)
         children = psutil.Process(process.pid).children()
-        process.stdout.close()
-        process.send_signal(number)
+        process.send_signal(number) if number else process.stdout.close()
         status = process.wait(60)
     wait_for(lambda: not any(c.is_running() and c.status() != "zombie" for c in children), 20)
     games = read_records(records)
     assert len(games) > 10
-    if number == signal.SIGHUP:
+    if number != signal.SIGKILL:
         summary = json.loads(results.read_text())
-        assert (status, summary["interrupted"]) == (129, True)
+        assert (status, summary["interrupted"]) == (128 + (number or signal.SIGTERM), True)
         assert sum(summary["matches"][0][key] for key in ("wins", "ties", "losses")) == len(games)
 
 

@@ -1,16 +1,14 @@
-import json
-
 import numpy as np
 import pytest
 import truth
-from commandline import SMOKE, succeed
 
+import training
 from agents import load
 from agents.network.checkpoint import PRETRAINED, load_checkpoint
 from agents.network.evaluators import make_evaluator
 from stackers_env import SYMMETRIES, Board
 from stackers_env.compiled.rules import discs_of
-from training.config.files import make_config
+from training.config.files import make_config, parse_overrides
 from training.learning.replay import make_batch
 from training.learning.targets import samples_from
 from training.play.worker import Worker, combine
@@ -18,12 +16,9 @@ from training.runs.folder import RunFolder
 
 
 def test_training_beats_the_untrained_network(tmp_path):
-    run, results = tmp_path / "run", tmp_path / "results.json"
-    succeed("train", "--run-dir", run, "--iterations", 25, "--workers", 1, "--seed", 1)
-    untrained = RunFolder(run).checkpoints()[0]
-    specs = (f"{path},sims=16,solve=off" for path in (run, untrained))
-    succeed("evaluate", *specs, "--games", 200, "--json", results)
-    assert json.loads(results.read_text())["matches"][0]["score"] > 0.8
+    run = training.train("quick", tmp_path, overrides={"iterations": 25, "workers": 1, "seed": 1})
+    specs = (f"{path},sims=16,solve=off" for path in (run, run.checkpoints[0]))
+    assert training.match(*specs, games=200).score > 0.8
 
 
 @pytest.fixture(scope="module")
@@ -78,7 +73,7 @@ def test_a_turned_sample_keeps_its_policy_on_the_same_pegs(games, symmetry):
 )
 def test_other_networks_train_and_play(settings, tmp_path):
     small = "monitor.games=0 selfplay.moves_per_iteration=512 search.simulations=4"
-    flags = [f"--set={setting}" for setting in f"{settings} {small}".split()]
-    succeed("train", *SMOKE, "--run-dir", tmp_path, "--iterations", 2, *flags)
+    keys = parse_overrides(f"{settings} {small} workers=1 seed=3 iterations=2".split())
+    training.train("smoke", tmp_path, overrides=keys)
     assert [row["iteration"] for row in RunFolder(tmp_path).read_metrics()] == [1, 2]
     assert load(f"{tmp_path},sims=200,trust=on")(Board.from_moves("c1 b2 c1 b2 c1 b3")) == 2

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from commandline import SMOKE, fail, start, succeed, wait_for
 
+import training
 from agents.network.checkpoint import find_checkpoint, load_checkpoint
 from training.runs.folder import RunFolder
 
@@ -32,7 +33,8 @@ def contents(folder):
 def test_kills_at_random_moments_change_nothing(tmp_path):
     whole, broken, rng = tmp_path / "whole", tmp_path / "broken", random.Random(0)
     command = ["train", *SMOKE, "--iterations", 80, "--set", "learning.window=3000", "--run-dir"]
-    succeed(*command, whole)
+    keys = {"workers": 1, "seed": 3, "iterations": 80, "learning.window": 3000}
+    training.train("smoke", whole, overrides=keys)
     for number in (signal.SIGKILL, signal.SIGKILL, signal.SIGTERM, signal.SIGKILL, signal.SIGKILL):
         before = newest_state(broken)
         with start(*command, broken, "--set", "saving.every_seconds=0.03") as trainer:
@@ -51,13 +53,10 @@ def test_one_trainer_holds_a_folder_until_ctrl_c_saves_it(run_copy):
 
     command = ["train", "--run-dir", run_copy, "--workers", 2]
     with start(*command, *ENDLESS, preexec_fn=allow_ctrl_c) as trainer:
-        try:
-            wait_for(lambda: len(iterations(run_copy)) > 10)
-            assert "another trainer" in fail(*command)
-            trainer.send_signal(signal.SIGINT)
-            assert "Stopped and saved" in trainer.communicate(timeout=60)[0]
-        finally:
-            trainer.kill()
+        wait_for(lambda: len(iterations(run_copy)) > 10)
+        assert "another trainer" in fail(*command)
+        trainer.send_signal(signal.SIGINT)
+        assert "Stopped and saved" in trainer.communicate(timeout=60)[0]
     assert trainer.returncode == 130
     assert max(RunFolder(run_copy).checkpoints()) == iterations(run_copy)[-1]
     assert len(RunFolder(run_copy).checkpoints()) <= 24
@@ -76,7 +75,7 @@ def test_a_folder_with_something_else_in_it_is_left_alone(tmp_path):
 
 
 def test_a_new_run_can_start_from_a_checkpoint(smoke_run, tmp_path):
-    succeed("train", *SMOKE, "--run-dir", tmp_path, "--set", f"start_from={smoke_run}")
+    training.train("smoke", tmp_path, overrides={"start_from": smoke_run, "iterations": 1})
     first = load_checkpoint(RunFolder(tmp_path).checkpoints()[0])
     np.testing.assert_equal(first.weights, weights(smoke_run))
 
@@ -84,7 +83,8 @@ def test_a_new_run_can_start_from_a_checkpoint(smoke_run, tmp_path):
 def test_a_truncated_state_falls_back_to_the_one_before(run_copy, smoke_run):
     for path in (newest_state(run_copy), run_copy / "metrics.jsonl"):
         path.write_bytes(path.read_bytes()[:-20])
-    succeed("train", "--run-dir", run_copy)
+    with pytest.warns(UserWarning, match="lost"):
+        training.train(None, run_copy)
     np.testing.assert_equal(weights(run_copy), weights(smoke_run))
     assert iterations(run_copy) == list(range(1, 9))
 
@@ -103,5 +103,5 @@ def no_room_for_large_files():
 def test_a_failure_leaves_the_last_good_state_usable(run_copy, flags, limit, reason):
     command = ["train", "--run-dir", run_copy]
     assert reason in fail(*command, *ENDLESS, *flags, preexec_fn=limit)
-    succeed(*command, "--iterations", 12, "--set", "learning.learning_rate=1e-3")
+    training.train(None, run_copy, overrides={"iterations": 12, "learning.learning_rate": 1e-3})
     assert iterations(run_copy) == list(range(1, 13))
