@@ -17,13 +17,14 @@ from typing import NamedTuple
 from stackers_env.errors import InputError
 from stackers_env.notation import parse_moves
 
-COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?])|//")  # but not a spreadsheet's #N/A or #REF!
+_CELL_ERROR = r"#(?:N/A|[A-Z/0]{3,7}[!?])"  # a spreadsheet's, such as #REF!
+COMMENT = re.compile(f"(?!{_CELL_ERROR})#|//")
 
-_FILLER = re.compile(r"[\s,;|=*_~\x1a-]*")
+_FILLER = re.compile(r"[\s,;|=*_~\x1a-]*|```\w*")
 _LINE_NUMBER = re.compile(r"""["']?(\d{1,9})["']?(?:([.):])(?!\d)|[\s,;|])[\s,;|]*(?=\S)""")
-_WORD = re.compile(r"[^\W\d]{2}|\bm\d")
+_WORD = re.compile(r"[^\W\d]{3}|\bm\d")
 _LIKE_MOVES = re.compile(r"(?i)\b(?:[a-d][1-4])+\b|(?<![\w:/.-])\d\d?[\s,;|]+\d\d?(?![\w:/.-])")
-_MISSING_VALUE = re.compile(r"(?i)\W*(n/?a|nan|null|none)\W*|.*#.*[!?A].*")
+_MISSING_VALUE = re.compile(rf"(?i)^\W*(n/?a|nan|null|none)\W*$|{_CELL_ERROR}")
 _MOVES_COLUMN = re.compile(r"(moves?|openings?|move.?list|line|ply|m|)[ _]?\d*")
 _JSON_COLUMNS = ("format_version", "players", "opening", "forfeit", "values")
 
@@ -79,7 +80,7 @@ def _is_heading(line: str) -> bool:
     """Words, and nothing that could be moves: a mistyped first item is never passed over."""
     if re.fullmatch(r"[,;]0([,;]\d+)+", line):  # a data frame's unnamed columns
         return re.findall(r"\d+", line) == [str(n) for n in range(line.count(line[0]))]
-    is_data = line.startswith("{") or _LIKE_MOVES.search(line) or _MISSING_VALUE.fullmatch(line)
+    is_data = line.startswith("{") or _LIKE_MOVES.search(line) or _MISSING_VALUE.search(line)
     return bool(_WORD.search(line)) and not is_data
 
 
