@@ -1,7 +1,10 @@
 """Networks as ONNX models."""
 
+import io
 import logging
 import warnings
+from functools import partial
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -30,22 +33,21 @@ def network_as_onnx(source: StrPath, trust: bool, rules: bool = False) -> bytes:
         if checkpoint.design.features not in SIZES:
             raise InputError("a network with your own features can be exported only without rules")
         network = PolicyValue.for_export(checkpoint)
-    logger = logging.getLogger("torch.onnx")
-    level = logger.level
-    logger.setLevel(logging.ERROR)
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            program = torch.onnx.export(
-                _FirstTwoOutputs(network).eval(),
-                (example,),
-                input_names=[input_name],
-                output_names=["policy_logits", "outcome_logits"],
-                dynamic_shapes=({0: torch.export.Dim("batch")},),
-                dynamo=True,
-                verbose=False,
-            )
-    finally:
-        logger.setLevel(level)
+    with warnings.catch_warnings(action="ignore"):
+        return _export(_FirstTwoOutputs(network).eval(), example, input_name)
+
+
+def _export(network: nn.Module, example: Tensor, input_name: str) -> bytes:
+    outputs = ["policy_logits", "outcome_logits"]
+    export = partial(
+        torch.onnx.export, network, (example,), input_names=[input_name], output_names=outputs
+    )
+    if torch.__version__ < "2.9":  # whose dynamo exporter fails on these networks
+        file: Any = io.BytesIO()
+        export(file, dynamic_axes={name: {0: "batch"} for name in (input_name, *outputs)})
+        return bytes(file.getvalue())
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    program = export(dynamic_shapes=({0: "batch"},), verbose=False)
     assert program is not None
     model = program.model_proto
     for node in model.graph.node:
