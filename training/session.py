@@ -88,7 +88,7 @@ def _compile(state: TrainingState, device: str) -> None:
     evaluator = make_evaluator(config.network, state.playing, config.selfplay.precision, device)
     Worker(tiny, np.random.default_rng(0)).play_move(evaluator, lambda: False)
     samples_from(np.zeros(0, GAME), config.learning.result_weight, config.knowledge)
-    make_batch(np.zeros(1, SAMPLE), np.zeros(1, np.int64), config.knowledge)
+    state.learner.warm_up(make_batch(np.zeros(2, SAMPLE), np.zeros(2, np.int64), config.knowledge))
 
 
 def run_session(

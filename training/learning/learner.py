@@ -1,17 +1,21 @@
 """Gradient steps on the network, and the running average of its weights that plays."""
 
+import math
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
+from torch.nn.utils import clip_grads_with_norm_, get_total_norm
+from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from agents._support.archive import Arrays
 from agents._support.imports import import_callable
 from agents._support.torch_state import seeded
+from agents.network.backprop import SparseMLP
 from agents.network.modules import build, checked_outputs, load_weights, network_inputs, weights_of
 from stackers_env.compiled import observed
 from stackers_env.errors import InputError
@@ -25,6 +29,7 @@ from training.runs.saved_state import prefixed, under
 _WARM_UP_STEPS = 50
 _FINAL_RATE = 0.02
 _MAX_GRADIENT_NORM = 2.0
+_SPARSE = ("cpu", "float32")
 
 Losses = dict[str, float]
 
@@ -36,15 +41,18 @@ class Learner:
         self._device = device
         self._dtype: torch.dtype = getattr(torch, precision)
         self._network = build(config.network, config.seed).to(device)
-        self._average = AveragedModel(self._network, device, multi_avg_fn=self._blend)
-        self._average.n_averaged.fill_(1)  # the first weights count as the first average
+        self._parameters = list(self._network.parameters())
+        self._average = deepcopy(self._network)
+        self._means = list(self._average.parameters())
+        is_sparse = config.network.is_compilable and (device.type, precision) == _SPARSE
+        self._sparse = SparseMLP(config.network, self._network) if is_sparse else None
         loss = config.learning.loss
         self._loss = default_loss if loss == "default" else import_callable(loss)
         self._optimiser = self._make_optimiser()
         self._peak_rates = [group.get("lr", 0.0) for group in self._optimiser.param_groups]
 
     def _make_optimiser(self) -> torch.optim.Optimizer:
-        learning, parameters = self._config.learning, list(self._network.parameters())
+        learning, parameters = self._config.learning, list(self._parameters)
         if learning.optimiser == "adamw":
             rate, decay = learning.learning_rate, learning.weight_decay
             return torch.optim.AdamW(parameters, rate, (0.9, 0.98), weight_decay=decay, fused=True)
@@ -62,11 +70,13 @@ class Learner:
 
     def weights(self) -> Arrays:
         """The averaged weights."""
-        return weights_of(self._average.module)
+        for ours, newest in zip(self._average.buffers(), self._network.buffers(), strict=True):
+            ours.copy_(newest)
+        return weights_of(self._average)
 
     def start_from(self, weights: Arrays) -> None:
         load_weights(self._network, weights)
-        load_weights(self._average.module, weights)
+        load_weights(self._average, weights)
 
     def learning_rate(self, progress: float, group: int = 0) -> float:
         """A short warm-up, then a straight line down as `progress` goes from 0 to 1."""
@@ -76,30 +86,44 @@ class Learner:
     def step(self, batch: Minibatch, progress: float) -> Losses:
         """Learn from one batch."""
         losses = self.gradients(batch)
-        norm = torch.nn.utils.clip_grad_norm_(self._network.parameters(), _MAX_GRADIENT_NORM)
-        if not (norm + sum(losses.values())).isfinite():
+        norm = get_total_norm([p.grad for p in self._parameters if p.grad is not None])
+        if not math.isfinite(float(norm) + sum(losses.values())):
             raise FloatingPointError(
                 f"the loss is not finite at step {self.steps + 1}. The last saved state is "
                 "untouched: resume with a lower learning.learning_rate"
             )
+        if norm > _MAX_GRADIENT_NORM:
+            clip_grads_with_norm_(self._parameters, _MAX_GRADIENT_NORM, norm)
         for index, group in enumerate(self._optimiser.param_groups):
             group["lr"] = self.learning_rate(progress, index)
         with self._seeded():
             self._optimiser.step()
         self.steps += 1
-        self._average.update_parameters(self._network)
+        # Early on, the average would otherwise be mostly the random starting weights.
+        decay = min(self._config.learning.averaging, self.steps / (self.steps + 10))
+        get_ema_multi_avg_fn(decay)(self._means, self._parameters, None)
         return losses
+
+    def warm_up(self, batch: Minibatch) -> None:
+        """Compile the sparse kernels, and change nothing."""
+        if self._sparse:
+            with torch.enable_grad():
+                self._sparse(batch.discs)[1].sum().backward()
 
     def gradients(self, batch: Minibatch) -> Losses:
         with self._seeded(), torch.enable_grad():
             terms = _checked(self._loss(self._outputs(batch), self._as_tensors(batch)))
-            self._network.zero_grad()
+            for parameter in self._parameters:
+                parameter.grad = None
             torch.autograd.backward(torch.stack(list(terms.values())).sum())
         return {name: term.item() for name, term in terms.items()}
 
     def _outputs(self, batch: Minibatch) -> tuple[Any, ...]:
-        inputs = network_inputs(self._config.network, batch.discs).to(self._device, self._dtype)
-        with torch.autocast(self._device.type, torch.bfloat16, self._dtype == torch.bfloat16):
+        if self._sparse:
+            return self._sparse(batch.discs)
+        inputs = network_inputs(self._config.network, batch.discs).to(self._device).to(self._dtype)
+        is_mixed = self._dtype == torch.bfloat16
+        with torch.autocast(self._device.type, torch.bfloat16) if is_mixed else nullcontext():
             outputs = self._network(inputs)
         checked_outputs(outputs, len(inputs))
         return tuple(
@@ -113,11 +137,6 @@ class Learner:
         arrays["final_board"] = observed.unpack(arrays.pop("final_discs")).astype(np.float32)
         return Batch(**{name: torch.from_numpy(a).to(self._device) for name, a in arrays.items()})
 
-    def _blend(self, means: Any, parameters: Any, count: Any) -> None:
-        # Early on, the average would otherwise be mostly the random starting weights.
-        decay = min(self._config.learning.averaging, self.steps / (self.steps + 10))
-        get_ema_multi_avg_fn(decay)(means, parameters, count)
-
     def state(self) -> Arrays:
         return (
             prefixed("network", weights_of(self._network))
@@ -128,7 +147,7 @@ class Learner:
 
     def restore(self, arrays: Arrays) -> None:
         load_weights(self._network, under("network", arrays))
-        load_weights(self._average.module, under("average", arrays))
+        load_weights(self._average, under("average", arrays))
         optimiser_state.from_arrays(self._optimiser, under("optimiser", arrays))
         if self._config.learning.optimiser == "adamw":  # the config may have changed
             self._optimiser.param_groups[0]["weight_decay"] = self._config.learning.weight_decay

@@ -10,11 +10,12 @@ from hypothesis import strategies as st
 
 from agents import load
 from agents._support.archive import Format
+from agents.network.backprop import SparseMLP
 from agents.network.checkpoint import FORMAT, PRETRAINED, Checkpoint, load_checkpoint
 from agents.network.config import NetworkConfig
 from agents.network.evaluators import make_evaluator
 from agents.network.features import encode, input_symmetries
-from agents.network.modules import build, weights_of
+from agents.network.modules import build, load_weights, weights_of
 from agents.network.portable import LineFeatures
 from agents.search.evaluator import evaluate_all
 from stackers_env import SYMMETRIES, Board
@@ -131,3 +132,24 @@ def test_a_checkpoint_imports_nothing_unless_trusted(saved, tmp_path, monkeypatc
 
 def test_the_pretrained_agent_is_small():
     assert PRETRAINED.stat().st_size < 10_000_000
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {},
+        {"width": 8, "depth": 0, "features": "discs"},
+        {"width": 200, "depth": 2},
+        {"width": 21, "share_weights": False},
+    ],
+    ids=str,
+)
+def test_the_sparse_pass_gives_torchs_outputs_and_gradients(keys):
+    design, discs = NetworkConfig(**keys), discs_of(BOARDS)
+    load_weights(network := build(design), random_weights(design))
+    inputs = torch.from_numpy(encode(design.features, discs)).float()
+    found = []
+    for outputs in (network(inputs), SparseMLP(design, network)(discs)):
+        loss = torch.cat(outputs, 1).sin().sum()
+        found.append([*outputs, *torch.autograd.grad(loss, list(network.parameters()))])
+    torch.testing.assert_close(*found, atol=1e-3, rtol=1e-3)
