@@ -3,7 +3,7 @@
 from rich.console import Console
 from rich.text import Text
 
-from agents.ui.analysis import Analysis
+from agents.ui.analysis import Analysis, Length, Mistake
 from stackers_env.board import Board
 from stackers_env.notation import PEG_NAMES, format_moves
 from stackers_env.rendering.text import COLOURS, board_text
@@ -24,14 +24,37 @@ def show_board(board: Board, red_starts: bool = False) -> None:
     Console(soft_wrap=True).print(text)
 
 
+def _result_text(value: float, length: Length | None) -> str:
+    result = _RESULTS[int(value)]
+    return f"{result} in {'' if length.exact else 'at most '}{length.moves}" if length else result
+
+
+def _prior_text(prior: float) -> str:
+    """Rounding must not make the network look certain."""
+    return "<0.1%" if 0 < prior < 0.001 else ">99.9%" if 0.999 < prior < 1 else f"{prior:.1%}"
+
+
 def show_analysis(board: Board, analysis: Analysis) -> None:
     print(f"\n{'peg':<4}{'prior':>7}{'visits':>9}{'value':>8}  proved")
-    for peg, prior, visits, value, proved in analysis.pegs:
-        result = _RESULTS[int(value)] if proved else ""
-        print(f"{PEG_NAMES[peg]:<4}{prior:>7.1%}{visits:>9,}{value:>+8.2f}  {result}".rstrip())
+    for opinion in analysis.pegs:
+        peg, prior, visits, value, proved = opinion
+        figure = f"{'~' * opinion.rough}{value:+.2f}"
+        result = _result_text(value, opinion.length) if proved else ""
+        row = f"{PEG_NAMES[peg]:<4}{_prior_text(prior):>7}{visits:>9,}{figure:>8}  {result}"
+        print(row.rstrip())
+    if any(opinion.rough for opinion in analysis.pegs):
+        print("~ is a rough estimate, from a short search")
     print(f"\nBest line: {format_moves(analysis.line)}")
     mover = COLOURS[board.to_move]
     if analysis.proved:
-        print(f"Exact result: a {_RESULTS[int(analysis.value)]} for {mover}")
+        length = f" ({_result_text(analysis.value, analysis.length)})" if analysis.length else ""
+        print(f"Exact result: a {_RESULTS[int(analysis.value)]} for {mover}{length}")
     else:
         print(f"Estimate: {analysis.value:+.2f} for {mover} (+1 is a win, -1 a loss)")
+
+
+def show_review(mistakes: list[Mistake]) -> None:
+    print("\nThe moves that lost most:" if mistakes else "\nNo move lost much.")
+    for ply, peg, best, before, after in mistakes:
+        move = f"{ply + 1:>2}. {PEG_NAMES[peg]} by {COLOURS[ply % 2]}"
+        print(f"{move:<17}{before:+.2f} to {after:+.2f}, best was {PEG_NAMES[best]}")

@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 import truth
@@ -48,8 +49,10 @@ def test_analyse_tells_proofs_from_estimates(tmp_path):
     )
     assert "Estimate" in output
     assert len(json.loads((tmp_path / "a").read_text())["pegs"]) == 16
-    output = succeed("analyse", "c1b2c1b2c1b2")
-    assert "Best line: c1\nExact result: a win for yellow" in output
+    assert "~ is a rough estimate" in output
+    output = succeed("analyse", "c1b2c1b2c1b2", "--review", "--agent", "pretrained,sims=200")
+    assert "Best line: c1\nExact result: a win for yellow (win in 1)" in output
+    assert re.search(r" 6\. b2 by red .* to -1\.00, best was c1", output)
     assert "Yellow wins" in succeed("analyse", STARTER_WINS)
     assert "move 2" in fail("analyse", "a1 e9")
     assert "needs a network" in fail("analyse", "--agent", "random")

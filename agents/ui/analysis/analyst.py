@@ -1,0 +1,124 @@
+"""Compares the pegs of a position: a short search after each, and a long one after the best few."""
+
+import numpy as np
+
+from agents._support.workspaces import Workspaces
+from agents.players.base import Agent
+from agents.players.network import NetworkAgent
+from agents.ui.analysis.line import estimated_line, proved_line
+from agents.ui.analysis.opinions import Analysis, Length, PegOpinion, ranked
+from agents.ui.analysis.searches import LONG, SHORT, Finding, Searches
+from stackers_env.board import Board
+from stackers_env.errors import InputError
+from stackers_env.geometry import PEGS, SYMMETRIES
+
+_COMPARED = 3  # the pegs at the top that have all had a long search
+_MOST_LONG_SEARCHES = 6  # after these, only a peg that comes first gets one
+
+
+class Analyst:
+    """Analyses with a network agent's weights and budget. Threads can share it."""
+
+    def __init__(self, agent: Agent) -> None:
+        if not isinstance(agent, NetworkAgent):
+            raise InputError("analysis needs a network: pretrained, a checkpoint or a run folder")
+        self._agent = agent
+        self._evaluators = Workspaces(lambda: agent.evaluator)
+
+    def analyse(self, board: Board, effort: int = 1) -> Analysis:
+        """`effort` multiplies the budget."""
+        if effort < 1:
+            raise InputError(f"effort must be at least 1, not {effort}")
+        if board.is_over:
+            return Analysis(0.0 if board.winner is None else -1.0, True, [], [])
+        with self._evaluators.borrow() as evaluator:
+            searches = Searches(self._agent, evaluator, effort)
+            return _Comparison(searches, board, self._priors(board)).run()
+
+    def _priors(self, board: Board) -> dict[int, float]:
+        pegs = self._agent.candidates(board)
+        logits = self._agent.evaluate([board])[0][0][pegs]
+        weights = np.exp(logits - logits.max())
+        return dict(zip(pegs, (weights / weights.sum()).tolist(), strict=True))
+
+
+class _Comparison:
+    def __init__(self, searches: Searches, board: Board, priors: dict[int, float]) -> None:
+        self._searches, self._board, self._priors = searches, board, priors
+        self._twins = _twins(board)
+        self._pegs = sorted(set(self._twins.values()))
+        self._replies: dict[int, Finding] = {}  # of the position after each peg
+        self._searched_long: set[int] = set()
+        self._lengths: dict[int, Length] = {}
+
+    def run(self) -> Analysis:
+        solver = self._searches.solver(self._board, LONG)
+        solved = solver.move_values(self._board) if solver else {}
+        for peg in self._pegs:
+            if (value := solved.get(peg)) is None:
+                self._replies[peg] = self._searches.search(self._board.play(peg), SHORT)
+            else:
+                self._replies[peg] = Finding(-value, True)
+        self._compare()
+        while self._refute_the_leader():
+            self._compare()
+        self._find_lengths()
+
+        pegs = ranked(map(self._opinion, self._twins))
+        best = pegs[0]
+        proved = all(peg.proved for peg in pegs) or (best.proved and best.value == 1)
+        return Analysis(best.value, proved, pegs, self._line(best))
+
+    def _compare(self) -> None:
+        while (contender := self._next_contender()) is not None:
+            self._replies[contender] = self._searches.settle(self._board.play(contender))
+            self._searched_long.add(contender)
+
+    def _refute_the_leader(self) -> bool:
+        """The best line would search the reply to it anyway, and may prove that the reply wins."""
+        leader = ranked(map(self._opinion, self._pegs))[0].peg
+        reply = self._replies[leader]
+        if reply.proved or reply.peg is None:
+            return False
+        found = self._searches.settle(self._board.play(leader).play(reply.peg))
+        if is_refuted := found.proved and found.value < 0:
+            self._replies[leader] = reply._replace(value=1, proved=True)
+        return is_refuted
+
+    def _next_contender(self) -> int | None:
+        opinions = ranked(map(self._opinion, self._pegs))
+        if opinions[0].proved and opinions[0].value == 1:
+            return None
+        # A short search can miss the point of the network's favourite.
+        favourite = max(opinions, key=lambda opinion: opinion.prior)
+        top = _COMPARED if len(self._searched_long) < _MOST_LONG_SEARCHES else 1
+        return next((o.peg for o in [favourite, *opinions[:top]] if o.rough), None)
+
+    def _find_lengths(self) -> None:
+        """Once a peg wins, any other that is not settled may win sooner."""
+        proofs = {peg: -reply.value for peg, reply in self._replies.items() if reply.proved}
+        losses = [peg for peg in proofs if proofs[peg] < 0]
+        self._lengths = self._searches.lengths(self._board, losses, -1)
+        if 1 in proofs.values():
+            hopes = [peg for peg in self._pegs if proofs.get(peg, 1) > 0]
+            for peg, length in self._searches.lengths(self._board, hopes, 1).items():
+                self._replies[peg] = Finding(-1, True, self._replies[peg].simulations)
+                self._lengths[peg] = length
+
+    def _opinion(self, peg: int) -> PegOpinion:
+        twin = self._twins[peg]
+        value, proved, visits, _ = self._replies[twin]
+        rough = not proved and twin not in self._searched_long
+        prior, length = self._priors.get(peg, 0.0), self._lengths.get(twin)
+        return PegOpinion(peg, prior, visits, 0.0 - value, proved, rough=rough, length=length)
+
+    def _line(self, best: PegOpinion) -> list[int]:
+        line = proved_line if best.proved else estimated_line
+        return list(line(self._searches, self._board, best).moves[len(self._board.moves) :])
+
+
+def _twins(board: Board) -> dict[int, int]:
+    """For each legal peg, the lowest that is the same move by symmetry. One search serves all."""
+    stacks = [[board.owner(PEGS * level + peg) for level in range(4)] for peg in range(PEGS)]
+    symmetries = [images for images in SYMMETRIES if [stacks[peg] for peg in images] == stacks]
+    return {peg: min(images[peg] for images in symmetries) for peg in board.legal_moves}

@@ -1,0 +1,144 @@
+import math
+import pickle
+from functools import cache
+from itertools import product
+
+import pytest
+import truth
+
+from agents import load
+from agents.ui.analysis import Analyst, Length, review
+from agents.ui.analysis.lengths import lengths
+from stackers_env import Board
+from stackers_env.errors import InputError
+
+
+@pytest.fixture(scope="module")
+def analyst():
+    return Analyst(load("pretrained,sims=1000"))
+
+
+@pytest.fixture(scope="module")
+def games():
+    """Positions from games that are good, but not perfect."""
+    agent, boards = load("pretrained,sims=16,temperature=1", seed=0), []
+    for _ in range(2):
+        board = Board()
+        while not board.is_over:
+            boards.append(board)
+            board = board.play(agent(board))
+    return boards
+
+
+@cache
+def plies_to_the_end(board):
+    """By brute force, when the winner hurries and the loser does not."""
+    if board.is_over:
+        return 0
+    value = truth.minimax(board)
+    best = [after for after in map(board.play, board.legal_moves) if -truth.minimax(after) == value]
+    return 1 + (min if value > 0 else max)(map(plies_to_the_end, best))
+
+
+def wins_within(board, moves):
+    """By brute force: whether the player who has just moved wins in that many more moves."""
+    if board.is_over or moves == 0:
+        return board.winner is not None
+    return all(
+        not reply.is_over and any(wins_within(reply.play(p), moves - 1) for p in reply.legal_moves)
+        for reply in map(board.play, board.legal_moves)
+    )
+
+
+def test_the_recommended_peg_has_the_best_figure_and_is_no_rough_guess(analyst, games):
+    for board in [Board.from_moves("a2 c2 b2 c3 c2 a3 c2 c3 c3"), *games[::5]]:
+        analysis = analyst.analyse(board)
+        values = [opinion.value for opinion in analysis.pegs]
+        assert values == sorted(values, reverse=True)
+        assert (analysis.value, analysis.line[0]) == (values[0], analysis.pegs[0].peg)
+        assert not analysis.pegs[0].rough
+        assert all(o.rough == (o.visits < 500) for o in analysis.pegs if not o.proved)
+
+
+def test_the_top_few_pegs_are_compared_and_effort_deepens(analyst):
+    board = Board.from_moves("a1 d4 d1")
+    for effort in (1, 4):
+        visits = [opinion.visits for opinion in analyst.analyse(board, effort).pegs]
+        assert visits.count(500 * effort) >= 3
+        assert min(visits) > 0
+    with pytest.raises(InputError, match="effort"):
+        analyst.analyse(board, 0)
+
+
+def test_pegs_that_are_alike_by_symmetry_get_one_figure(analyst):
+    values = {opinion.peg: opinion.value for opinion in analyst.analyse(Board()).pegs}
+    assert values[0] == values[3] == values[12] == values[15] != values[5] == values[10]
+
+
+def test_endgame_lengths_and_lines_are_those_of_brute_force(analyst):
+    seen = set()
+    for board in truth.late_positions(40, 53):
+        analysis = analyst.analyse(board)
+        assert (analysis.proved, analysis.value) == (True, truth.minimax(board))
+        for opinion in (opinion for opinion in analysis.pegs if opinion.value):
+            moves = plies_to_the_end(board.play(opinion.peg)) // 2 + 1
+            assert opinion.length == Length(moves, exact=True)
+            seen.add((opinion.value, min(moves, 3)))
+        assert len(analysis.line) == plies_to_the_end(board)
+        for peg in analysis.line:
+            assert -truth.minimax(board.play(peg)) == truth.minimax(board)
+            board = board.play(peg)
+    assert seen >= {(1, 2), (1, 3), (-1, 1), (-1, 2), (-1, 3)}
+
+
+@pytest.mark.parametrize("spec", ["pretrained,sims=0", "pretrained,sims=1000"])
+def test_a_quick_win_comes_before_a_slow_one(spec):
+    analyst, with_slower_wins = Analyst(load(spec)), 0
+    for board in (b for seed in range(8) for b in truth.prefixes(truth.random_game(seed))[-6:]):
+        analysis = analyst.analyse(board)
+        for moves in (1, 2):
+            if pegs := [p for p in board.legal_moves if wins_within(board.play(p), moves - 1)]:
+                assert analysis.pegs[0].peg in pegs
+                assert (analysis.length, len(analysis.line)) == ((moves, True), 2 * moves - 1)
+                with_slower_wins += sum(o.value == 1 for o in analysis.pegs) > len(pegs)
+                break
+    assert with_slower_wins >= 3
+
+
+def test_a_length_that_is_not_exact_is_never_too_short():
+    bounds = 0
+    for board, value, nodes in product(truth.late_positions(40, 53), (1, -1), (1, 2, 3, 5, 8, 12)):
+        for peg, length in lengths(board, board.legal_moves, value, nodes).items():
+            after = board.play(peg)
+            assert -truth.minimax(after) == value
+            least = plies_to_the_end(after) // 2 + 1
+            assert least <= length.moves <= (least if length.exact else math.inf)
+            bounds += not length.exact
+    assert bounds >= 3
+
+
+def test_the_best_line_has_no_move_that_is_proved_to_lose(games):
+    reported = "a4 a1 a3 c3 d1 d4 b2 c2 b3 c2 c2 b3 d1 c3 c3 c1 c4 b2 c1 b1 c1 a1"
+    for sims, boards in [(4000, [Board.from_moves(reported)]), (300, games[3::8])]:
+        analyse = cache(Analyst(load(f"pretrained,sims={sims}")).analyse)
+        for board in (board for board in boards if not analyse(board).proved):
+            for peg in analyse(board).line:
+                analysis = analyse(board)
+                [opinion] = [opinion for opinion in analysis.pegs if opinion.peg == peg]
+                assert not (opinion.proved and opinion.value == -1 < analysis.value)
+                board = board.play(peg)
+
+
+def test_a_review_finds_the_missed_block_and_the_missed_win(analyst):
+    game = Board.from_moves("a1 d4 a1 d1 a1 b2 b3 a1")
+    mistakes = review(analyst, game)
+    assert {(5, 0), (6, 0)} <= {(mistake.ply, mistake.best) for mistake in mistakes}
+    losses = [mistake.before - mistake.after for mistake in mistakes]
+    assert losses == sorted(losses, reverse=True)
+    assert 7 not in [mistake.ply for mistake in mistakes]  # the block itself
+
+
+def test_an_opinion_unpacks_as_released_and_keeps_its_length(analyst):
+    best = analyst.analyse(Board.from_moves("c1b2c1b2c1b2")).pegs[0]
+    peg, _, _, value, proved = best
+    assert (peg, value, proved, pickle.loads(pickle.dumps(best)).length) == (2, 1, True, (1, True))
