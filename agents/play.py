@@ -57,18 +57,19 @@ def main(
 ) -> None:
     """Play against an agent or another person."""
     names = [*(specs or []), *([level.value] if level else [])]
+    series = Series.best_of(best_of) if best_of else None
     if web:
         require_extra("--web", "web", "fastapi", "uvicorn")
-        if best_of or "human" in map(str.lower, names):
-            raise InputError("--best-of and human are for the terminal, not for --web")
+        if "human" in map(str.lower, names):
+            raise InputError("human is for the terminal; in the page, two people can use Analyse")
         from agents.ui.web.server import Choices, serve
 
-        choices = Choices(colour.value, first.value, read_records(records) if records else [])
+        games = read_records(records) if records else []
+        choices = Choices(colour.value, first.value, games, best_of or 1)
         serve(names or ["pretrained", *LEVELS], choices, port, seed)
     elif len(names) > 1 or records:
         raise InputError("several opponents, and --records, need --web")
     else:
-        series = Series.best_of(best_of) if best_of else None
         _play_in_terminal(names[0] if names else "pretrained", colour, first, series, seed)
 
 

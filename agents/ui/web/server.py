@@ -1,5 +1,6 @@
 """The server keeps no game. Each request carries its moves, and names an agent by number alone."""
 
+import json
 import mimetypes
 import socket
 from collections.abc import Sequence
@@ -11,10 +12,11 @@ import uvicorn
 from fastapi import FastAPI, Request
 from fastapi.concurrency import run_in_threadpool
 from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 from pydantic import BaseModel, ConfigDict, Field
 
-from agents.players.base import Agent
+from agents.players.base import Agent, ForfeitError
 from agents.players.spec import load, parse
 from agents.ui.analysis import Analyst
 from agents.ui.levels import LEVELS, load_opponent
@@ -29,6 +31,7 @@ from stackers_env.records import GameRecord, parse_records
 
 THINKING_SECONDS = 30.0
 _ANALYSIS_SIMULATIONS = 4000
+_MOST_EFFORT = 64
 
 
 class Choices(NamedTuple):
@@ -37,6 +40,7 @@ class Choices(NamedTuple):
     colour: str = "yellow"
     first: str = "me"
     records: Sequence[GameRecord] = ()
+    best_of: int = 1
 
 
 class Position(BaseModel):
@@ -49,6 +53,28 @@ class Turn(Position):
     agent: Annotated[int, Field(ge=0)]
 
 
+class Question(Position):
+    effort: Annotated[int, Field(ge=1, le=_MOST_EFFORT)] = 1
+
+
+class PlayedGame(Position):
+    players: Annotated[list[str], Field(min_length=2, max_length=2)] | None = None
+    opening: Annotated[int, Field(ge=0)] = 0
+    forfeit: str | None = None
+
+    def to_record(self) -> GameRecord:
+        record = GameRecord(Board.from_moves(self.moves))
+        first, second = self.players or record.players
+        return record._replace(players=(first, second), opening=self.opening, forfeit=self.forfeit)
+
+
+class _AsciiResponse(JSONResponse):
+    """A name in a record may be any JSON string, and not all of those can be written in UTF-8."""
+
+    def render(self, content: Any) -> bytes:
+        return json.dumps(content, allow_nan=False).encode()
+
+
 def _for_the_page(records: Sequence[GameRecord]) -> list[dict[str, Any]]:
     return [record.to_json() | {"moves": record.board.moves} for record in records]
 
@@ -56,18 +82,23 @@ def _for_the_page(records: Sequence[GameRecord]) -> list[dict[str, Any]]:
 def make_app(
     agents: dict[str, Agent], analyst: Analyst, choices: Choices, seconds: float = THINKING_SECONDS
 ) -> FastAPI:
-    app = FastAPI(openapi_url=None)  # the generated docs would load scripts from a CDN
+    # The generated docs would load scripts from a CDN.
+    app = FastAPI(openapi_url=None, default_response_class=_AsciiResponse)
     app.middleware("http")(guard)
     app.add_exception_handler(InputError, lambda _, error: refusal(400, str(error)))
+    app.add_exception_handler(
+        ForfeitError, lambda _, error: JSONResponse({"detail": str(error), "forfeit": True}, 400)
+    )
     app.add_exception_handler(
         RequestValidationError, lambda _, __: refusal(422, "the request is malformed or too long")
     )
     players = [(agent, Thinker(seconds)) for agent in agents.values()]
-    analysts_turn = Thinker(seconds)
+    first_look, deeper_look = Thinker(seconds), Thinker(seconds)  # neither waits for the other
 
     @app.get("/api/setup")
     def setup() -> dict[str, Any]:
-        page = {"agents": list(agents), "lines": LINES, "maxFileBytes": MAX_BODY_BYTES}
+        limits = {"maxFileBytes": MAX_BODY_BYTES, "maxEffort": _MOST_EFFORT}
+        page = {"agents": list(agents), "lines": LINES} | limits
         return page | choices._asdict() | {"records": _for_the_page(choices.records)}
 
     @app.post("/api/moves")
@@ -79,6 +110,10 @@ def make_app(
         text = decode_text(await request.body(), "the file")
         return _for_the_page(await run_in_threadpool(parse_records, text, "the file"))
 
+    @app.post("/api/export")
+    def export(games: list[PlayedGame]) -> list[dict[str, Any]]:
+        return [game.to_record().to_json() for game in games]
+
     @app.post("/api/move")
     async def move(turn: Turn) -> dict[str, int]:
         if turn.agent >= len(players):
@@ -87,9 +122,11 @@ def make_app(
         return {"peg": await thinker.think(lambda: agent(board))}
 
     @app.post("/api/analyse")
-    async def analyse(position: Position) -> dict[str, Any]:
-        board = Board.from_moves(position.moves)
-        return (await analysts_turn.think(lambda: analyst.analyse(board))).to_json()
+    async def analyse(question: Question) -> dict[str, Any]:
+        board = Board.from_moves(question.moves)
+        if question.effort == 1:
+            return (await first_look.think(lambda: analyst.analyse(board))).to_json()
+        return (await deeper_look.think(lambda: analyst.analyse(board, question.effort))).to_json()
 
     mimetypes.add_type("text/javascript", ".js")  # the registry of Windows may say text/plain
     mimetypes.add_type("text/css", ".css")

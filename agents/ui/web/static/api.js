@@ -1,3 +1,4 @@
+// A failure carries the server's answer as its `cause`.
 export async function ask(route, body) {
   const isFile = body instanceof Blob;
   const request = body && {
@@ -9,7 +10,7 @@ export async function ask(route, body) {
     throw new Error("The server does not answer. Is it still running?");
   });
   const answer = await response.json().catch(() => ({ detail: response.statusText }));
-  if (!response.ok) throw new Error(answer.detail);
+  if (!response.ok) throw new Error(answer.detail, { cause: answer });
   return answer;
 }
 

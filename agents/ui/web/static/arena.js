@@ -1,7 +1,8 @@
 // The arena in 3D: an orthographic view in SVG, drawn from the back to the front.
 
-import { classes, svg } from "./dom.js";
-import { PEGS, chanceText, pegName } from "./rules.js";
+import { classes, isRepeatClick, redraw, svg } from "./dom.js";
+import { PEGS, pegName } from "./rules.js";
+import { chanceText, lengthText } from "./words.js";
 
 const SPACING = 1.5;
 const RADIUS = 0.37;
@@ -17,10 +18,11 @@ export class Arena {
   constructor(element, onPeg) {
     this.element = element;
     let drag = null;
+    let pressed; // the peg of the last press, unless that became a drag
     element.addEventListener("pointerdown", (event) => {
-      const peg = event.target.closest(".peg")?.dataset.peg;
       if (event.button) return;
-      drag = { x: event.clientX, y: event.clientY, peg, hasMoved: false };
+      pressed = event.target.closest(".peg")?.dataset.peg;
+      drag = { x: event.clientX, y: event.clientY, hasMoved: false };
       element.setPointerCapture(event.pointerId);
     });
     element.addEventListener("pointermove", (event) => {
@@ -28,13 +30,13 @@ export class Arena {
       const [across, down] = [event.clientX - drag.x, event.clientY - drag.y];
       if (!drag.hasMoved && Math.hypot(across, down) < DRAG_PIXELS) return;
       drag = { x: event.clientX, y: event.clientY, hasMoved: true };
+      pressed = undefined;
       this.turn(across / 120, down / 200);
     });
-    element.addEventListener("pointerup", () => {
-      if (drag?.peg) onPeg(Number(drag.peg));
-      drag = null;
+    for (const type of ["pointerup", "pointercancel"]) element.addEventListener(type, () => (drag = null));
+    element.addEventListener("click", (event) => {
+      if (pressed && !isRepeatClick(event)) onPeg(Number(pressed));
     });
-    element.addEventListener("pointercancel", () => (drag = null));
   }
 
   turn(yaw, pitch = 0) {
@@ -62,12 +64,12 @@ export class Arena {
     const pegs = [...PEGS].sort((a, b) => this.at(b, 0).depth - this.at(a, 0).depth);
     const middle = (cell) => this.at(cell % 16, (cell >> 4) * LEVEL_HEIGHT + THICKNESS / 2);
     const ends = board.winning.length ? [board.winning[0], board.winning[3]].map(middle) : null;
-    this.element.replaceChildren(
+    redraw(this.element, [
       ...this.base(),
       ...pegs.map((peg) => this.peg(peg, isNewMove)),
       ...(ends ? [segment("winning-row", ...ends)] : []),
       ...(analysis?.pegs ?? []).map((opinion, rank) => this.tag(opinion, rank === 0)).reverse(),
-    );
+    ]);
   }
 
   base() {
@@ -98,7 +100,7 @@ export class Arena {
       const cell = 16 * level + peg;
       const winning = board.winning.includes(cell);
       const last = cell === board.last;
-      const flags = { winning, last, beaten: board.winner !== null && !winning, falling: last && isNewMove };
+      const flags = { winning, last, beaten: board.winning.length > 0 && !winning, falling: last && isNewMove };
       parts.push(this.disc(peg, level, colourOf(board.owners[cell]), flags));
     }
     const rodStart = height ? (height - 1) * LEVEL_HEIGHT + THICKNESS : 0;
@@ -129,11 +131,14 @@ export class Arena {
 
   tag(opinion, best) {
     const { x, y } = this.at(opinion.peg, ROD_HEIGHT + 0.2);
+    const { peg, proved, rough } = opinion;
+    const text = `${chanceText(opinion)} ${lengthText(opinion)}`.trim();
+    const width = 0.24 + 0.14 * text.length;
     return svg(
       "g",
-      { class: classes({ tag: true, peg: true, best, proved: opinion.proved }), "data-peg": opinion.peg },
-      svg("rect", { x: x - 0.33, y: y - 0.17, width: 0.66, height: 0.34, rx: opinion.proved ? 0.02 : 0.17 }),
-      svg("text", { x, y }, chanceText(opinion)),
+      { class: classes({ tag: true, peg: true, best, proved, rough }), "data-peg": peg },
+      svg("rect", { x: x - width / 2, y: y - 0.17, width, height: 0.34, rx: proved ? 0.02 : 0.17 }),
+      svg("text", { x, y }, text),
     );
   }
 }

@@ -2,10 +2,10 @@
 
 export const byId = (id) => document.getElementById(id);
 
-function fill(element, attributes, children) {
+function fill(element, { onclick = null, ...attributes }, children) {
+  element.onclick = onclick;
   for (const [name, value] of Object.entries(attributes)) {
-    if (typeof value === "function") element.addEventListener(name, value);
-    else if (value !== false) element.setAttribute(name, value);
+    if (value !== false) element.setAttribute(name, value);
   }
   element.append(...children.flat().filter((child) => child || child === 0));
   return element;
@@ -19,9 +19,21 @@ export const svg = (tag, attributes = {}, ...children) =>
 
 export const classes = (flags) => Object.keys(flags).filter((name) => flags[name]).join(" ");
 
-// Redraws a container without taking the keyboard's focus away from it.
+export const isRepeatClick = (event) => event?.detail > 1;
+
+// Changes a container's elements in place. Replacing them would lose the keyboard's focus, and
+// a click that an analysis arrives in the middle of.
 export function redraw(container, children) {
-  const focused = [...container.querySelectorAll("button")].indexOf(document.activeElement);
-  container.replaceChildren(...children);
-  container.querySelectorAll("button")[focused]?.focus({ preventScroll: true });
+  const old = [...container.childNodes];
+  children.forEach((child, index) => (old[index] ? patch(old[index], child) : container.append(child)));
+  for (const spare of old.slice(children.length)) spare.remove();
+}
+
+function patch(old, fresh) {
+  if (old.nodeName !== fresh.nodeName) return old.replaceWith(fresh);
+  if (old.nodeType === Node.TEXT_NODE) return void (old.data === fresh.data || (old.data = fresh.data));
+  for (const name of old.getAttributeNames()) if (!fresh.hasAttribute(name)) old.removeAttribute(name);
+  for (const { name, value } of fresh.attributes) if (old.getAttribute(name) !== value) old.setAttribute(name, value);
+  old.onclick = fresh.onclick;
+  redraw(old, [...fresh.childNodes]);
 }

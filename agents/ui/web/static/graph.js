@@ -1,6 +1,6 @@
 // The first player's chances after each move.
 
-import { svg } from "./dom.js";
+import { redraw, svg } from "./dom.js";
 
 const [WIDTH, MIDDLE, REACH, MARGIN] = [480, 60, 52, 8];
 const stepFor = (moves) => (WIDTH - 2 * MARGIN) / Math.max(moves, 20);
@@ -11,13 +11,13 @@ export function plyAt(element, event, moves) {
 }
 
 // `analyses` has an entry for each ply, undefined where none has arrived yet.
-export function drawGraph(element, analyses, now, colourOf) {
+export function drawGraph(element, analyses, now, { colourOf, titleOf, mistakes }) {
   const across = (ply) => MARGIN + ply * stepFor(analyses.length - 1);
-  const points = analyses.flatMap((analysis, ply) => {
-    if (!analysis) return [];
-    const value = ply % 2 ? -analysis.value : analysis.value;
-    return [{ x: across(ply), y: MIDDLE - REACH * value, proved: analysis.proved }];
-  });
+  const pointAt = (ply) => {
+    const { value, proved } = analyses[ply];
+    return { x: across(ply), y: MIDDLE - REACH * (ply % 2 ? -value : value), proved };
+  };
+  const points = analyses.flatMap((analysis, ply) => (analysis ? [pointAt(ply)] : []));
   const curve = points.map(({ x, y }) => `${x},${y}`).join(" ");
   const area = `${points[0]?.x ?? 0},${MIDDLE} ${curve} ${points.at(-1)?.x ?? 0},${MIDDLE}`;
   const half = (player) => {
@@ -29,15 +29,17 @@ export function drawGraph(element, analyses, now, colourOf) {
     );
   };
   const diamond = ({ x, y }) => svg("path", { class: "proof", d: `M${x},${y - 4} l4,4 -4,4 -4,-4 Z` });
-  const caption = (player, y) => svg("text", { x: 2 * MARGIN, y }, `${colourOf(player)} ahead`);
-  element.replaceChildren(
+  const caption = (player, y) => svg("text", { x: 2 * MARGIN, y }, `${titleOf(player)} ahead`);
+  const ring = ({ x, y }) => svg("circle", { class: "mistake", cx: x, cy: y, r: 6 });
+  redraw(element, [
     half(0),
     half(1),
     svg("line", { class: "even", x1: 0, x2: WIDTH, y1: MIDDLE, y2: MIDDLE }),
     svg("line", { class: "now", x1: across(now), x2: across(now), y1: 0, y2: 2 * MIDDLE }),
     svg("polyline", { class: "curve", points: curve }),
     ...points.filter((point) => point.proved).map(diamond),
+    ...(mistakes ?? []).map(({ ply }) => ring(pointAt(ply + 1))),
     caption(0, 16),
     caption(1, 2 * MIDDLE - 8),
-  );
+  ]);
 }

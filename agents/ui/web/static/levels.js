@@ -1,7 +1,8 @@
 // The four levels seen from above. The cell where a disc would land is a button.
 
-import { classes, html, redraw } from "./dom.js";
-import { chanceText, pegName } from "./rules.js";
+import { classes, html, isRepeatClick, redraw } from "./dom.js";
+import { pegName } from "./rules.js";
+import { chanceText, lengthText } from "./words.js";
 
 const TITLES = ["1 bottom", "level 2", "level 3", "4 top"];
 
@@ -18,14 +19,17 @@ function cellButton({ board, analysis, colourOf, canMove }, level, peg, onPeg) {
     winning: board.winning.includes(cell),
     best: opinion && opinion === analysis.pegs[0],
     proved: opinion?.proved,
+    rough: opinion?.rough,
   };
   const chance = opinion ? chanceText(opinion) : "";
+  const length = opinion ? lengthText(opinion) : "";
   const attributes = {
     class: classes(flags),
     "data-peg": peg,
-    "aria-label": `${pegName(peg)}, level ${level + 1}, ${colour} ${chance}`.trim(),
+    "aria-label": `${pegName(peg)}, level ${level + 1}, ${colour} ${chance} ${length && `in ${length}`}`.trim(),
+    "data-length": length || false,
     disabled: !(next && canMove),
-    click: () => onPeg(peg),
+    onclick: (event) => isRepeatClick(event) || onPeg(peg),
   };
   return html("button", attributes, chance);
 }

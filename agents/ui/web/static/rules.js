@@ -4,6 +4,8 @@ export const COLOURS = ["yellow", "red"];
 export const PEGS = [...Array(16).keys()];
 export const pegName = (peg) => "abcd"[peg % 4] + (1 + (peg >> 2));
 export const moveText = (moves, gap = "") => moves.map(pegName).join(gap);
+export const startsWith = (line, start) => start.every((peg, ply) => line[ply] === peg);
+export const isSameLine = (one, other) => one.length === other.length && startsWith(one, other);
 
 export function boardAfter(moves, lines) {
   const owners = Array(64).fill(null);
@@ -20,5 +22,14 @@ export function boardAfter(moves, lines) {
   return { owners, heights, last, winning, winner, isOver, toMove: moves.length % 2 };
 }
 
-export const chanceText = ({ value, proved }) =>
-  proved ? ["Loss", "Tie", "Win"][value + 1] : `${Math.min(99, Math.max(1, Math.round(50 + 50 * value)))}%`;
+// The legal moves that a text in `moveText`'s form starts with.
+export function leadingMoves(text, lines) {
+  const moves = [];
+  for (const [name] of text.matchAll(/[a-d][1-4]/gy)) {
+    const peg = PEGS.find((each) => pegName(each) === name);
+    const { isOver, heights } = boardAfter(moves, lines);
+    if (isOver || heights[peg] === 4) break;
+    moves.push(peg);
+  }
+  return moves;
+}

@@ -1,51 +1,33 @@
 import json
 import re
-import shutil
 
 import pytest
 import truth
 from commandline import start
 
+from agents import load
+from agents.ui.analysis import Analyst, review
 from stackers_env import Board
+from stackers_env.notation import PEG_NAMES, format_moves
+from stackers_env.records import GameRecord, write_records
 
-playwright = pytest.importorskip("playwright.sync_api")
-expect = playwright.expect
-expect.set_options(timeout=60_000)
+expect = pytest.importorskip("playwright.sync_api").expect
 
-
-@pytest.fixture(scope="module")
-def address():
-    with start("play", "--web", "--port", 0, "pretrained,sims=64", "tactical") as server:
-        try:
-            yield re.search(r"http://\S+", server.stdout.readline())[0]
-        finally:
-            server.terminate()
+STARTER_WINS = "a1 b1 a1 b1 a1 b1 a1"
 
 
-@pytest.fixture(scope="module")
-def browser():
-    with playwright.sync_playwright() as driver:
-        program = shutil.which("chromium") or shutil.which(driver.chromium.executable_path)
-        if not program:
-            pytest.skip("no Chromium: install it, or run `playwright install chromium`")
-        yield driver.chromium.launch(executable_path=program)
+def shows(page, **texts):
+    for name, text in texts.items():
+        expect(page.locator("#" + name.replace("_", "-"))).to_contain_text(text)
 
 
-@pytest.fixture
-def page(browser, address):
-    problems = []
-    with browser.new_context(has_touch=True) as context:
-        page = context.new_page()
-        page.on("pageerror", lambda error: problems.append(error))
-        page.on("request", lambda r: r.url.startswith(address) or problems.append(r.url))
-        page.goto(address)
-        expect(page.locator("#status")).to_have_text("Yellow to move")
-        yield page
-    assert not problems
+def has_moves(page, text):
+    expect(page.locator("#moves button")).to_have_text(text.split())
 
 
-def moves(page):
-    return page.locator("#moves button")
+def has_players(page, yellow, red):
+    expect(page.locator(".player[data-colour=yellow]")).to_have_text(yellow)
+    expect(page.locator(".player[data-colour=red]")).to_have_text(red)
 
 
 def paste(page, text):
@@ -53,61 +35,244 @@ def paste(page, text):
     page.press("#pasted", "Enter")
 
 
-def test_a_whole_game_by_clicks(page):
-    status = page.locator("#status")
-    while "to move" in status.inner_text():
-        page.locator(".cell:enabled").first.click()
-        expect(status).to_have_text(re.compile("Yellow to move|wins|tie"))
-    board = Board.from_moves(moves(page).all_inner_texts())
-    assert (truth.winner(board.moves), status.inner_text()) == (1, "Red wins")
-    expect(page.locator(".cell.winning")).to_have_count(4)
-    expect(page.locator(".disc.winning")).to_have_count(4)
-    page.click("#undo")
-    expect(page.locator(".cell.yellow, .cell.red")).to_have_count(len(board.moves) - 2)
+def follow(page, fields):
+    page.evaluate("fields => { location.hash = fields; }", fields)
 
 
-def test_touch_keys_and_dragging_work_on_a_phone(page):
-    page.set_viewport_size({"width": 360, "height": 740})
+def go_back(page):
+    page.evaluate("history.back()")
+
+
+def play(page, pegs):
+    for peg in pegs.split():
+        page.wait_for_selector(".cell:enabled")
+        page.keyboard.type(peg)
+
+
+def test_the_command_serves_its_records_and_a_series_against_a_real_agent(page, tmp_path):
+    games = [GameRecord(Board.from_moves([peg]), (f"y{peg}", f"r{peg}")) for peg in range(3)]
+    games.append(GameRecord(Board.from_moves("a1 d4"), ("Ann", "Bo"), forfeit="no answer"))
+    write_records(tmp_path / "games.jsonl", games)
+    options = ["--port", 0, "--best-of", 3, "--records", tmp_path / "games.jsonl"]
+    with start("play", "--web", *options, "pretrained,sims=64") as server:
+        page.goto(re.search(r"http://\S+", server.stdout.readline())[0])
+        has_players(page, "y0", "r0")
+        page.select_option("#records", "3")
+        page.reload()
+        has_players(page, "Ann", "Bo")
+        shows(page, status="Red wins by forfeit", prompt="Yellow (Ann) forfeits: no answer.")
+        expect(page.locator("#records")).to_have_value("3")
+        expect(page.locator("#verdict")).to_be_empty()
+
+        page.click("[data-mode=play]")
+        page.click("#new-game")
+        status = page.locator("#status")
+        while "to move" in status.inner_text():
+            page.locator(".cell:enabled").first.click()
+            expect(status).to_have_text(re.compile("Yellow to move|wins|tie"))
+        board = Board.from_moves(page.locator("#moves button").all_inner_texts())
+        assert (truth.winner(board.moves), status.inner_text()) == (1, "Red wins")
+        shows(page, round="Game 1, best of 3")
+        expect(page.locator(".cell.winning, .disc.winning")).to_have_count(8)
+        page.click("#undo")
+        expect(page.locator(".cell.yellow, .cell.red")).to_have_count(len(board.moves) - 2)
+
+
+def test_a_series_alternates_survives_reloads_and_is_saved(page, save_records):
+    page.select_option("#best-of", "3")
+    play(page, "a1 a1 a1 a1")
+    has_players(page, "you1", "stacker0")
+    # Trying out another ending leaves the score alone.
     page.click("[data-mode=analyse]")
-    socket = page.locator(".peg[data-peg='3'] .socket")
-    expect(page.locator(".tag")).to_have_count(16)
-    before = socket.bounding_box()
-    x, y = before["x"] + before["width"] / 2, before["y"] + before["height"] / 2
-    page.touchscreen.tap(x, y)
-    page.keyboard.type("b3")
-    page.mouse.move(x, y)
-    page.mouse.down()
-    page.mouse.move(x - 80, y, steps=4)
-    page.mouse.up()
-    expect(moves(page)).to_have_text(["d1", "b3"])
-    assert socket.bounding_box() != before
-    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    page.keyboard.type("ud4")
+    page.click("[data-mode=play]")
+    shows(page, prompt="Red (stacker) starts the next game.")
+    page.click("#next-game")
+    play(page, "b1")
+    has_moves(page, "a1 b1 a1")
+    page.reload()
+    play(page, "b1 b1")
+    has_players(page, "you1", "stacker1")
+    page.click("#next-game")
+    play(page, "a1 a1 a1 a1")
+    page.reload()
+    shows(page, prompt="Champion: yellow (you), by 2\N{EN DASH}1.", round="Game 3")
+    expect(page.locator("#next-game")).to_be_hidden()
+    orders = [("you", "stacker"), ("stacker", "you"), ("you", "stacker")]
+    game = Board.from_moves(STARTER_WINS)
+    assert save_records() == [GameRecord(game, players) for players in orders]
+
+
+def test_a_tie_is_played_again(page):
+    tie = truth.full_board(None).moves
+    follow(page, f"mode=play&opponent=1&best-of=3&moves={format_moves(tie[:62])}")
+    shows(page, moves="62.")
+    play(page, PEG_NAMES[tie[62]])
+    shows(page, status="A tie", prompt="A tie is played again. Red (tier) starts")
+    page.click("#next-game")
+    has_moves(page, PEG_NAMES[tie[0]])
+    has_players(page, "you0", "tier0")
+
+
+def test_a_watched_series_pauses_resumes_and_counts_forfeits(page, gate, save_records):
+    gate.clear()
+    page.click("[data-mode=watch]")
+    page.select_option("#first", label="slow")
+    page.select_option("#best-of", "3")
+    page.click("#run")
+    has_moves(page, "a1 b1")
+    page.click("#run")
+    shows(page, run="Resume")
+    gate.set()
+    page.reload()
+    shows(page, run="Resume")
+    page.click("#run")
+    shows(page, prompt="Champion: yellow (slow), by 2\N{EN DASH}1.", run="Start")
+
+    page.select_option("#first", label="quitter")
+    page.click("#run")
+    shows(page, prompt="Yellow (quitter) forfeits: it gave <b>up</b>. Champion: red (twin), by 2")
+    results = [(game.players[game.winner], len(game.board.moves)) for game in save_records()]
+    assert results == [("twin", 0), ("twin", 1)]
+
+
+def test_settings_wait_for_the_next_game_and_a_replaced_game_comes_back(page):
+    def is_as_won():
+        has_moves(page, STARTER_WINS)
+        shows(page, status="Yellow wins")
+        has_players(page, "you", "stacker")
+
+    play(page, "a1 a1 a1 a1")
+    page.select_option("#seat", "1")
+    page.select_option("#opponent", label="twin")
+    page.reload()
+    is_as_won()
+    expect(page.locator("#pending")).to_be_visible()
+    page.click("#new-game")
+    shows(page, moves="a1")
+    has_players(page, "you", "twin")
+    expect(page.locator(".cell.red")).to_have_count(1)
+    page.click("#undo")
+    is_as_won()
+
+    paste(page, "")
+    shows(page, error="no moves")
+    is_as_won()
+    paste(page, "c3")
+    has_moves(page, "c3")
+    page.click("#bring-back")
+    is_as_won()
+    page.click("[data-mode=watch]")
+    page.click("#run")
+    shows(page, status="wins", mover="stacker")
+    go_back(page)
+    is_as_won()
+
+
+def test_a_released_link_opens_and_a_damaged_one_keeps_what_is_valid(page):
+    released = "mode=analyse&moves=a1d4d1&ply=2&opponent=0&first=0&second=3&colour=1&seat=0&hints=0"
+    follow(page, f"{released}&branch=a1b2c3")
+    has_moves(page, "a1 d4 d1")
+    shows(page, status="Red to move", branches="b2 c3")
+    expect(page.locator("#error")).to_be_hidden()
+
+    damaged = f"{released}&branch=a1c2&branch=b3b4z"
+    follow(page, damaged)
+    page.reload()
+    shows(page, error="damaged (branch)", verdict="About")
+    has_moves(page, "a1 d4 d1")
+    expect(page.locator("#branches button")).to_contain_text(["c2", "b3 b4"])
+    assert page.evaluate("location.hash") == f"#{damaged}"
+
+    # Who won the first game still follows from its place.
+    follow(page, f"mode=play&best-of=5&moves=&game={STARTER_WINS.replace(' ', '')}&game=a1b?")
+    shows(page, error="damaged (game)", round="Game 3")
+    has_players(page, "you1", "stacker0")
+
+
+def test_analysis_deepens_and_recommends_its_best_figure(page):
+    paste(page, "a2 c2 b2 c3 c2 a3 c2 c3 c3")
+    shows(page, depth=re.compile(r"^(128|512|2,048) simulations of the best peg\. $"))
+    texts = page.locator(".cell.next").all_inner_texts()
+    best = page.inner_text(".cell.best")
+    assert int(best[:-1]) == max(int(text.strip("~%")) for text in texts if "%" in text)
+    assert sum(text.startswith("~") for text in texts) == page.locator(".tag.rough").count() > 0
 
 
 def test_branches_and_proofs_survive_a_reload(page):
     paste(page, "1. c1 b2 2. c1 b2 3. c1 c1")
-    expect(moves(page)).to_have_count(6)
+    shows(page, moves="6.c1")
     page.keyboard.press("ArrowLeft")
     page.keyboard.type("b2")
     page.reload()
-    expect(page.locator("#verdict")).to_have_text("Proved win for yellow")
-    expect(page.locator(".cell.best")).to_have_text("Win")
+    expect(page.locator(".judgement")).to_have_text("Proved win for yellow in 1")
+    expect(page.locator(".tag.best")).to_have_text("Win 1")
     page.click("#branches button")
-    expect(moves(page).last).to_have_text("c1")
-    expect(page.locator("#verdict")).to_contain_text("About")
+    has_moves(page, "c1 b2 c1 b2 c1 c1")
+    shows(page, verdict="About")
 
 
-def test_two_agents_can_be_watched(page):
-    page.click("[data-mode=watch]")
-    page.click("#run")
-    expect(moves(page).nth(2)).to_be_visible()
+def test_a_review_marks_the_moves_that_python_finds(page):
+    game = Board.from_moves("a1 d4 a1 d1 a1 b2 b3 b4 a1")
+    follow(page, f"mode=play&moves={format_moves(game.moves)}")
+    page.click("#open-review")
+    shows(page, review_note="lost most", mistakes="6. b2 by red (stacker)")
+    marked = page.locator("#moves span:has(> .mistake) .number").all_inner_texts()
+    mistakes = review(Analyst(load("pretrained,sims=64")), game)
+    assert sorted(marked) == sorted(f"{mistake.ply + 1}." for mistake in mistakes)
+    page.click("#mistakes button:has-text('6. b2')")
+    expect(page.locator(".cell.best")).to_have_attribute("data-peg", "0")
 
 
-def test_records_open_with_names_as_text_and_errors_are_shown(page, tmp_path):
-    name, path = "<img src=x>", tmp_path / "games.jsonl"
+def test_keys_work_after_a_dropdown_and_stepping_back_says_how_to_go_on(page):
+    page.focus("#opponent")
+    play(page, "c3")
+    has_moves(page, "c3 b1")
+    page.focus("#seat")
+    page.keyboard.press("ArrowRight")
+    page.focus("#opponent")
+    page.keyboard.press("ArrowLeft")
+    shows(page, prompt="You are looking back, at move 1 of 2.")
+    assert (page.input_value("#seat"), page.input_value("#opponent")) == ("0", "0")
+    page.click("#return")
+    shows(page, status="Yellow to move")
+    page.click("#back")
+    page.click("#play-on")
+    shows(page, status="Yellow to move", moves="1.c32.b1")
+
+
+def test_a_phone_can_tap_and_drag_and_sees_errors_and_steady_buttons(page, tmp_path):
+    def place(selector):
+        return page.locator(selector).bounding_box()
+
+    page.set_viewport_size({"width": 390, "height": 740})
+    page.click("[data-mode=analyse]")
+    expect(page.locator(".tag")).to_have_count(16)
+    socket, steps = place(".peg[data-peg='3'] .socket"), place("#back")
+    x, y = socket["x"] + socket["width"] / 2, socket["y"] + socket["height"] / 2
+    if page.context.browser.browser_type.name == "chromium":
+        page.touchscreen.tap(x, y)
+        page.dblclick(".peg[data-peg='0'] .socket", force=True)
+    else:  # over BiDi, Playwright has no tap and does not count clicks
+        page.mouse.click(x, y)
+        page.click(".peg[data-peg='0'] .socket", force=True)
+        page.dispatch_event("#arena", "click", {"detail": 2})
+    page.mouse.move(x, y)
+    page.mouse.down()
+    page.mouse.move(x - 80, y, steps=4)
+    page.mouse.up()
+    has_moves(page, "d1 a1")
+    assert place(".peg[data-peg='3'] .socket") != socket
+
+    name, path = "<img src=x> " * 20, tmp_path / "games.jsonl"
     path.write_text(json.dumps({"moves": "a1 d4", "players": [name, "b"]}), "utf-16")
     page.set_input_files("#file", path)
-    expect(page.locator("#records")).to_contain_text(name)
+    shows(page, records=name, mover=name, verdict=name)
+    page.evaluate("scrollTo(0, 0)")
+    assert place("#back") == steps
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+
     paste(page, "a1 z9")
-    expect(page.locator("#error")).to_contain_text("move 2")
-    expect(moves(page)).to_have_text(["a1", "d4"])
+    shows(page, error="move 2")
+    expect(page.locator("#error")).to_be_in_viewport(ratio=0.9)
+    has_moves(page, "a1 d4")

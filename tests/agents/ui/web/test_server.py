@@ -1,3 +1,4 @@
+import json
 import mimetypes
 import threading
 
@@ -19,6 +20,12 @@ def client():
     with TestClient(app, base_url="http://127.0.0.1:8444") as client:
         yield client
         released.set()
+
+
+@pytest.fixture
+def patient():
+    app = make_app({}, Analyst(load("pretrained,sims=16")), Choices(), seconds=600)
+    return TestClient(app, base_url="http://127.0.0.1:8444")
 
 
 def test_an_agent_moves(client):
@@ -55,6 +62,26 @@ def test_only_named_agents_and_real_positions_are_taken(client, turn):
 )
 def test_a_foreign_host_or_origin_is_refused(client, headers):
     assert client.get("/api/setup", headers=headers).status_code == 403
+
+
+def test_analysis_keeps_its_released_fields_and_bounds_its_effort(patient):
+    def ask(**more):
+        return patient.post("/api/analyse", json={"moves": "a1 d4 d1"} | more)
+
+    first, deeper = ask().json(), ask(effort=4).json()
+    assert first.keys() >= {"value", "proved", "pegs", "line"}
+    assert first["pegs"][0].keys() >= {"peg", "prior", "visits", "value", "proved"}
+    assert deeper["pegs"][0]["visits"] == 4 * first["pegs"][0]["visits"]
+    assert [ask(effort=effort).status_code for effort in (0, 65, "2")] == [422] * 3
+
+
+def test_exported_games_read_back_and_illegal_ones_are_refused(client):
+    game = {"moves": "a1d4", "players": ["é", "\ud800"], "forfeit": "late"}
+    headers = {"Content-Type": "application/json"}
+    [record] = client.post("/api/export", content=json.dumps([game]), headers=headers).json()
+    [back] = client.post("/api/records", content=json.dumps(record)).json()
+    assert (back["moves"], back["players"], back["winner"]) == ([0, 15], game["players"], 1)
+    assert client.post("/api/export", json=[{"moves": "a1" * 5}]).status_code == 400
 
 
 def test_requests_are_bounded_in_size(client):
