@@ -13,7 +13,7 @@ from itertools import product
 PEGS = 16
 CELLS = 64
 PEG_ZERO = 0x0001_0001_0001_0001
-"""The four cells of peg 0. Budget left by a peg to get that peg's cells."""
+"""The four cells of peg 0. Shift left by a peg to get that peg's cells."""
 
 
 def coordinates(cell: int) -> tuple[int, int, int]:

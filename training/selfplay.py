@@ -7,8 +7,10 @@ from typing import Annotated
 from typer import Option
 
 from agents._support.commands import run
+from agents._support.machine import usable_cores
 from training import train
 from training.config.files import parse_overrides, to_toml
+from training.config.sizing import sized
 from training.runs.folder import RunFolder
 from training.runs.resume import resolve_config
 from training.runs.saved_state import StateStore
@@ -40,7 +42,8 @@ def main(
         folder = RunFolder(run_dir) if run_dir else None
         saved = StateStore(folder.state_folder).load() if folder else None
         keys = saved.header["config"] if saved else None
-        print(to_toml(resolve_config(folder, keys, config, overrides)), end="")
+        resolved = resolve_config(folder, keys, config, overrides)
+        print(to_toml(sized(resolved, resolved.workers or usable_cores())), end="")
         return
     trained = train(config, run_dir, overrides=overrides, progress=True, ray=ray)
     if trained.metrics:

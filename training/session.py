@@ -6,25 +6,19 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 
-import numpy as np
 import torch
 
 from agents._support.commands import STOP_SIGNALS
-from agents._support.machine import usable_cores
 from agents._support.torch_state import thread_count_kept
 from agents.network.checkpoint import Checkpoint, find_checkpoint, load_checkpoint
-from agents.network.evaluators import make_evaluator
 from stackers_env.errors import InputError
+from training.allocation import allocated
 from training.callbacks.base import Callback, watching
 from training.callbacks.monitor import Monitor
 from training.callbacks.tensorboard import TensorBoard
 from training.config import Config
-from training.hardware import check_memory, choose_precisions, find_device
+from training.hardware import check_memory, choose_device
 from training.judging.report import write_report
-from training.learning.replay import make_batch
-from training.learning.targets import GAME, SAMPLE, samples_from
-from training.play.pool import LocalPool, Pool
-from training.play.worker import Worker
 from training.runs.folder import RunFolder
 from training.runs.run import LiveRun, Run
 from training.runs.saved_state import Snapshot, StateStore
@@ -64,33 +58,6 @@ def _starting_checkpoint(config: Config) -> Checkpoint:
     return checkpoint
 
 
-def _open_pool(config: Config, device: str, threads: int, ray_address: str | None) -> Pool:
-    if ray_address:
-        from training.play.cluster import RayPool
-
-        torch.set_num_threads(threads)
-        return RayPool(config, ray_address)
-    # Workers that call torch would each start as many threads as the learner has.
-    learners_share = max(1, threads // 2) if config.selfplay.precision == "int8" else 1
-    torch.set_num_threads(min(learners_share, usable_cores()))
-    return LocalPool(config, threads, learners_share, device)
-
-
-def _compile(state: TrainingState, device: str) -> None:
-    """Call each kernel once, so that compiling is not counted as training time."""
-    config = state.config
-    tiny = config.model_copy(
-        update={
-            "selfplay": config.selfplay.model_copy(update={"parallel_games": 1}),
-            "search": config.search.model_copy(update={"simulations": 1}),
-        }
-    )
-    evaluator = make_evaluator(config.network, state.playing, config.selfplay.precision, device)
-    Worker(tiny, np.random.default_rng(0)).play_move(evaluator, lambda: False)
-    samples_from(np.zeros(0, GAME), config.learning.result_weight, config.knowledge)
-    state.learner.warm_up(make_batch(np.zeros(2, SAMPLE), np.zeros(2, np.int64), config.knowledge))
-
-
 def run_session(
     config: Config,
     folder: RunFolder,
@@ -99,22 +66,20 @@ def run_session(
     callbacks: Sequence[Callable[[Run], object]],
     ray_address: str | None,
 ) -> Run:
-    device = find_device(config.device)
-    threads = usable_cores() if ray_address else config.workers or usable_cores()
-    check_memory(config, threads)
+    check_memory(config, 1)  # before any probe builds the network
     start = _starting_checkpoint(config) if config.start_from and not saved else None
 
     with ExitStack() as stack:
         stack.enter_context(thread_count_kept())
         torch.set_num_threads(1)
-        config = choose_precisions(config, device)
-        pool = stack.enter_context(closing(_open_pool(config, device, threads, ray_address)))
-        state = TrainingState(config, folder, store, pool, device)
+        device = choose_device(config)
+        config, pool, learner = stack.enter_context(allocated(config, device, ray_address))
+        state = TrainingState(config, folder, store, pool, learner)
         if saved:
             state.restore(saved)
         elif start:
             state.start_from(start)
-        _compile(state, device)
+        pool.start(state.playing)
         folder.write_config(config)
         folder.roll_back(state.progress.iteration)
 

@@ -5,7 +5,6 @@ from dataclasses import asdict
 
 import numpy as np
 import psutil
-import torch
 
 from agents.network.checkpoint import Checkpoint
 from training.config import Config
@@ -25,11 +24,10 @@ _SHORTEST_STRETCH = 0.05  # seconds
 
 class TrainingState:
     def __init__(
-        self, config: Config, folder: RunFolder, store: StateStore, pool: Pool, device: str
+        self, config: Config, folder: RunFolder, store: StateStore, pool: Pool, learner: Learner
     ) -> None:
-        self.config, self.pool = config, pool
+        self.config, self.pool, self.learner = config, pool, learner
         self.progress = Progress()
-        self.learner = Learner(config, torch.device(device), config.learning.precision)
         self.replay = Replay(config.learning.window, config.learning.window_share)
         self.rng = np.random.default_rng([config.seed, 0])
         self.playing = self.learner.weights()
@@ -56,7 +54,7 @@ class TrainingState:
         steps = max(1, round(new_samples * learning.reuse / learning.batch_size))
         progress.steps_owed = steps if len(self.replay) else 0
         progress.losses, progress.started_at = [], progress.seconds
-        self.played = combine([])
+        self.played, self.pool.waited = combine([]), 0.0
 
     def next_pause(self) -> float:
         """When to look up from the work, to save or to finish."""
@@ -84,6 +82,7 @@ class TrainingState:
             **progress.mean_losses(),
             "learning_rate": self.learner.learning_rate(progress.share_done(self.config)),
             "workers": self.pool.size,
+            "waiting_share": self.pool.waited / seconds,
             "memory_mb": psutil.Process().memory_info().rss // 2**20,
         }
         if len(games):

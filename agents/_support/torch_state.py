@@ -18,12 +18,17 @@ if hasattr(os, "register_at_fork"):
 @contextmanager
 def seeded(seed: int, device: torch.device | None = None) -> Iterator[None]:
     """Seed the global generator, which is where modules get their first weights and dropout."""
-    gpus = [device] if device and device.type == "cuda" else []
-    with _generator_lock, torch.random.fork_rng(gpus):
+    kind = device.type if device and device.type in ("cuda", "mps") else None
+    with (
+        _generator_lock,
+        torch.random.fork_rng([device] if kind else [], device_type=kind or "cuda"),
+    ):
         torch.default_generator.manual_seed(seed)
-        for gpu in gpus:
-            with torch.cuda.device(gpu):
+        if kind == "cuda":
+            with torch.cuda.device(device):
                 torch.cuda.manual_seed(seed)
+        elif kind == "mps":
+            torch.mps.manual_seed(seed)
         yield
 
 

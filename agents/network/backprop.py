@@ -5,6 +5,8 @@ repeats one block of weights for each orientation of the board, with its inputs 
 sums read that block alone, and the gradient goes straight back into it.
 """
 
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,6 +37,9 @@ class _Active(NamedTuple):
     starts: NDArray[np.uintp]
     indices: Indices
     values: Floats
+
+
+_Saved = tuple[_Active, NDArray[np.uint32], Floats]  # a layer's inputs, places and weights
 
 
 def _room_for(rows: int, inputs: int) -> _Active:
@@ -70,7 +75,9 @@ def _list_positive(units: Floats, active: _Active) -> None:
 
 
 @kernel
-def _add_products(active: _Active, places: NDArray[np.uint32], weights: Floats, out: Floats) -> None:
+def _add_products(
+    active: _Active, places: NDArray[np.uint32], weights: Floats, out: Floats
+) -> None:
     for row in range(len(out)):
         for tile in range(len(places)):
             sums = out[row, tile * _AT_ONCE :]
@@ -168,7 +175,7 @@ class _Layer:
         places[rows] = sources[:, :, None] * vectors + np.arange(vectors)
         self._places = places.reshape(len(places), -1, _AT_ONCE).swapaxes(0, 1).copy()
 
-    def forward(self, active: _Active, weight: Floats, bias: Floats, out: Floats) -> Any:
+    def forward(self, active: _Active, weight: Floats, bias: Floats, out: Floats) -> _Saved:
         """Adds to `out`, and returns what `backward` needs."""
         block = aligned_zeros((self._inputs, self._padded), np.float32)
         block[:, : self._units] = weight.reshape(self._units, -1).T
@@ -179,7 +186,7 @@ class _Layer:
         _add_products(*saved, _vectors(out))
         return saved
 
-    def backward(self, saved: Any, by_output: Floats, by_input: Floats) -> list[Floats]:
+    def backward(self, saved: _Saved, by_output: Floats, by_input: Floats) -> list[Floats]:
         """Adds to `by_input`, and returns the gradients by the weights and the biases."""
         by_block = aligned_zeros((self._inputs, self._padded), np.float32)
         _add_gradients(*saved, _vectors(by_output), by_block.reshape(-1, LANES), by_input)
@@ -192,63 +199,90 @@ def _positive(units: Floats) -> _Active:
     return active
 
 
+class _Trace(NamedTuple):
+    """What a forward pass leaves for the backward one."""
+
+    layers: list[_Saved]
+    units: Floats  # that enter the head
+    wanted: Indices
+    head: Floats
+
+
 class SparseMLP:
     """Calls a `CellPolicyMLP` on positions. Autograd and optimisers see its own parameters."""
 
-    def __init__(self, design: NetworkConfig, network: nn.Module) -> None:
-        *trunk, self.head = layer_sharing(design)
-        self.layers = [_Layer(sharing, index == 0) for index, sharing in enumerate(trunk)]
-        self.features = design.features
+    def __init__(self, design: NetworkConfig, network: nn.Module, threads: int = 1) -> None:
+        *trunk, self._head = layer_sharing(design)
+        self._layers = [_Layer(sharing, index == 0) for index, sharing in enumerate(trunk)]
+        self._features = design.features
         self._parameters = list(network.parameters())
+        self.threads = threads
+        self.map: Any = map if threads == 1 else ThreadPoolExecutor(threads).map
 
     def __call__(self, discs: Discs) -> tuple[Tensor, Tensor]:
         outputs: tuple[Tensor, Tensor] = _Pass.apply(self, discs, *self._parameters)
         return outputs
 
-
-class _Pass(torch.autograd.Function):
-    @staticmethod
-    def forward(context: Any, mlp: SparseMLP, discs: Discs, *parameters: Tensor) -> Any:
-        weights, biases = ([p.numpy() for p in parameters[first::2]] for first in (0, 1))
-        size, width, saved = len(discs), mlp.layers[0].width, []
+    def forward(self, parameters: list[Floats], discs: Discs) -> tuple[Floats, _Trace]:
+        weights, biases = parameters[::2], parameters[1::2]
+        saved: list[_Saved] = []
+        size, width = len(discs), self._layers[0].width
 
         def add_layer(active: _Active, out: Floats) -> Floats:
             n = len(saved)
-            saved.append(mlp.layers[n].forward(active, weights[n], biases[n], out))
+            saved.append(self._layers[n].forward(active, weights[n], biases[n], out))
             return out
 
-        features, wanted = _room_for(size, SIZES[mlp.features]), np.empty((size, _OUTPUTS), "i4")
-        _list_features(discs, mlp.features == "lines", features, wanted)
+        features, wanted = _room_for(size, SIZES[self._features]), np.empty((size, _OUTPUTS), "i4")
+        _list_features(discs, self._features == "lines", features, wanted)
         stream = add_layer(features, aligned_zeros((size, width), np.float32))
-        while len(saved) < len(mlp.layers):
+        while len(saved) < len(self._layers):
             inner = add_layer(_positive(stream), aligned_zeros((size, width), np.float32))
             add_layer(_positive(inner), stream)
 
-        head = aligned_zeros((len(mlp.head.bias), width), np.float32)
-        head[:, mlp.layers[0].columns] = weights[-1][mlp.head.weight]
+        head = aligned_zeros((len(self._head.bias), width), np.float32)
+        head[:, self._layers[0].columns] = weights[-1][self._head.weight]
         at_head = _vectors(np.maximum(stream, 0, out=stream)), wanted, _vectors(head)
         outputs = np.zeros((size, _OUTPUTS), np.float32)
-        _head_outputs(*at_head, biases[-1][mlp.head.bias], outputs)
-        context.mlp, context.saved, context.at_head = mlp, saved, at_head
-        return torch.from_numpy(outputs[:, :PEGS].copy()), torch.from_numpy(outputs[:, PEGS:].copy())
+        _head_outputs(*at_head, biases[-1][self._head.bias], outputs)
+        return outputs, _Trace(saved, *at_head)
 
-    @staticmethod
-    def backward(context: Any, *by_outputs: Tensor) -> tuple[Tensor | None, ...]:
-        mlp, saved, (units, wanted, head) = context.mlp, context.saved, context.at_head
-        shape = len(units), mlp.layers[0].width
+    def backward(self, trace: _Trace, by_output: Floats) -> list[Floats]:
+        """The gradient by each parameter."""
+        (saved, units, wanted, head), layers = trace, self._layers
+        shape = len(units), layers[0].width
         by_stream, by_head = aligned_zeros(shape, np.float32), aligned_zeros(head.shape, np.float32)
-        by_output = np.concatenate([part.numpy() for part in by_outputs], axis=1)
-        by_output, by_bias = np.ascontiguousarray(by_output), np.zeros(len(head), np.float32)
+        by_bias = np.zeros(len(head), np.float32)
         _head_gradients(units, wanted, head, by_output, by_head, by_bias, _vectors(by_stream))
         by_stream *= units.reshape(shape) > 0
-        by_head = by_head.reshape(len(head), -1)[:, mlp.layers[0].columns]
+        by_head = by_head.reshape(len(head), -1)[:, layers[0].columns]
         gradients = [
             np.bincount(places.ravel(), values.ravel()).astype(np.float32)
-            for places, values in zip(mlp.head, (by_head, by_bias), strict=True)
+            for places, values in zip(self._head, (by_head, by_bias), strict=True)
         ]
         for outer in range(len(saved) - 1, 0, -2):
             by_inner = aligned_zeros(shape, np.float32)
-            gradients[:0] = mlp.layers[outer].backward(saved[outer], by_stream, by_inner)
-            gradients[:0] = mlp.layers[outer - 1].backward(saved[outer - 1], by_inner, by_stream)
-        gradients[:0] = mlp.layers[0].backward(saved[0], by_stream, by_stream[:0])
+            gradients[:0] = layers[outer].backward(saved[outer], by_stream, by_inner)
+            gradients[:0] = layers[outer - 1].backward(saved[outer - 1], by_inner, by_stream)
+        return layers[0].backward(saved[0], by_stream, by_stream[:0]) + gradients
+
+
+class _Pass(torch.autograd.Function):
+    """Each thread takes a share of the batch's rows, and their gradients are added up."""
+
+    @staticmethod
+    def forward(context: Any, mlp: SparseMLP, discs: Discs, *parameters: Tensor) -> Any:
+        forward = partial(mlp.forward, [parameter.numpy() for parameter in parameters])
+        shares = np.array_split(discs, min(mlp.threads, len(discs)))
+        context.mlp, (parts, context.traces) = mlp, zip(*mlp.map(forward, shares), strict=True)
+        outputs = np.split(np.concatenate(parts), [PEGS], axis=1)
+        return tuple(torch.from_numpy(output.copy()) for output in outputs)
+
+    @staticmethod
+    def backward(context: Any, *by_outputs: Tensor) -> tuple[Tensor | None, ...]:
+        mlp, by_output = context.mlp, torch.cat(by_outputs, dim=1).contiguous().numpy()
+        shares = mlp.map(
+            mlp.backward, context.traces, np.array_split(by_output, len(context.traces))
+        )
+        gradients = (reduce(np.add, parts) for parts in zip(*shares, strict=True))
         return None, None, *map(torch.from_numpy, gradients)

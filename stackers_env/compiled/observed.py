@@ -10,7 +10,7 @@ from stackers_env.errors import InputError
 from stackers_env.geometry import CELLS, PEGS
 from stackers_env.layouts import disc_masks
 
-_IMPOSSIBLE, _UNFINISHED, _OVER = range(3)
+_NO_FAULT, _IMPOSSIBLE, _OVER = range(3)
 
 
 @kernel
@@ -22,16 +22,15 @@ def _has_row(discs: Bits) -> bool:
 
 
 @kernel
-def _classify(discs: Discs, stages: NDArray[np.int8]) -> None:
+def _first_fault(discs: Discs) -> tuple[int, int]:
     for row in range(len(discs)):
         me, you = discs[row, 0], discs[row, 1]
         taken = me | you
         if _has_row(me) or _has_row(you) or count(taken) == CELLS:
-            stages[row] = _OVER
-        elif me & you or taken >> LEVEL & ~taken or not 0 <= count(you) - count(me) <= 1:
-            stages[row] = _IMPOSSIBLE
-        else:
-            stages[row] = _UNFINISHED
+            return _OVER, row
+        if me & you or taken >> LEVEL & ~taken or not 0 <= count(you) - count(me) <= 1:
+            return _IMPOSSIBLE, row
+    return _NO_FAULT, 0
 
 
 def unfinished(discs: ArrayLike) -> Discs:
@@ -39,12 +38,10 @@ def unfinished(discs: ArrayLike) -> Discs:
     discs = np.ascontiguousarray(discs)
     if discs.dtype != Bits or discs.shape[1:] != (2,):
         raise InputError(f"positions are uint64 [n, 2], not {discs.dtype} {list(discs.shape)}")
-    stages = np.empty(len(discs), np.int8)
-    _classify(discs, stages)
-    if (stages != _UNFINISHED).any():
-        row = int((stages != _UNFINISHED).argmax())
-        if stages[row] == _OVER:
-            raise InputError(f"position {row}: the game is already over")
+    fault, row = _first_fault(discs)
+    if fault == _OVER:
+        raise InputError(f"position {row}: the game is already over")
+    if fault == _IMPOSSIBLE:
         raise InputError(f"position {row} is not a board as the player to move sees it")
     return discs
 

@@ -2,6 +2,7 @@
 
 import math
 import time
+from statistics import fmean
 from typing import Any
 
 from rich.console import Console, Group, RenderableType
@@ -18,6 +19,8 @@ from training.runs.run import LiveRun, Run
 
 _SECONDS_BETWEEN_LINES = 10
 _SECONDS_BETWEEN_FRAMES = 0.5
+_SECONDS_BEFORE_ADVICE = 15
+_LONG_WAIT = 0.2  # of the time
 _TITLES = {"policy_loss": "policy loss", "value_loss": "value loss"}
 
 
@@ -41,6 +44,7 @@ class Display(Callback):
         self._live: Live | None = None
         self._cell: Any = None
         self._shown_at = -math.inf
+        self._waits: list[Row] | None = []  # until the advice is given
 
     def on_start(self, run: Run) -> None:
         assert isinstance(run, LiveRun)
@@ -68,6 +72,22 @@ class Display(Callback):
         gap = _SECONDS_BETWEEN_FRAMES if self._cell else _SECONDS_BETWEEN_LINES
         if self._updated_at - self._shown_at >= gap:
             self._show()
+        self._advise(self._latest)
+
+    def _advise(self, row: Row) -> None:
+        if self._waits is None:
+            return
+        self._waits.append(row)
+        if row["seconds"] - self._waits[0]["seconds"] < _SECONDS_BEFORE_ADVICE:
+            return
+        share, self._waits = fmean(row["waiting_share"] for row in self._waits), []
+        if share > _LONG_WAIT:
+            self._waits = None
+            simulations = round(self._config.search.simulations / max(1 - share, 0.1))
+            say(
+                f"The workers wait for the learner {share:.0%} of the time. To use them, raise "
+                f"search.simulations to about {simulations:,}, or lower learning.reuse."
+            )
 
     def on_end(self, run: Run, error: BaseException | None) -> None:
         assert isinstance(run, LiveRun)

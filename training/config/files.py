@@ -188,5 +188,10 @@ def make_config(keys: Keys) -> Config:
         raise InputError(f"{key}.{reason}" if key else reason) from None
 
 
+def changed(config: Config, keys: Keys) -> Config:
+    """Keys that were left at their defaults stay so."""
+    return make_config(keys_of(config, only_set=True) | keys)
+
+
 def to_toml(config: Config | Keys) -> str:
     return tomli_w.dumps(_nested(keys_of(config) if isinstance(config, Config) else config))

@@ -7,9 +7,15 @@ from agents.network.checkpoint import find_checkpoint, load_checkpoint
 from stackers_env.files import StrPath
 from training.config.files import FIELDS, Keys, is_shipped, keys_of, make_config, read_keys, typed
 from training.config.schema import Config
+from training.config.sizing import SIZED
 
 _LIMITS = {"minutes", "iterations"}
-_PRECISIONS = ("selfplay.precision", "learning.precision")
+_RETUNED = (
+    *("search.exploration", "learning.learning_rate"),
+    *("learning.weight_decay", "learning.averaging"),
+)
+# A run keeps what it has for these, even if the defaults are for another machine or release.
+_KEPT = ("network.", "selfplay.precision", "learning.precision", *SIZED, *_RETUNED)
 
 
 def load_config(
@@ -40,18 +46,21 @@ def layered(
 def _read(source: Config | StrPath) -> tuple[Keys, Keys]:
     """The keys that the user chose, and the network that `start_from` may overrule.
 
-    A precision or a network key that is merely at its default is in neither.
+    A key of `_KEPT` that is merely at its default is in neither.
     """
     if isinstance(source, Config):
         keys, chosen = keys_of(source), set(keys_of(source, only_set=True))
     else:
         keys = read_keys(source)
         chosen = set() if is_shipped(source) else set(keys)
-    open_keys = {k for k in keys.keys() - chosen if k.startswith("network.") or k in _PRECISIONS}
-    return (
-        {key: value for key, value in keys.items() if key not in open_keys},
-        {key: keys[key] for key in open_keys if keys[key] != FIELDS[key].default},
-    )
+    given: Keys = {}
+    suggested: Keys = {}
+    for key, value in keys.items():
+        if key in chosen or not key.startswith(_KEPT):
+            given[key] = value
+        elif value != FIELDS[key].default:
+            (suggested if key.startswith("network.") else given)[key] = value
+    return given, suggested
 
 
 def _network_of(start_from: Any) -> Keys:

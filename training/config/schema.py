@@ -18,18 +18,18 @@ class Section(BaseModel):
 
 
 class SelfPlaySection(Section):
-    parallel_games: int = Field(128, ge=1, le=1_000_000)
-    moves_per_iteration: int = Field(4096, ge=1, le=100_000_000)
+    parallel_games: int = Field(256, ge=1, le=1_000_000)
+    moves_per_iteration: int = Field(8192, ge=1, le=100_000_000)
     random_opening_moves: int = Field(6, ge=0, le=32)
     precision: Literal["auto", "float32", "bfloat16", "int8"] = "auto"
 
 
 class LearningSection(Section):
-    batch_size: int = Field(256, ge=2, le=1_000_000)
+    batch_size: int = Field(512, ge=2, le=1_000_000)
     reuse: float = Field(3.0, gt=0, le=1000)
     learning_rate: float = Field(4e-3, gt=0, le=1e6)
     weight_decay: float = Field(0.05, ge=0, le=1)
-    averaging: float = Field(0.99, ge=0, lt=1)
+    averaging: float = Field(0.98, ge=0, lt=1)
     result_weight: float = Field(0.92, ge=0, le=1)
     window: int = Field(1_000_000, ge=100, le=10_000_000_000)
     window_share: float = Field(0.3, gt=0, le=1)
@@ -63,7 +63,9 @@ class Config(Section):
     seed: int = Field(0, ge=0, le=2**63 - 1)
     workers: int = Field(0, ge=0, le=1024)
     device: str = Field(
-        "auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$", description="auto, cpu, cuda or cuda:N"
+        "auto",
+        pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$",
+        description="auto, cpu, mps, cuda or cuda:N",
     )
     knowledge: bool = True
     start_from: str = ""

@@ -29,13 +29,19 @@ from training.runs.saved_state import prefixed, under
 _WARM_UP_STEPS = 50
 _FINAL_RATE = 0.02
 _MAX_GRADIENT_NORM = 2.0
-_SPARSE = ("cpu", "float32")
 
 Losses = dict[str, float]
 
 
+def learns_sparsely(config: Config, device: str, precision: str) -> bool:
+    return config.network.is_compilable and (device, precision) == ("cpu", "float32")
+
+
 class Learner:
-    def __init__(self, config: Config, device: torch.device, precision: str) -> None:
+    def __init__(
+        self, config: Config, device: torch.device, precision: str, threads: int = 1
+    ) -> None:
+        """`threads` is for the sparse passes. Torch has its own count."""
         self.steps = 0
         self._config = config
         self._device = device
@@ -44,8 +50,9 @@ class Learner:
         self._parameters = list(self._network.parameters())
         self._average = deepcopy(self._network)
         self._means = list(self._average.parameters())
-        is_sparse = config.network.is_compilable and (device.type, precision) == _SPARSE
-        self._sparse = SparseMLP(config.network, self._network) if is_sparse else None
+        self._sparse = None
+        if learns_sparsely(config, device.type, precision):
+            self._sparse = SparseMLP(config.network, self._network, threads)
         loss = config.learning.loss
         self._loss = default_loss if loss == "default" else import_callable(loss)
         self._optimiser = self._make_optimiser()

@@ -4,15 +4,19 @@ Each core of the cluster runs one actor, and each actor always has one request t
 trainer never waits for a particular actor, so slow, lost and new ones need no special handling.
 """
 
+import hashlib
 import logging
+import math
 import os
 import signal
 import socket
 import threading
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -20,12 +24,20 @@ import numpy as np
 
 from agents._support.archive import Arrays
 from agents._support.imports import missing_extra
-from agents.network.evaluators import make_evaluator
 from agents.search.evaluator import Evaluator
 from stackers_env.errors import InputError
 from training.config.schema import Config, LearningSection
-from training.play.pool import Budget, result_of
-from training.play.worker import PackedGames, Played, Worker, combine, pack_games, unpack_games
+from training.play.pool import Budget, evaluators_for, learn_beside, result_of
+from training.play.probe import with_selfplay_precision
+from training.play.worker import (
+    PackedGames,
+    Played,
+    Worker,
+    combine,
+    pack_games,
+    unpack_games,
+    warm_up,
+)
 from training.runs.saved_state import Snapshot
 
 os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
@@ -35,6 +47,7 @@ try:
 except ImportError:
     raise missing_extra("--ray", "ray") from None
 
+_PLAYING_CODE = "stackers_env/compiled", "agents/search", "agents/network", "training/play"
 _CONNECT_SECONDS = 5
 _POLL_SECONDS = 0.1
 _CENSUS_SECONDS = 1.0  # how often to look for new nodes
@@ -42,21 +55,33 @@ _PATIENCE_SECONDS = 120  # before saying that no games are arriving
 _REQUESTS_PER_ITERATION = 4  # for each actor; more keep the weights fresher but cost round trips
 
 
+def _playing_code() -> str:
+    """A digest of the source that decides what a worker plays and sends."""
+    root = Path(__file__).parents[2]
+    paths = (path for part in _PLAYING_CODE for path in sorted((root / part).rglob("[!.]*.py")))
+    return hashlib.sha256("".join(p.read_text("utf-8") for p in paths).encode()).hexdigest()[:12]
+
+
 class _RemoteWorker:
-    def __init__(self, config: Config) -> None:
-        self._config = config
+    def __init__(self, config: Config, trainers_code: str) -> None:
+        if (ours := _playing_code()) != trainers_code:
+            raise InputError(
+                f"{socket.gethostname()} has another version ({ours}, not {trainers_code})"
+            )
+        self._config = with_selfplay_precision(config, "cpu", cores=1)
         # Fresh entropy: a worker that replaces a lost one must not play the same games again.
         self._worker = Worker(config, np.random.default_rng())
         self._evaluator: Evaluator | None = None
 
-    def play(self, weights: Arrays | None, moves: int) -> PackedGames:
+    def play(self, weights: Arrays | None, turns: int) -> PackedGames:
+        """With no turns, it only compiles."""
         if weights is not None:
             weights = {name: array.copy() for name, array in weights.items()}  # Ray's are read-only
-            precision = self._config.selfplay.precision
-            self._evaluator = make_evaluator(self._config.network, weights, precision, "cpu")
+            [self._evaluator] = evaluators_for(self._config, weights, "cpu", [self._evaluator])
         assert self._evaluator is not None
-        rounds = max(1, moves // len(self._worker.games))
-        parts = [self._worker.play_move(self._evaluator, lambda: False) for _ in range(rounds)]
+        if not turns:
+            warm_up(self._config, self._evaluator)
+        parts = [self._worker.play_move(self._evaluator, lambda: False) for _ in range(turns)]
         return pack_games(combine(parts))
 
 
@@ -76,19 +101,37 @@ def _check_reachable(address: str) -> None:
         raise InputError(f"no Ray cluster answers at {address}: {error}") from None
 
 
-def _connect(address: str) -> None:
+@contextmanager
+def connected(address: str) -> Iterator[None]:
+    """A connection that was there before is used, and left open."""
+    if ray.is_initialized():
+        yield
+        return
     _check_reachable(address)
     handler = signal.getsignal(signal.SIGTERM)
-    ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
-    if handler is not None and threading.current_thread() is threading.main_thread():
-        signal.signal(signal.SIGTERM, handler)  # Ray installs its own
+    try:
+        try:
+            ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+        except (RuntimeError, ConnectionError) as error:  # as for another Ray or Python version
+            reason = " ".join(str(error).split())
+            raise InputError(f"cannot join the Ray cluster at {address}: {reason}") from None
+        if handler is not None and threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGTERM, handler)  # Ray installs its own
+        yield
+    finally:
+        ray.shutdown()
+
+
+def cluster_cores() -> int:
+    return int(ray.cluster_resources().get("CPU", 0))
 
 
 class RayPool:
     def __init__(self, config: Config, address: str) -> None:
-        self._is_our_connection = not ray.is_initialized()
-        if self._is_our_connection:
-            _connect(address)
+        self.waited = 0.0
+        self._connection = ExitStack()
+        self._connection.enter_context(connected(address))
+        self._code = _playing_code()
         # Workers do not learn, so a user's loss and optimiser need not travel.
         self._config = config.model_copy(update={"learning": LearningSection()})
         self._actor_class: Any = ray.remote(num_cpus=1)(_RemoteWorker)
@@ -104,12 +147,16 @@ class RayPool:
     def size(self) -> int:
         return len(self._working)
 
+    def start(self, weights: Arrays) -> None:
+        self.set_weights(weights)
+        self._collect(Budget(1, math.inf, lambda: self.size > 0))
+
     def set_weights(self, weights: Arrays) -> None:
         self._weights = ray.put(weights)
 
     def play(self, budget: Budget, meanwhile: Callable[[], None]) -> Played:
         collecting = self._collector.submit(self._collect, budget)
-        meanwhile()
+        self.waited += learn_beside([collecting], meanwhile)
         return result_of(collecting)
 
     def _collect(self, budget: Budget) -> Played:
@@ -128,22 +175,23 @@ class RayPool:
         return combine(parts)
 
     def _take_census(self) -> None:
-        """Keep one actor for each core that the cluster has now."""
+        """Keep an actor for each core, or as many as were asked for.
+
+        Those that find no core wait, and Ray's autoscaler sees them as demand.
+        """
         now = time.perf_counter()
         if now < self._next_census:
             return
         self._next_census = now + _CENSUS_SECONDS
-        cores = int(ray.cluster_resources().get("CPU", 0))
-        for _ in range(min(cores, self._config.workers or cores) - len(self._requests)):
-            self._request_games(self._actor_class.remote(self._config), None)
+        for _ in range((self._config.workers or cluster_cores() or 1) - len(self._requests)):
+            # It may be long in starting, and these weights stale by then, so it plays nothing yet.
+            self._request(self._actor_class.remote(self._config, self._code), None, turns=0)
         if now - self._last_heard > _PATIENCE_SECONDS:
             self._last_heard = now
             warnings.warn("no games are arriving; has the cluster a free core?", stacklevel=1)
 
-    def _request_games(self, actor: Any, its_weights: Any) -> None:
-        shares = _REQUESTS_PER_ITERATION * max(1, self.size)
-        moves = self._config.selfplay.moves_per_iteration // shares
-        request = actor.play.remote(None if its_weights is self._weights else self._weights, moves)
+    def _request(self, actor: Any, its_weights: Any, turns: int) -> None:
+        request = actor.play.remote(None if its_weights is self._weights else self._weights, turns)
         self._requests[request] = actor, self._weights
 
     def _receive(self, request: Any) -> Played:
@@ -163,7 +211,9 @@ class RayPool:
             return combine([])
         self._working.add(actor)
         self._last_heard = time.perf_counter()
-        self._request_games(actor, its_weights)
+        selfplay, requests = self._config.selfplay, _REQUESTS_PER_ITERATION * self.size
+        turns = selfplay.moves_per_iteration // (requests * selfplay.parallel_games)
+        self._request(actor, its_weights, max(1, turns))
         return unpack_games(packed)
 
     def state(self) -> Snapshot:
@@ -178,5 +228,4 @@ class RayPool:
         self._collector.shutdown()
         for actor, _ in self._requests.values():
             ray.kill(actor)
-        if self._is_our_connection:
-            ray.shutdown()
+        self._connection.close()

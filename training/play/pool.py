@@ -6,18 +6,20 @@ The search runs without the GIL, so threads are enough, and none can outlive the
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from typing import NamedTuple, Protocol, TypeVar
+from functools import partial
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
 from agents._support.archive import Arrays
 from agents.network.evaluators import make_evaluator
+from agents.network.int8.sparse import Int8Network
 from agents.search.evaluator import Evaluator
 from training.config.schema import Config
 from training.learning.targets import GAME
-from training.play.worker import Played, Worker, combine
+from training.play.worker import Played, Worker, combine, warm_up
 from training.runs.saved_state import Snapshot, pack, unpack
 
 Result = TypeVar("Result")
@@ -29,6 +31,29 @@ def result_of(future: Future[Result]) -> Result:
     return future.result()
 
 
+def learn_beside(jobs: Sequence[Future[Any]], learn: Callable[[], None]) -> float:
+    """Call `learn`, and return for how many seconds it went on after the last of `jobs`."""
+    ends: list[float] = []
+    for job in jobs:
+        job.add_done_callback(lambda _: ends.append(time.perf_counter()))
+    learn()
+    return time.perf_counter() - max(ends) if jobs and len(ends) == len(jobs) else 0.0
+
+
+def evaluators_for(
+    config: Config, weights: Arrays, device: str, earlier: Sequence[Evaluator | None]
+) -> list[Evaluator]:
+    """One in place of each of `earlier`. In int8 they share one compiled copy of the weights."""
+    make = partial(make_evaluator, config.network, weights, config.selfplay.precision, device)
+    shared = make() if config.selfplay.precision == "int8" else None
+    return [
+        old.with_weights_of(shared)
+        if isinstance(old, Int8Network) and isinstance(shared, Int8Network)
+        else make()
+        for old in earlier
+    ]
+
+
 class Budget(NamedTuple):
     """A stretch of self-play. It ends with whichever limit comes first."""
 
@@ -38,9 +63,15 @@ class Budget(NamedTuple):
 
 
 class Pool(Protocol):
+    waited: float
+    """Seconds in which the workers were done and the learner was not. The trainer resets it."""
+
     @property
     def size(self) -> int:
         """How many workers there are now."""
+
+    def start(self, weights: Arrays) -> None:
+        """Set the first weights, and return once a worker has compiled its search."""
 
     def set_weights(self, weights: Arrays) -> None: ...
 
@@ -57,12 +88,12 @@ class Pool(Protocol):
 class LocalPool:
     def __init__(self, config: Config, threads: int, learners_share: int, device: str) -> None:
         """`learners_share` of the threads stay idle while the learner has work."""
-        self.size = threads
+        self.size, self.waited = threads, 0.0
         self._config = config
         self._device = device
         self._learners_share = learners_share
         self._threads = ThreadPoolExecutor(threads)
-        self._evaluators: list[Evaluator] = []
+        self._evaluators: dict[Worker, Evaluator] = {}  # its memo holds that worker's games
         self._idle = deque(self._new_worker(index) for index in range(threads))
         self._lock = threading.Lock()
         self._moves_left = 0
@@ -70,25 +101,26 @@ class LocalPool:
     def _new_worker(self, index: int) -> Worker:
         return Worker(self._config, np.random.default_rng([self._config.seed, 1, index]))
 
+    def start(self, weights: Arrays) -> None:
+        self.set_weights(weights)
+        warm_up(self._config, self._evaluators[self._idle[0]])
+
     def set_weights(self, weights: Arrays) -> None:
-        config = self._config
-        self._evaluators = [
-            make_evaluator(config.network, weights, config.selfplay.precision, self._device)
-            for _ in range(self.size)
-        ]
+        earlier = [self._evaluators.get(worker) for worker in self._idle]
+        newer = evaluators_for(self._config, weights, self._device, earlier)
+        self._evaluators = dict(zip(self._idle, newer, strict=True))
 
     def play(self, budget: Budget, meanwhile: Callable[[], None]) -> Played:
+        def submit(threads: int) -> list[Future[list[Played]]]:
+            return [self._threads.submit(self._work, budget) for _ in range(threads)]
+
         self._moves_left = budget.moves
-        late, early = (
-            self._evaluators[: self._learners_share],
-            self._evaluators[self._learners_share :],
-        )
-        jobs = [self._threads.submit(self._work, evaluator, budget) for evaluator in early]
-        meanwhile()
-        jobs += [self._threads.submit(self._work, evaluator, budget) for evaluator in late]
+        jobs = submit(self.size - self._learners_share)
+        self.waited += learn_beside(jobs, meanwhile)
+        jobs += submit(self._learners_share)
         return combine([played for job in jobs for played in result_of(job)])
 
-    def _work(self, evaluator: Evaluator, budget: Budget) -> list[Played]:
+    def _work(self, budget: Budget) -> list[Played]:
         parts = []
         while not budget.should_stop():
             with self._lock:
@@ -96,7 +128,7 @@ class LocalPool:
                     break
                 worker = self._idle.popleft()
                 self._moves_left -= len(worker.games)
-            parts.append(worker.play_move(evaluator, budget.should_stop))
+            parts.append(worker.play_move(self._evaluators[worker], budget.should_stop))
             # A worker that was stopped keeps its turn, so that resuming changes nothing.
             (self._idle.append if parts[-1].moves else self._idle.appendleft)(worker)
             if time.perf_counter() >= budget.until:

@@ -14,10 +14,13 @@ from stackers_env.compiled.bits import NONE, has, lowest
 from stackers_env.compiled.jit import kernel
 from stackers_env.compiled.rules import Discs, Position, discs_of, landing, play, position_of
 from stackers_env.geometry import CELLS, PEGS
+from training.config.files import changed
 from training.config.schema import Config
 from training.learning.targets import GAME, POLICY_STEPS, Games
 
-_NO_GAME = np.zeros((), GAME)
+Integers = NDArray[np.int64]
+
+_NO_GAME = np.zeros(1, GAME)
 
 
 class Played(NamedTuple):
@@ -50,8 +53,10 @@ def unpack_games(packed: PackedGames) -> Played:
 
 @kernel
 def _record_moves(
-    games: Games, discs: Discs, results: NDArray[np.void], ended: NDArray[np.bool_]
-) -> None:
+    games: Games, discs: Discs, results: NDArray[np.void], ended: Integers
+) -> tuple[int, int]:
+    """Lists the games that `ended`. Returns their number, and that of all the simulations."""
+    endings = simulations = 0
     for slot in range(len(games)):
         game, result = games[slot], results[slot]
         ply = game.length
@@ -65,23 +70,32 @@ def _record_moves(
         cell = lowest(landing(position, result.peg))
         if has(position.my_wins, cell):
             game.result = -1 if ply % 2 else 1
-        ended[slot] = game.result != 0 or game.length == CELLS
+        ended[endings] = slot
+        endings += game.result != 0 or game.length == CELLS
+        simulations += result.simulations
         after = play(position, cell)
         discs[slot, 0], discs[slot, 1] = after.me, after.you
+    return endings, simulations
 
 
 @kernel
-def _play_opening(games: Games, discs: Discs, slot: int, pegs: NDArray[np.int64]) -> None:
-    """Play those of `pegs` that are legal and do not end the game."""
-    game, position = games[slot], Position(NONE, NONE, NONE, NONE)
-    for index in range(len(pegs)):
-        cell = landing(position, pegs[index]) & ~position.my_wins
-        if cell:
-            position = play(position, lowest(cell))
-            game.moves[game.length] = pegs[index]
-            game.length += 1
-    game.opening = game.length
-    discs[slot, 0], discs[slot, 1] = position.me, position.you
+def _play_openings(
+    games: Games, discs: Discs, slots: Integers, draws: NDArray[np.float64], blank: Games
+) -> None:
+    """A row of `draws` picks a length and some pegs. Those that are full or win are left out."""
+    for index in range(len(slots)):
+        slot, draw = slots[index], draws[index]
+        games[slot] = blank[0]
+        game, position = games[slot], Position(NONE, NONE, NONE, NONE)
+        for move in range(int(draw[0] * len(draw))):
+            peg = int(draw[1 + move] * PEGS)
+            cell = landing(position, peg) & ~position.my_wins
+            if cell:
+                position = play(position, lowest(cell))
+                game.moves[game.length] = peg
+                game.length += 1
+        game.opening = game.length
+        discs[slot, 0], discs[slot, 1] = position.me, position.you
 
 
 class Worker:
@@ -92,30 +106,28 @@ class Worker:
         self.rng = rng
         self._search = MCTS(config.search_settings())
         self.games: Games = np.zeros(config.selfplay.parallel_games, GAME)
-        self._discs = np.zeros((len(self.games), 2), np.uint64)
-        for slot in range(len(self.games)):
-            self._start_game(slot)
+        self.discs = np.zeros((len(self.games), 2), np.uint64)
+        self._start_games(np.arange(len(self.games)))
 
     def take_over(self, games: Games) -> None:
         """Carry on with games that were saved in progress."""
         self.games = games.copy()
-        self._discs = discs_of([Board.from_moves(g["moves"][: g["length"]]) for g in games])
+        self.discs = discs_of([Board.from_moves(g["moves"][: g["length"]]) for g in games])
 
     def play_move(self, evaluator: Evaluator, should_stop: Callable[[], bool]) -> Played:
         """Make one move in every game. If told to stop, leave everything as it was."""
         rng_before = self.rng.bit_generator.state
-        results = self._search.run(evaluator, self._discs, self._noise(), should_stop)
+        results = self._search.run(evaluator, self.discs, self._noise(), should_stop)
         if should_stop():
             self.rng.bit_generator.state = rng_before
             return combine([])
         if not self._search.settings.gumbel:
             self._sample_early_moves(results)
-        ended = np.zeros(len(self.games), np.bool_)
-        _record_moves(self.games, self._discs, results, ended)
-        finished = self.games[ended]
-        for slot in np.flatnonzero(ended).tolist():
-            self._start_game(slot)
-        return Played(finished, len(self.games), int(results["simulations"].sum()))
+        ended = np.empty(len(self.games), np.int64)
+        endings, simulations = _record_moves(self.games, self.discs, results, ended)
+        finished = self.games.take(ended[:endings])
+        self._start_games(ended[:endings])
+        return Played(finished, len(self.games), simulations)
 
     def _noise(self) -> NDArray[np.float32]:
         shape = (len(self.games), PEGS)
@@ -129,7 +141,12 @@ class Worker:
         policy = results["policy"][early]
         results["peg"][early] = (policy / self.rng.exponential(size=policy.shape)).argmax(axis=1)
 
-    def _start_game(self, slot: int) -> None:
-        length = self.rng.integers(self.config.selfplay.random_opening_moves + 1)
-        self.games[slot] = _NO_GAME
-        _play_opening(self.games, self._discs, slot, self.rng.integers(PEGS, size=length))
+    def _start_games(self, slots: Integers) -> None:
+        draws = self.rng.random((len(slots), 1 + self.config.selfplay.random_opening_moves))
+        _play_openings(self.games, self.discs, slots, draws, _NO_GAME)
+
+
+def warm_up(config: Config, evaluator: Evaluator) -> None:
+    """Call each kernel once, so that compiling is not counted as training time."""
+    tiny = changed(config, {"selfplay.parallel_games": 1, "search.simulations": 1})
+    Worker(tiny, np.random.default_rng(0)).play_move(evaluator, lambda: False)

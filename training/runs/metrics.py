@@ -14,7 +14,7 @@ TRAINERS_NAMES = frozenset(
     {
         *("iteration", "seconds", "cpu_seconds", "games", "positions", "steps", "learning_rate"),
         *("simulations_per_second", "games_per_second", "game_length", "first_player_score"),
-        *("workers", "memory_mb"),
+        *("workers", "waiting_share", "memory_mb"),
     }
 )
 MONITORS_NAMES = frozenset(

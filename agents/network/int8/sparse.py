@@ -24,7 +24,7 @@ Floats = NDArray[np.float32]
 
 _FULL_SHARE = np.float32(32767)  # the largest int16
 _MEMO = np.dtype(
-    [("me", "u8"), ("you", "u8"), ("used", "?"), ("value", "f4"), ("logits", "f4", PEGS)],
+    [("me", "u8"), ("you", "u8"), ("version", "u4"), ("value", "f4"), ("logits", "f4", PEGS)],
     align=True,
 )
 _MEMO_SIZE = 1 << 16
@@ -56,6 +56,7 @@ class Int8Network(NamedTuple):
     scratch: Scratch
     memos: NDArray[np.void]  # recent results: a search meets much of the last move's tree again
     with_lines: bool
+    version: int = 1  # a memo with any other is from earlier weights, or empty
 
     @kernel
     def prefetch(self, position: Position) -> None:
@@ -66,11 +67,15 @@ class Int8Network(NamedTuple):
     def evaluate(self, position: Position, logits: Floats) -> float:
         """Write the pegs' logits, 0 for a full peg, and return P(win) - P(loss)."""
         memo = self.memos[_memo_slot(position)]
-        if memo.me != position.me or memo.you != position.you or not memo.used:
-            memo.me, memo.you, memo.used = position.me, position.you, True
+        if memo.me != position.me or memo.you != position.you or memo.version != self.version:
+            memo.me, memo.you, memo.version = position.me, position.you, self.version
             memo.value = _forward(self, position, memo.logits)
         store(logits, load(memo.logits))
         return float(memo.value)
+
+    def with_weights_of(self, newer: "Int8Network") -> "Int8Network":
+        """Takes the place of this network. Reusing its memory is much cheaper than a new one."""
+        return newer._replace(scratch=self.scratch, memos=self.memos, version=self.version + 1)
 
 
 def _tiles(units: int) -> int:

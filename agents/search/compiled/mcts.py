@@ -31,9 +31,14 @@ _GROUP = 4  # games that take turns, so that one works while another waits for m
 
 
 @kernel
-def _reset_all(forest: Forest, discs: Discs, noise: Floats) -> None:
+def _reset_all(forest: Forest, discs: Discs, noise: Floats) -> bool:
+    """Returns whether the noise is finite."""
+    is_finite = True
     for game in range(len(discs)):
         reset(tree_of(forest, game), position_of(discs[game, 0], discs[game, 1]), noise[game])
+        for peg in range(PEGS):
+            is_finite &= np.isfinite(noise[game, peg])
+    return is_finite
 
 
 @kernel
@@ -145,22 +150,21 @@ class MCTS:
         discs = unfinished(discs)
         games, settings = len(discs), self.settings
         noise = np.zeros((games, PEGS), np.float32) if noise is None else noise
-        if np.shape(noise) != (games, PEGS) or not np.isfinite(noise).all():
-            raise InputError(f"noise should be finite numbers of shape [{games}, {PEGS}]")
+        noise = np.ascontiguousarray(noise, np.float32)
         results = np.zeros(games, SEARCH_RESULT)
         with self._forests.borrow() as held:
             if not held or held[0].settings != settings or len(held[0].states) < games:
                 require_memory(forest_bytes(games, settings.simulations), "this search")
                 held[:] = [new_forest(games, settings)]
             forest = self.forest = held[0]
-            _reset_all(forest, discs, np.ascontiguousarray(noise, np.float32))
+            if noise.shape != (games, PEGS) or not _reset_all(forest, discs, noise):
+                raise InputError(f"noise should be finite numbers of shape [{games}, {PEGS}]")
             if callable(evaluator):
                 _run_batched(forest, games, evaluator, should_stop)
             else:
                 _run_compiled(forest, games, evaluator, should_stop)
-            write_results(forest, results)
-        if np.isnan(results["value"][results["simulations"] > 0]).any():
-            raise not_finite()
+            if not write_results(forest, results):
+                raise not_finite()
         return results
 
     def __reduce__(self) -> tuple[object, ...]:

@@ -67,8 +67,9 @@ def _puct_result(tree: Tree, root: Record, result: Record) -> None:
 
 
 @kernel
-def write_results(forest: Forest, results: SearchResult) -> None:
-    """`results` starts as zeros."""
+def write_results(forest: Forest, results: SearchResult) -> bool:
+    """`results` starts as zeros. Returns whether every search gave a number as its value."""
+    all_numbers = True
     for game in range(len(results)):
         tree, result = tree_of(forest, game), results[game]
         root = tree.nodes[ROOT]
@@ -82,6 +83,8 @@ def write_results(forest: Forest, results: SearchResult) -> None:
             _gumbel_result(tree, root, result)
         else:
             _puct_result(tree, root, result)
+        all_numbers &= result.simulations == 0 or not np.isnan(result.value)
+    return all_numbers
 
 
 @kernel

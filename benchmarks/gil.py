@@ -1,0 +1,67 @@
+"""The share of a self-play worker's time that holds the GIL. Needs the `bench` extra.
+
+py-spy samples a process in which one worker plays, and counts the samples that find the GIL held.
+"""
+
+import math
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from contextlib import closing
+from pathlib import Path
+
+from agents._support.commands import run
+from agents.network.checkpoint import find_checkpoint, load_checkpoint
+from training import load_config
+from training.play.pool import Budget, LocalPool
+
+RATE = 500  # samples a second
+
+
+def play_for_ever(network: str) -> None:
+    checkpoint = load_checkpoint(find_checkpoint(network))
+    config = load_config("quick", {"start_from": network, "selfplay.precision": "int8"})
+    with closing(LocalPool(config, 1, 0, "cpu")) as pool:
+        pool.start(checkpoint.weights)
+        print("ready", flush=True)
+        while True:
+            budget = Budget(config.selfplay.moves_per_iteration, math.inf, lambda: False)
+            pool.play(budget, lambda: None)
+            pool.set_weights(checkpoint.weights)
+
+
+def samples(pid: int, seconds: int, *flags: str) -> Counter[str]:
+    """Of the worker's thread, by the line that it was on."""
+    with tempfile.TemporaryDirectory() as folder:
+        spy, out = shutil.which("py-spy", path=Path(sys.executable).parent), Path(folder, "stacks")
+        options = f"--pid {pid} --duration {seconds} --rate {RATE} --format raw --nonblocking"
+        command = [spy or "py-spy", "record", *options.split(), "--output", out, *flags]
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+        counts: Counter[str] = Counter()
+        for stack, _, count in (line.rpartition(" ") for line in out.read_text().splitlines()):
+            if "_work (" in stack:
+                counts[stack.rpartition(";")[2]] += int(count)
+        return counts
+
+
+def main(network: str = "runs/quick", seconds: int = 20) -> None:
+    """NETWORK is a checkpoint or run folder. Sampling another process may need root."""
+    script = "import sys; from benchmarks.gil import play_for_ever; play_for_ever(sys.argv[1])"
+    with subprocess.Popen(
+        [sys.executable, "-c", script, network], stdout=subprocess.PIPE
+    ) as player:
+        try:
+            player.stdout.readline()
+            total = samples(player.pid, seconds, "--idle").total()
+            held = samples(player.pid, seconds, "--gil")
+        finally:
+            player.kill()
+    print(f"The worker holds the GIL in {held.total() / total:.1%} of {total:,} samples")
+    for line, count in held.most_common(8):
+        print(f"  {count / total:.2%}  {line}")
+
+
+if __name__ == "__main__":
+    run(main)

@@ -1,0 +1,99 @@
+"""Times the ways in which this machine could play, on real games, and remembers the fastest."""
+
+import hashlib
+import math
+import platform
+import time
+from collections.abc import Callable, Sequence
+from contextlib import closing, suppress
+from functools import partial
+from importlib.metadata import version
+
+from stackers_env.compiled.cache import cache_folder
+from stackers_env.files import write_atomically
+from training.config.files import changed
+from training.config.schema import Config
+from training.config.sizing import sized
+from training.play.pool import Budget, LocalPool
+
+_WORTH_SWITCHING = 1.25
+_SMALL_NETWORK = 600_000  # weights; up to here, sparse sums are always the fastest
+_MOST_THREADS = 8  # that are timed, and that play on a GPU
+_SHORT_AND_VARIED = {"search.simulations": 4, "selfplay.random_opening_moves": 32}
+
+
+def is_small(config: Config) -> bool:
+    return config.network.is_compilable and config.network.weight_count <= _SMALL_NETWORK
+
+
+def gpu_threads(cores: int) -> int:
+    """While one waits for the GPU, another searches. Many would only queue for the GIL."""
+    return min(max(2, cores), _MOST_THREADS)
+
+
+def torch_precisions(device: str) -> list[str]:
+    """Without hardware for bfloat16, torch emulates it so slowly that even timing it would hurt."""
+    import torch  # which a worker that plays in int8 never needs
+
+    if device == "cpu":
+        mkldnn = torch.backends.mkldnn.is_available()
+        has_bfloat16 = mkldnn and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+    else:
+        has_bfloat16 = device.startswith("cuda") and torch.cuda.is_bf16_supported(False)
+    return ["float32", "bfloat16"] if has_bfloat16 else ["float32"]
+
+
+def rate_of(job: Callable[[], int]) -> float:
+    """Units a second, in the best of a few tries. The first pays for compiling."""
+    job()
+    best, end = 0.0, time.perf_counter() + 0.2
+    while (start := time.perf_counter()) < end:
+        best = max(best, job() / (time.perf_counter() - start))
+    return best
+
+
+def fastest(question: object, choices: Sequence[str], rate: Callable[[str], float]) -> str:
+    """The first of `choices`, unless another is clearly faster.
+
+    The answer is remembered, so that timing noise cannot make two equal runs differ.
+    """
+    if len(choices) == 1:
+        return choices[0]
+    asked = repr((question, choices, platform.node(), version("torch")))
+    note = cache_folder() / hashlib.sha256(asked.encode()).hexdigest()[:16]
+    with suppress(OSError):
+        if (remembered := note.read_text("ascii", "replace")) in choices:
+            return remembered
+    rates = {choice: rate(choice) for choice in choices}
+    rates[choices[0]] *= _WORTH_SWITCHING
+    best = max(rates, key=rates.__getitem__)
+    with suppress(OSError):
+        write_atomically(note, best.encode())
+    return best
+
+
+def selfplay_rate(config: Config, device: str, cores: int, precision: str) -> float:
+    """Simulations a second. int8 plays on the cores, and the others on `device`."""
+    from agents.network.modules import build, weights_of  # torch, as above
+
+    on_gpu = precision != "int8" and device != "cpu"
+    threads = gpu_threads(cores) if on_gpu else min(cores, _MOST_THREADS)
+    config = sized(config, threads, on_gpu)
+    config = changed(config, _SHORT_AND_VARIED | {"selfplay.precision": precision})
+    turn = Budget(threads * config.selfplay.parallel_games, math.inf, lambda: False)
+    with closing(LocalPool(config, threads, 0, device)) as pool:
+        pool.set_weights(weights_of(build(config.network)))
+        rate = rate_of(lambda: pool.play(turn, lambda: None).simulations)
+    return rate if on_gpu else rate * cores / threads
+
+
+def with_selfplay_precision(config: Config, device: str, cores: int) -> Config:
+    """The config with the fastest precision in place of `auto`."""
+    if config.selfplay.precision != "auto":
+        return config
+    choices = ["int8"] if config.network.is_compilable else []
+    if not is_small(config):
+        choices += torch_precisions(device)
+    question = "playing", device, config.network, cores if device != "cpu" else 1
+    best = fastest(question, choices, partial(selfplay_rate, config, device, cores))
+    return changed(config, {"selfplay.precision": best})
