@@ -20,9 +20,10 @@ from training.play.pool import Budget, LocalPool
 RATE = 500  # samples a second
 
 
-def play_for_ever(network: str) -> None:
+def play_for_ever(network: str, simulations: str) -> None:
     checkpoint = load_checkpoint(find_checkpoint(network))
-    config = load_config("quick", {"start_from": network, "selfplay.precision": "int8"})
+    keys = {"start_from": network, "selfplay.precision": "int8", "search.simulations": simulations}
+    config = load_config("quick", keys)
     with closing(LocalPool(config, 1, 0, "cpu")) as pool:
         pool.start(checkpoint.weights)
         print("ready", flush=True)
@@ -46,21 +47,26 @@ def samples(pid: int, seconds: int, *flags: str) -> Counter[str]:
         return counts
 
 
-def main(network: str = "runs/quick", seconds: int = 20) -> None:
-    """NETWORK is a checkpoint or run folder. Sampling another process may need root."""
-    script = "import sys; from benchmarks.gil import play_for_ever; play_for_ever(sys.argv[1])"
-    with subprocess.Popen(
-        [sys.executable, "-c", script, network], stdout=subprocess.PIPE
-    ) as player:
+def shares_held(network: str, simulations: int, seconds: int) -> dict[str, float]:
+    """Of all the worker's time, for each line that holds the GIL, the greatest first."""
+    script = "import sys; from benchmarks.gil import play_for_ever; play_for_ever(*sys.argv[1:])"
+    command = [sys.executable, "-c", script, network, str(simulations)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as player:
         try:
             player.stdout.readline()
             total = samples(player.pid, seconds, "--idle").total()
             held = samples(player.pid, seconds, "--gil")
         finally:
             player.kill()
-    print(f"The worker holds the GIL in {held.total() / total:.1%} of {total:,} samples")
-    for line, count in held.most_common(8):
-        print(f"  {count / total:.2%}  {line}")
+    return {line: count / total for line, count in held.most_common()}
+
+
+def main(network: str = "runs/quick", simulations: int = 64, seconds: int = 20) -> None:
+    """NETWORK is a checkpoint or run folder. Sampling another process may need root."""
+    shares = shares_held(network, simulations, seconds)
+    print(f"The worker holds the GIL for {sum(shares.values()):.1%} of its time")
+    for line, share in list(shares.items())[:5]:
+        print(f"  {share:.2%}  {line}")
 
 
 if __name__ == "__main__":

@@ -4,18 +4,14 @@ Each side is a process of its own, and they take short turns. The jobs use the n
 release, which every later one keeps.
 """
 
-import io
 import subprocess
 import sys
-import tarfile
-import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
 from agents._support.commands import run
+from benchmarks.checkouts import ROOT, checked_out
 from benchmarks.timing import Job, compare, use_one_core
-
-ROOT = Path(__file__).parents[1]
 
 SERVER = """
 import sys
@@ -31,7 +27,8 @@ from training.worker import Worker, combine
 
 torch.set_num_threads(1)
 checkpoint = load_checkpoint(find_checkpoint(sys.argv[1]))
-config = make_config({f"network.{key}": value for key, value in checkpoint.design})
+keys = {"selfplay.parallel_games": 128, "selfplay.random_opening_moves": 6}
+config = make_config(keys | {f"network.{key}": value for key, value in checkpoint.design})
 evaluator = make_evaluator(checkpoint.design, checkpoint.weights)
 worker, rng = Worker(config, np.random.default_rng(0)), np.random.default_rng(0)
 games = combine([worker.play_move(evaluator, lambda: False) for _ in range(100)]).games
@@ -41,10 +38,18 @@ for job in sys.stdin:
     if job == "play\\n":
         print(worker.play_move(evaluator, lambda: False).simulations, flush=True)
     else:
+        size = int(job) or config.learning.batch_size
         for _ in range(5):
-            learner.step(replay.draw(256, True, rng), 0.5)
-        print(5 * 256, flush=True)
+            learner.step(replay.draw(size, True, rng), 0.5)
+        print(5 * size, flush=True)
 """
+
+
+JOBS = {
+    "play": "Self-play simulations a second",
+    "0": "Learner samples a second, each at its own default batch",
+    "256": "Learner samples a second, both at a batch of 256",
+}
 
 
 def job_on(server: subprocess.Popen[str], name: str) -> Job:
@@ -59,10 +64,7 @@ def main(commit: str = "b7ee2d2", network: Path = Path("runs/quick")) -> None:
     """NETWORK is a checkpoint, which both sides play with and take their size from."""
     use_one_core()
     with ExitStack() as stack:
-        old = stack.enter_context(tempfile.TemporaryDirectory())
-        archive = subprocess.check_output(["git", "archive", commit], cwd=ROOT)
-        with tarfile.open(fileobj=io.BytesIO(archive)) as files:
-            files.extractall(old, filter="data")
+        old = stack.enter_context(checked_out(commit))
         command, pipe = [sys.executable, "-c", SERVER, network.resolve()], subprocess.PIPE
         servers = {
             name: stack.enter_context(
@@ -70,9 +72,9 @@ def main(commit: str = "b7ee2d2", network: Path = Path("runs/quick")) -> None:
             )
             for name, folder in (("This checkout", ROOT), (commit, old))
         }
-        for job, title in (("play", "Self-play simulations"), ("learn", "Learner samples")):
+        for job, title in JOBS.items():
             jobs = {name: job_on(server, job) for name, server in servers.items()}
-            compare(f"{title} a second", jobs, rounds=60, seconds=0.1)
+            compare(title, jobs, rounds=60, seconds=0.1)
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ import torch
 from agents._support.commands import run
 from agents.network.checkpoint import find_checkpoint, load_checkpoint
 from benchmarks.timing import compare, rate
-from training.config.files import make_config, read_keys
+from training import load_config
 from training.learning.learner import Learner
 from training.learning.replay import Replay
 from training.learning.targets import samples_from
@@ -26,7 +26,7 @@ def play(pool: LocalPool, moves: int) -> Played:
 def main(config: str = "quick", network: str = "runs/quick") -> None:
     """NETWORK is a checkpoint or run folder that was trained with CONFIG."""
     torch.set_num_threads(1)
-    settings = make_config(read_keys(config) | {"selfplay.precision": "int8"})
+    settings = load_config(config, {"selfplay.precision": "int8"})
     weights = load_checkpoint(find_checkpoint(network)).weights
     with (
         closing(LocalPool(settings, 1, 0, "cpu")) as one,
@@ -34,7 +34,7 @@ def main(config: str = "quick", network: str = "runs/quick") -> None:
     ):
         for pool in (one, two):
             pool.set_weights(weights)
-            play(pool, 8192 * pool.size)  # until games are at every stage
+            play(pool, 16384 * pool.size)  # until games are at every stage
         jobs = {
             "2 workers": lambda: play(two, 4096).moves,
             "1 worker": lambda: play(one, 4096).moves,

@@ -14,20 +14,22 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from agents._support.lanes import LANES, aligned_zeros, load, store, sum_of
+from agents._support.lanes import LANES, aligned_zeros, at_least, load, store, sum_of, where
 from agents.network.config import NetworkConfig
 from agents.network.features import SIZES, list_active
 from agents.network.sharing import Sharing, layer_sharing
 from stackers_env.compiled.bits import lowest, without_lowest
-from stackers_env.compiled.jit import kernel
+from stackers_env.compiled.jit import inlined, kernel
 from stackers_env.compiled.rules import Discs, playable, position_of
 from stackers_env.geometry import CELLS, PEGS
 
 Floats = NDArray[np.float32]
 Indices = NDArray[np.int32]
+Places = NDArray[np.uint32]  # for each tile of outputs and each input, four vectors of weights
 
 _AT_ONCE = 4  # vectors of outputs that are summed side by side, in registers
 _OUTPUTS = PEGS + 3
+_NOTHING = np.zeros((0, 0, LANES), np.float32)
 _FULL = -1  # in place of the cell where a disc would land
 
 
@@ -37,9 +39,6 @@ class _Active(NamedTuple):
     starts: NDArray[np.uintp]
     indices: Indices
     values: Floats
-
-
-_Saved = tuple[_Active, NDArray[np.uint32], Floats]  # a layer's inputs, places and weights
 
 
 def _room_for(rows: int, inputs: int) -> _Active:
@@ -74,50 +73,87 @@ def _list_positive(units: Floats, active: _Active) -> None:
         active.starts[row + 1] = size
 
 
+@inlined
+def _four(vectors: Floats) -> tuple[Any, ...]:
+    return load(vectors[0]), load(vectors[1]), load(vectors[2]), load(vectors[3])
+
+
+@inlined
+def _add_four(totals: Floats, at: Places, factor: float, four: tuple[Any, ...]) -> None:
+    i, j, k, m = at[0], at[1], at[2], at[3]
+    store(totals[i], load(totals[i]) + factor * four[0])
+    store(totals[j], load(totals[j]) + factor * four[1])
+    store(totals[k], load(totals[k]) + factor * four[2])
+    store(totals[m], load(totals[m]) + factor * four[3])
+
+
 @kernel
-def _add_products(
-    active: _Active, places: NDArray[np.uint32], weights: Floats, out: Floats
+def _products(
+    active: _Active, places: Places, weights: Floats, biases: Floats, skipped: Floats, out: Floats
 ) -> None:
+    """`skipped` is what a residual connection adds, or is empty."""
     for row in range(len(out)):
         for tile in range(len(places)):
-            sums = out[row, tile * _AT_ONCE :]
-            a, b, c, d = load(sums[0]), load(sums[1]), load(sums[2]), load(sums[3])
+            first = tile * _AT_ONCE
+            a, b, c, d = _four(biases[first:])
+            if len(skipped):
+                e, f, g, h = _four(skipped[row, first:])
+                a, b, c, d = a + e, b + f, c + g, d + h
             for entry in range(active.starts[row], active.starts[row + 1]):
                 value, at = active.values[entry], places[tile, np.uint32(active.indices[entry])]
                 a, b = a + value * load(weights[at[0]]), b + value * load(weights[at[1]])
                 c, d = c + value * load(weights[at[2]]), d + value * load(weights[at[3]])
-            store(sums[0], a)
-            store(sums[1], b)
-            store(sums[2], c)
-            store(sums[3], d)
+            for offset, total in enumerate((a, b, c, d)):
+                store(out[row, first + offset], total)
 
 
 @kernel
-def _add_gradients(
+def _gradients_over_inputs(
     active: _Active,
-    places: NDArray[np.uint32],
+    places: Places,
     weights: Floats,
     by_output: Floats,
     by_weight: Floats,
-    by_input: Floats,
+    by_active: Floats,
 ) -> None:
-    """From the gradient by the outputs, add up those by the weights and, if wanted, the inputs."""
+    """Add up the gradients by the weights and, if wanted, by the active inputs."""
     for row in range(len(by_output)):
         for tile in range(len(places)):
-            given = by_output[row, tile * _AT_ONCE :]
-            a, b, c, d = load(given[0]), load(given[1]), load(given[2]), load(given[3])
+            a, b, c, d = given = _four(by_output[row, tile * _AT_ONCE :])
             for entry in range(active.starts[row], active.starts[row + 1]):
-                value, index = active.values[entry], np.uint32(active.indices[entry])
-                at = places[tile, index]
-                i, j, k, m = at[0], at[1], at[2], at[3]
-                store(by_weight[i], load(by_weight[i]) + value * a)
-                store(by_weight[j], load(by_weight[j]) + value * b)
-                store(by_weight[k], load(by_weight[k]) + value * c)
-                store(by_weight[m], load(by_weight[m]) + value * d)
-                if len(by_input):
-                    half = a * load(weights[i]) + b * load(weights[j])
-                    whole = half + (c * load(weights[k]) + d * load(weights[m]))
-                    by_input[row, index] += sum_of(whole)
+                at = places[tile, np.uint32(active.indices[entry])]
+                _add_four(by_weight, at, active.values[entry], given)
+                if len(by_active):
+                    half = a * load(weights[at[0]]) + b * load(weights[at[1]])
+                    whole = half + (c * load(weights[at[2]]) + d * load(weights[at[3]]))
+                    by_active[entry] += sum_of(whole)
+
+
+@kernel
+def _gradients_over_outputs(
+    by_output: _Active,
+    places: Places,
+    transposed: Floats,
+    inputs: Floats,
+    by_transposed: Floats,
+    by_input: Floats,
+) -> None:
+    """The same for a layer with fewer active outputs than inputs. `inputs` are before the ReLU."""
+    for row in range(len(inputs)):
+        for tile in range(len(places)):
+            first = tile * _AT_ONCE
+            e, f, g, h = _four(inputs[row, first:])
+            units = at_least(e, 0), at_least(f, 0), at_least(g, 0), at_least(h, 0)
+            a = b = c = d = 0 * e
+            for entry in range(by_output.starts[row], by_output.starts[row + 1]):
+                value = by_output.values[entry]
+                at = places[tile, np.uint32(by_output.indices[entry])]
+                _add_four(by_transposed, at, value, units)
+                a, b = a + value * load(transposed[at[0]]), b + value * load(transposed[at[1]])
+                c, d = c + value * load(transposed[at[2]]), d + value * load(transposed[at[3]])
+            for offset, total in enumerate((a, b, c, d)):
+                sums = by_input[row, first + offset]
+                store(sums, load(sums) + where(units[offset] > 0, total, 0))
 
 
 @kernel
@@ -153,10 +189,6 @@ def _head_gradients(
                     store(of_unit, load(of_unit) + given * load(head[index, part]))
 
 
-def _vectors(values: Floats) -> Floats:
-    return values.reshape(len(values), -1, LANES)
-
-
 class _Layer:
     """Its outputs lie group by group, each group padded with zeros to whole vectors."""
 
@@ -164,6 +196,7 @@ class _Layer:
         self._units = int(sharing.bias.max()) + 1  # in each group
         sources = sharing.weight[:: self._units].T
         self._inputs, self._groups = sources.shape
+        self._transposed = sharing.weight.T[: self._units].ravel()
         step = LANES * (1 if self._groups % _AT_ONCE == 0 else _AT_ONCE)
         self._padded = -(-self._units // step) * step
         self.width = self._groups * self._padded
@@ -175,37 +208,61 @@ class _Layer:
         places[rows] = sources[:, :, None] * vectors + np.arange(vectors)
         self._places = places.reshape(len(places), -1, _AT_ONCE).swapaxes(0, 1).copy()
 
-    def forward(self, active: _Active, weight: Floats, bias: Floats, out: Floats) -> _Saved:
-        """Adds to `out`, and returns what `backward` needs."""
+    def _block(self, weight: Floats) -> Floats:
         block = aligned_zeros((self._inputs, self._padded), np.float32)
         block[:, : self._units] = weight.reshape(self._units, -1).T
+        return block.reshape(-1, LANES)
+
+    def _unblock(self, block: Floats) -> Floats:
+        return block.reshape(self._inputs, -1)[:, : self._units].T.ravel()
+
+    def _by_bias(self, by_unit: NDArray[Any]) -> Floats:
+        return np.asarray(by_unit.reshape(self._groups, -1).sum(0)[: self._units], np.float32)
+
+    def forward(self, active: _Active, weight: Floats, bias: Floats, skipped: Floats) -> Floats:
         biases = np.zeros((self._groups, self._padded), np.float32)
         biases[:, : self._units] = bias
-        out += biases.ravel()
-        saved = active, self._places, block.reshape(-1, LANES)
-        _add_products(*saved, _vectors(out))
-        return saved
+        out = aligned_zeros((len(active.starts) - 1, self.width // LANES, LANES), np.float32)
+        _products(
+            active, self._places, self._block(weight), biases.reshape(-1, LANES), skipped, out
+        )
+        return out
 
-    def backward(self, saved: _Saved, by_output: Floats, by_input: Floats) -> list[Floats]:
-        """Adds to `by_input`, and returns the gradients by the weights and the biases."""
-        by_block = aligned_zeros((self._inputs, self._padded), np.float32)
-        _add_gradients(*saved, _vectors(by_output), by_block.reshape(-1, LANES), by_input)
-        by_bias = by_output.sum(0).reshape(self._groups, -1).sum(0)
-        return [by_block[:, : self._units].T.ravel(), by_bias[: self._units]]
+    def backward(
+        self, active: _Active, weight: Floats, by_output: Floats, by_active: Floats
+    ) -> list[Floats]:
+        """Adds to `by_active`, and returns the gradients by the weights and the biases."""
+        block = self._block(weight)
+        by_block = aligned_zeros(block.shape, np.float32)
+        _gradients_over_inputs(active, self._places, block, by_output, by_block, by_active)
+        return [self._unblock(by_block), self._by_bias(by_output.sum(0))]
+
+    def backward_from_few(
+        self, inputs: Floats, weight: Floats, by_output: _Active, by_input: Floats
+    ) -> list[Floats]:
+        """Likewise, for a hidden layer. Its transpose shares its weights in the same pattern."""
+        block = self._block(weight[self._transposed])
+        by_block, by_weight = aligned_zeros(block.shape, np.float32), np.empty_like(weight)
+        _gradients_over_outputs(by_output, self._places, block, inputs, by_block, by_input)
+        by_weight[self._transposed] = self._unblock(by_block)
+        by_unit = np.bincount(by_output.indices, by_output.values, self.width)
+        return [by_weight, self._by_bias(by_unit)]
 
 
 def _positive(units: Floats) -> _Active:
+    units = units.reshape(len(units), -1)
     _list_positive(units, active := _room_for(*units.shape))
-    return active
+    size = active.starts[-1]
+    return _Active(active.starts, active.indices[:size], active.values[:size])
 
 
 class _Trace(NamedTuple):
     """What a forward pass leaves for the backward one."""
 
-    layers: list[_Saved]
-    units: Floats  # that enter the head
-    wanted: Indices
-    head: Floats
+    weights: list[Floats]
+    features: _Active
+    blocks: list[tuple[Floats, _Active]]  # the input of each, and its inner layer's output
+    at_head: tuple[Floats, Indices, Floats]
 
 
 class SparseMLP:
@@ -224,47 +281,45 @@ class SparseMLP:
         return outputs
 
     def forward(self, parameters: list[Floats], discs: Discs) -> tuple[Floats, _Trace]:
-        weights, biases = parameters[::2], parameters[1::2]
-        saved: list[_Saved] = []
-        size, width = len(discs), self._layers[0].width
+        weights, biases, size = parameters[::2], parameters[1::2], len(discs)
 
-        def add_layer(active: _Active, out: Floats) -> Floats:
-            n = len(saved)
-            saved.append(self._layers[n].forward(active, weights[n], biases[n], out))
-            return out
+        def layer(n: int, active: _Active, skipped: Floats = _NOTHING) -> Floats:
+            return self._layers[n].forward(active, weights[n], biases[n], skipped)
 
         features, wanted = _room_for(size, SIZES[self._features]), np.empty((size, _OUTPUTS), "i4")
         _list_features(discs, self._features == "lines", features, wanted)
-        stream = add_layer(features, aligned_zeros((size, width), np.float32))
-        while len(saved) < len(self._layers):
-            inner = add_layer(_positive(stream), aligned_zeros((size, width), np.float32))
-            add_layer(_positive(inner), stream)
+        stream, blocks = layer(0, features), []
+        for n in range(1, len(self._layers), 2):
+            inner = _positive(layer(n, _positive(stream)))
+            blocks.append((stream, inner))
+            stream = layer(n + 1, inner, stream)
 
-        head = aligned_zeros((len(self._head.bias), width), np.float32)
+        head = aligned_zeros((len(self._head.bias), self._layers[0].width), np.float32)
         head[:, self._layers[0].columns] = weights[-1][self._head.weight]
-        at_head = _vectors(np.maximum(stream, 0, out=stream)), wanted, _vectors(head)
+        at_head = np.maximum(stream, 0, out=stream), wanted, head.reshape(len(head), -1, LANES)
         outputs = np.zeros((size, _OUTPUTS), np.float32)
         _head_outputs(*at_head, biases[-1][self._head.bias], outputs)
-        return outputs, _Trace(saved, *at_head)
+        return outputs, _Trace(weights, features, blocks, at_head)
 
     def backward(self, trace: _Trace, by_output: Floats) -> list[Floats]:
         """The gradient by each parameter."""
-        (saved, units, wanted, head), layers = trace, self._layers
-        shape = len(units), layers[0].width
-        by_stream, by_head = aligned_zeros(shape, np.float32), aligned_zeros(head.shape, np.float32)
+        (weights, features, blocks, (units, wanted, head)), layers = trace, self._layers
+        by_stream, by_head = (aligned_zeros(like.shape, np.float32) for like in (units, head))
         by_bias = np.zeros(len(head), np.float32)
-        _head_gradients(units, wanted, head, by_output, by_head, by_bias, _vectors(by_stream))
-        by_stream *= units.reshape(shape) > 0
+        _head_gradients(units, wanted, head, by_output, by_head, by_bias, by_stream)
+        by_stream *= units > 0
         by_head = by_head.reshape(len(head), -1)[:, layers[0].columns]
         gradients = [
             np.bincount(places.ravel(), values.ravel()).astype(np.float32)
             for places, values in zip(self._head, (by_head, by_bias), strict=True)
         ]
-        for outer in range(len(saved) - 1, 0, -2):
-            by_inner = aligned_zeros(shape, np.float32)
-            gradients[:0] = layers[outer].backward(saved[outer], by_stream, by_inner)
-            gradients[:0] = layers[outer - 1].backward(saved[outer - 1], by_inner, by_stream)
-        return layers[0].backward(saved[0], by_stream, by_stream[:0]) + gradients
+        for block, (stream, inner) in reversed([*enumerate(blocks)]):
+            n, by_inner = 2 * block + 1, inner._replace(values=np.zeros_like(inner.values))
+            outer = layers[n + 1].backward(inner, weights[n + 1], by_stream, by_inner.values)
+            gradients[:0] = (
+                layers[n].backward_from_few(stream, weights[n], by_inner, by_stream) + outer
+            )
+        return layers[0].backward(features, weights[0], by_stream, _NOTHING.ravel()) + gradients
 
 
 class _Pass(torch.autograd.Function):

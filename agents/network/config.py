@@ -30,8 +30,8 @@ class NetworkConfig(BaseModel):
     features: Annotated[str, PlainValidator(users_code("lines", "discs"))] = Field(
         "lines", description="lines, discs or python:module:function"
     )
-    width: int = Field(128, ge=1, le=65_536)
-    depth: int = Field(1, ge=0, le=256)
+    width: int = Field(192, ge=1, le=65_536)
+    depth: int = Field(2, ge=0, le=256)
     share_weights: bool = True
     arguments: dict[str, JsonValue] = Field({}, description="a table of plain values")
 

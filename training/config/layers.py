@@ -10,10 +10,7 @@ from training.config.schema import Config
 from training.config.sizing import SIZED
 
 _LIMITS = {"minutes", "iterations"}
-_RETUNED = (
-    *("search.exploration", "learning.learning_rate"),
-    *("learning.weight_decay", "learning.averaging"),
-)
+_RETUNED = "selfplay.random_opening_moves", "learning.averaging", "learning.result_weight"
 # A run keeps what it has for these, even if the defaults are for another machine or release.
 _KEPT = ("network.", "selfplay.precision", "learning.precision", *SIZED, *_RETUNED)
 

@@ -11,6 +11,7 @@ from agents.search.settings import SearchConfig, SearchSettings, selfplay_settin
 from stackers_env.errors import InputError
 
 FORMAT_VERSION = 1
+MOST_MOVES = 100_000_000  # in an iteration
 
 
 class Section(BaseModel):
@@ -19,8 +20,8 @@ class Section(BaseModel):
 
 class SelfPlaySection(Section):
     parallel_games: int = Field(256, ge=1, le=1_000_000)
-    moves_per_iteration: int = Field(8192, ge=1, le=100_000_000)
-    random_opening_moves: int = Field(6, ge=0, le=32)
+    moves_per_iteration: int = Field(8192, ge=1, le=MOST_MOVES)
+    random_opening_moves: int = Field(10, ge=0, le=32)
     precision: Literal["auto", "float32", "bfloat16", "int8"] = "auto"
 
 
@@ -30,7 +31,7 @@ class LearningSection(Section):
     learning_rate: float = Field(4e-3, gt=0, le=1e6)
     weight_decay: float = Field(0.05, ge=0, le=1)
     averaging: float = Field(0.98, ge=0, lt=1)
-    result_weight: float = Field(0.92, ge=0, le=1)
+    result_weight: float = Field(0.85, ge=0, le=1)
     window: int = Field(1_000_000, ge=100, le=10_000_000_000)
     window_share: float = Field(0.3, gt=0, le=1)
     precision: Literal["auto", "float32", "bfloat16"] = "auto"

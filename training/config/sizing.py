@@ -1,22 +1,26 @@
-"""Sizes a run to its machine, in the keys that the user has left alone.
+"""Sizes a run to its time and its machine, in the keys that the user has left alone.
 
-The defaults are for two cores. One learner keeps up with only a few workers, so further workers
-spend their time on better games, and not on more games than it can learn from.
+One learner keeps up with only a few workers. So further workers spend their time on better games,
+and not on more games than it can learn from. `benchmarks/scheduling.py` checks these numbers.
 """
 
 import math
 
 from training.config.files import Keys, changed, keys_of
-from training.config.schema import Config
+from training.config.schema import MOST_MOVES, Config
 
 SIZED = (
     *("search.simulations", "selfplay.parallel_games", "selfplay.moves_per_iteration"),
     *("learning.batch_size", "learning.reuse"),
 )
+_DEFAULT = Config()
+_CORE_MINUTES = 10  # that the defaults are for
+_FEWEST_SIMULATIONS, _MOST_SIMULATIONS = 32, 96  # for a learner that keeps up
+_WORKERS_FED = 2.0  # by one thread of the learner, at the defaults
 _MOST_LEARNER_THREADS = 4  # beyond which the serial part of a step leaves little to gain
-_TURNS = 8  # of each worker in an iteration; they all wait for the last turn of the slowest
+_LEAST_REUSE = 1.5
+_TURNS = 8  # of each worker in an iteration, at whose end all wait for the slowest
 _GAMES_ON_A_GPU = 1024
-_WORKERS_FED = 3  # by one thread of the learner, at the default settings
 
 
 def learner_threads(cores: int) -> int:
@@ -25,29 +29,31 @@ def learner_threads(cores: int) -> int:
 
 
 def sized(config: Config, workers: int, plays_on_gpu: bool = False) -> Config:
-    """The config with a value in each key of `SIZED`, so that a resumed run keeps them."""
+    """The config with every key of `SIZED` set, so that a resumed run keeps them."""
     chosen, keys = keys_of(config, only_set=True), keys_of(config)
-
-    def suggest(key: str, value: float) -> None:
-        keys[key] = chosen.get(key, value)
-
     if plays_on_gpu:
-        suggest("selfplay.parallel_games", _GAMES_ON_A_GPU)
-    if config.network.is_compilable and config.selfplay.precision in ("auto", "int8"):
-        for key, value in _for_fast_workers(config, workers).items():
-            suggest(key, value)
-    moves = _TURNS * workers * keys["selfplay.parallel_games"]
-    suggest("selfplay.moves_per_iteration", max(moves, config.selfplay.moves_per_iteration))
-    return changed(config, {key: keys[key] for key in SIZED})
+        keys["selfplay.parallel_games"] = _GAMES_ON_A_GPU
+    elif config.network.is_compilable and config.selfplay.precision in ("auto", "int8"):
+        keys |= _for_int8(config, workers, chosen.get("search.simulations"))
+    moves = _TURNS * workers * (keys | chosen)["selfplay.parallel_games"]
+    least = _DEFAULT.selfplay.moves_per_iteration
+    keys["selfplay.moves_per_iteration"] = min(max(moves, least), MOST_MOVES)
+    return changed(config, {key: (keys | chosen)[key] for key in SIZED})
 
 
-def _for_fast_workers(config: Config, workers: int) -> Keys:
-    threads, learning = learner_threads(workers), config.learning
-    surplus = max(1.0, (workers - threads) / (_WORKERS_FED * math.sqrt(threads)))
-    reuse = max(1.0, learning.reuse / surplus)
-    simulations = config.search.simulations * surplus * reuse / learning.reuse
+def _for_int8(config: Config, workers: int, simulations: int | None) -> Keys:
+    """Workers that call torch are so much slower that the learner keeps up with many."""
+    default, threads = _DEFAULT.search.simulations, learner_threads(workers)
+    if not simulations:
+        # A short run gains more from many games, and a long one from good ones.
+        length = config.minutes * workers / _CORE_MINUTES or 1
+        wanted = 16 * int(default * math.sqrt(length) / 16)
+        simulations = min(max(wanted, _FEWEST_SIMULATIONS), _MOST_SIMULATIONS)
+    fed = _WORKERS_FED * math.sqrt(threads) * simulations / default
+    surplus = max(1.0, (workers - threads) / fed)
+    relief = min(surplus, _DEFAULT.learning.reuse / _LEAST_REUSE)
     return {
-        "learning.batch_size": learning.batch_size * threads,
-        "learning.reuse": round(reuse, 1),
-        "search.simulations": 8 * round(simulations / 8),
+        "search.simulations": 16 * round(simulations * surplus / relief / 16),
+        "learning.reuse": round(_DEFAULT.learning.reuse / relief, 1),
+        "learning.batch_size": _DEFAULT.learning.batch_size * threads,
     }

@@ -144,12 +144,13 @@ def test_the_pretrained_agent_is_small():
     ],
     ids=str,
 )
-def test_the_sparse_pass_gives_torchs_outputs_and_gradients(keys):
+@pytest.mark.parametrize("threads", [1, 3])
+def test_the_sparse_pass_gives_torchs_outputs_and_gradients(keys, threads):
     design, discs = NetworkConfig(**keys), discs_of(BOARDS)
     load_weights(network := build(design), random_weights(design))
     inputs = torch.from_numpy(encode(design.features, discs)).float()
     found = []
-    for outputs in (network(inputs), SparseMLP(design, network)(discs)):
+    for outputs in (network(inputs), SparseMLP(design, network, threads)(discs)):
         loss = torch.cat(outputs, 1).sin().sum()
         found.append([*outputs, *torch.autograd.grad(loss, list(network.parameters()))])
     torch.testing.assert_close(*found, atol=1e-3, rtol=1e-3)
