@@ -3,12 +3,39 @@
 import signal
 import socket
 import sys
+from contextlib import closing
 from pathlib import Path
+from unittest import mock
 
+import pytest
 from commandline import start, succeed, wait_for
+from ray.autoscaler.v2.sdk import get_cluster_status
 from ray.cluster_utils import Cluster
 
+from agents.network.modules import build, weights_of
+from stackers_env.errors import InputError
+from training import Run, load_config
+from training.play import cluster as cluster_module
 from training.runs.folder import RunFolder
+
+
+def check_demand_and_versions(address):
+    config = load_config("smoke", {"workers": 5})
+    weights = weights_of(build(config.network))
+    with closing(cluster_module.RayPool(config, address)) as pool:
+        pool.start(weights)
+        wait_for(lambda: sum(demand.count for demand in waiting_for_cores(address)) == 3, 60)
+    with (
+        mock.patch.object(cluster_module, "_playing_code", lambda: "older"),
+        closing(cluster_module.RayPool(config, address)) as pool,
+        pytest.raises(InputError, match=r"has another version \(\w+, not older\)"),
+    ):
+        pool.start(weights)
+
+
+def waiting_for_cores(address):
+    demands = get_cluster_status(address).resource_demands.ray_task_actor_demand
+    return [bundle for demand in demands for bundle in demand.bundles_by_count]
 
 
 def main(run):
@@ -17,7 +44,7 @@ def main(run):
     cluster = Cluster(initialize_head=True, head_node_args=node | {"include_dashboard": False})
     try:
         second = cluster.add_node(**node)
-        flags = ["--config", "smoke", "--run-dir", run, "--ray", cluster.address]
+        flags = ["--config", "smoke", "--seed", 3, "--run-dir", run, "--ray", cluster.address]
         with (
             (run.parent / "log").open("w") as log,
             start("train", *flags, "--iterations", 10**6, stdout=log) as trainer,
@@ -37,15 +64,16 @@ def main(run):
                 wait_for_workers(1)
                 cluster.add_node(**node)
                 wait_for_workers(2)
-                # The policy loss can stay flat for the first 50 iterations.
-                wait_for(lambda: len(rows()) >= 150)
                 trainer.send_signal(signal.SIGTERM)
                 assert trainer.wait(60) == 143
             finally:
                 trainer.kill()
+        with cluster_module.connected(cluster.address):
+            check_demand_and_versions(cluster.address)
     finally:
         cluster.shutdown()
 
+    assert Run(run).config.selfplay.precision == "auto"  # each worker chose for itself
     # The run goes on without the cluster.
     total = len(RunFolder(run).read_metrics()) + 2
     succeed("train", "--run-dir", run, "--iterations", total)

@@ -34,3 +34,4 @@ def test_a_run_outlives_a_node_and_uses_a_new_one(tmp_path):
     rows = RunFolder(tmp_path / "run").read_metrics()
     assert [row["iteration"] for row in rows] == list(range(1, len(rows) + 1))
     assert rows[-1]["policy_loss"] < rows[0]["policy_loss"]
+    assert rows[-1]["value_loss"] < rows[0]["value_loss"]

@@ -1,0 +1,162 @@
+import math
+import time
+from contextlib import closing
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import torch
+
+from agents.network.evaluators import make_evaluator
+from agents.network.modules import build, weights_of
+from agents.search.evaluator import evaluate_all
+from stackers_env.errors import InputError
+from training import allocation, hardware, load_config
+from training.callbacks.display import Display
+from training.config.files import keys_of
+from training.config.sizing import SIZED, sized
+from training.learning import learner
+from training.learning.replay import make_batch
+from training.learning.targets import SAMPLE
+from training.play import pool, probe
+from training.runs.folder import RunFolder
+from training.runs.resume import resolve_config
+
+RESNET = {"network.architecture": "resnet", "network.features": "discs", "network.width": 4}
+
+
+def sizes(config):
+    return [keys_of(config)[key] for key in SIZED]
+
+
+def test_a_run_grows_with_its_machine_but_keeps_what_was_set():
+    quick = load_config("quick")
+    assert sized(quick, 2) == quick
+    small, medium, large = (sized(quick, workers) for workers in (2, 16, 256))
+    assert small.search.simulations < medium.search.simulations < large.search.simulations
+    assert small.learning.batch_size < medium.learning.batch_size
+    assert large.selfplay.moves_per_iteration >= 4 * 256 * large.selfplay.parallel_games
+    assert sized(medium, 256) == medium
+    mine = load_config("quick", dict(zip(SIZED, sizes(quick), strict=True)))
+    assert sized(mine, 256) == quick
+
+
+@pytest.mark.parametrize("source", [None, "quick", load_config("quick")], ids=type)
+def test_a_resumed_run_keeps_the_first_releases_defaults_on_any_machine(source, tmp_path):
+    released = dict(zip(SIZED, [64, 128, 4096, 256, 3.0], strict=True)) | {
+        "network.width": 128,
+        "network.depth": 1,
+        "selfplay.random_opening_moves": 6,
+        "learning.averaging": 0.99,
+        "learning.result_weight": 0.92,
+    }
+    saved = keys_of(load_config("quick", released))
+    assert keys_of(sized(resolve_config(RunFolder(tmp_path), saved, source, {}), 64)) == saved
+
+
+@pytest.fixture
+def machine(monkeypatch, tmp_path):
+    """16 cores, with made-up speeds. It builds no pool or learner, and notes how it would."""
+    speeds = {"int8": 1.0, "float32": 5.0, "bfloat16": 9.0, "cpu": 1.0, "mps": 1.0}
+    for module in (hardware, allocation):
+        monkeypatch.setattr(module, "usable_cores", lambda: 16)
+    monkeypatch.setattr(hardware, "require_memory", lambda *_: None)
+    monkeypatch.setattr(probe, "cache_folder", lambda: tmp_path)
+    monkeypatch.setattr(probe, "selfplay_rate", lambda *asked: speeds[asked[-1]])
+    monkeypatch.setattr(hardware, "samples_a_second", lambda _, on, precision: speeds.get(on, 1))
+    monkeypatch.setattr(allocation, "_make_learner", lambda _, device, threads: (device, threads))
+    monkeypatch.setattr(
+        allocation, "LocalPool", lambda _, *how: SimpleNamespace(how=how, close=lambda: None)
+    )
+    return speeds
+
+
+def allocate(keys):
+    config = load_config("quick", keys)
+    with allocation.allocated(config, hardware.choose_device(config), None) as allocated:
+        selfplay = allocated.config.selfplay
+        return allocated.learner, selfplay.precision, selfplay.parallel_games, allocated.pool.how
+
+
+@pytest.mark.usefixtures("machine")
+def test_a_gpu_learns_and_plays_only_what_the_cores_are_slow_at(monkeypatch):
+    assert allocate({"device": "cpu"}) == (("cpu", 4), "int8", 256, (16, 4, "cpu"))
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda *_: True)
+    assert allocate({})[:3] == (("cuda", 1), "int8", 256)
+    for keys in ({"network.width": 1024}, RESNET):
+        assert allocate(keys)[1:] == ("bfloat16", 1024, (8, 0, "cuda"))
+
+
+def test_apples_gpu_learns_only_where_it_is_faster(machine, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: False)
+    with pytest.raises(InputError, match="no Apple GPU"):
+        allocate({"device": "mps"})
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
+    assert allocate({})[0] == ("cpu", 4)
+    machine["mps"] = 2.0
+    assert allocate({})[0] == ("cpu", 4)  # remembered
+    learning, _, _, (_, _, playing) = allocate(RESNET)
+    assert (learning, playing) == (("mps", 1), "cpu")
+
+
+@pytest.mark.parametrize("keys", [{}, RESNET], ids=["mlp", "resnet"])
+def test_every_tensor_follows_the_device(keys, monkeypatch):
+    """A `meta` tensor has no values, and cannot be mixed with one that was left behind."""
+    seen = []
+
+    def loss(outputs, batch):
+        seen.extend([*outputs, *vars(batch).values()])
+        return learner.default_loss(outputs, batch)
+
+    monkeypatch.setattr(torch.Tensor, "item", lambda _: 0.0)
+    config = load_config("smoke", keys | {"learning.loss": loss})
+    on_meta = learner.Learner(config, torch.device("meta"), "float32")
+    on_meta.gradients(make_batch(np.zeros(4, SAMPLE), np.zeros(4, np.int64), True))
+    seen.extend(parameter.grad for parameter in on_meta._parameters)
+    assert {tensor.device.type for tensor in seen} == {"meta"}
+    assert torch.float64 not in {tensor.dtype for tensor in seen}  # which MPS lacks
+
+    monkeypatch.setattr(torch.Tensor, "cpu", lambda t: torch.zeros(t.shape) if t.is_meta else t)
+    evaluator = make_evaluator(config.network, weights_of(build(config.network)), "float32", "meta")
+    assert [part.shape for part in evaluator(np.zeros((5, 2), np.uint64))] == [(5, 16), (5,)]
+
+
+def test_the_probe_plays_positions_that_differ(monkeypatch):
+    seen = []
+
+    def evaluator(discs):
+        seen.extend(map(bytes, discs))
+        return np.zeros((len(discs), 16)), np.zeros(len(discs))
+
+    monkeypatch.setattr(pool, "make_evaluator", lambda *_: evaluator)
+    assert probe.selfplay_rate(load_config("smoke"), "cpu", 1, "float32") > 0
+    assert len(set(seen[:500])) > 300
+
+
+def test_reused_evaluators_forget_the_weights_before():
+    config = load_config("smoke", {"selfplay.precision": "int8"})
+    first, second = (weights_of(build(config.network, seed)) for seed in (0, 1))
+    [evaluator] = pool.evaluators_for(config, first, "cpu", [None])
+    discs = np.array([[0, 0], [0, 1]], np.uint64)
+    evaluate_all(evaluator, discs)
+    [evaluator] = pool.evaluators_for(config, second, "cpu", [evaluator])
+    fresh = make_evaluator(config.network, second)
+    np.testing.assert_equal(evaluate_all(evaluator, discs), evaluate_all(fresh, discs))
+
+
+def test_a_slow_learner_is_noticed_and_named_once(capsys):
+    config = load_config("smoke", {"selfplay.precision": "int8"})
+    with closing(pool.LocalPool(config, 2, 1, "cpu")) as workers:
+        workers.start(weights_of(build(config.network)))
+        workers.play(pool.Budget(0, math.inf, lambda: False), lambda: time.sleep(0.2))
+    assert workers.waited > 0
+
+    display = Display()
+    display._config = config
+    for second in range(100):
+        display._advise({"seconds": second, "waiting_share": 0.5 * (second > 31)})
+    [advice] = [line for line in capsys.readouterr().out.splitlines() if "wait" in line]
+    assert "50% of the time" in advice
+    assert "search.simulations to about 32" in advice
