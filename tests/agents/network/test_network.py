@@ -56,7 +56,7 @@ def test_features_and_shared_weights_commute_with_symmetries(symmetry):
 @pytest.mark.parametrize(
     "design",
     [
-        NetworkConfig(),
+        NetworkConfig(width=128, depth=1),
         NetworkConfig(width=72, depth=2),
         NetworkConfig(features="discs", depth=0, share_weights=False),
     ],
