@@ -33,6 +33,7 @@ evaluator = make_evaluator(checkpoint.design, checkpoint.weights)
 worker, rng = Worker(config, np.random.default_rng(0)), np.random.default_rng(0)
 games = combine([worker.play_move(evaluator, lambda: False) for _ in range(100)]).games
 replay, learner = Replay(10_000, 1.0), Learner(config, torch.device("cpu"), "float32")
+learner.start_from(checkpoint.weights)  # fresh weights leave far more units active
 replay.add(samples_from(games, 0.9, True))
 for job in sys.stdin:
     if job == "play\\n":
@@ -40,7 +41,7 @@ for job in sys.stdin:
     else:
         size = int(job) or config.learning.batch_size
         for _ in range(5):
-            learner.step(replay.draw(size, True, rng), 0.5)
+            learner.step(replay.draw(size, True, rng), 1.0)
         print(5 * size, flush=True)
 """
 
@@ -61,7 +62,7 @@ def job_on(server: subprocess.Popen[str], name: str) -> Job:
 
 
 def main(commit: str = "b7ee2d2", network: Path = Path("runs/quick")) -> None:
-    """NETWORK is a checkpoint, which both sides play with and take their size from."""
+    """NETWORK is a checkpoint, which both sides play with and go on training."""
     use_one_core()
     with ExitStack() as stack:
         old = stack.enter_context(checked_out(commit))

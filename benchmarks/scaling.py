@@ -47,10 +47,11 @@ def main(config: str = "quick", network: str = "runs/quick") -> None:
     learning, rng = settings.learning, np.random.default_rng(0)
     samples = samples_from(played.games, learning.result_weight, settings.knowledge)
     replay, learner = Replay(len(samples), 1.0), Learner(settings, torch.device("cpu"), "float32")
+    learner.start_from(weights)
     replay.add(samples)
 
     def learn() -> int:
-        learner.step(replay.draw(learning.batch_size, settings.knowledge, rng), 0.5)
+        learner.step(replay.draw(learning.batch_size, settings.knowledge, rng), 1.0)
         return learning.batch_size
 
     learn()
