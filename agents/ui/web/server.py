@@ -1,8 +1,10 @@
 """The server keeps no game. Each request carries its moves, and names an agent by number alone."""
 
 import json
+import logging
 import mimetypes
 import socket
+from asyncio import CancelledError
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -141,6 +143,12 @@ def _analyst_among(names: Sequence[str]) -> Analyst:
     return Analyst(load(f"{spec.name},sims={_ANALYSIS_SIMULATIONS},trust={spec.get('trust')}"))
 
 
+def _is_a_fault(record: logging.LogRecord) -> bool:
+    """A search that is still running when the server stops is cancelled, which is none."""
+    was_cancelled = record.exc_info and isinstance(record.exc_info[1], CancelledError)
+    return not was_cancelled and "graceful shutdown" not in record.getMessage()
+
+
 def serve(names: Sequence[str], choices: Choices, port: int, seed: int | None) -> None:
     with ExitStack() as stack:
         try:
@@ -153,4 +161,5 @@ def serve(names: Sequence[str], choices: Choices, port: int, seed: int | None) -
         settings = uvicorn.Config(
             app, log_level="warning", limit_concurrency=64, timeout_graceful_shutdown=1
         )
+        logging.getLogger("uvicorn.error").addFilter(_is_a_fault)
         uvicorn.Server(settings).run([listener])
