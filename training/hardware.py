@@ -1,4 +1,4 @@
-"""Fits a config to this machine: its device, its threads, its memory and its precisions."""
+"""Fits a config to this machine: its device, its memory and its precisions."""
 
 from functools import partial
 
@@ -32,7 +32,7 @@ def find_device(name: str) -> str:
 
 
 def choose_device(config: Config) -> str:
-    """Where to learn. Apple's GPU is slower than its cores at small networks, so it is timed."""
+    """Where to learn. Apple's GPU may be slower than its cores, so it is timed."""
     if config.device == "auto" and torch.backends.mps.is_available():
         rate = partial(samples_a_second, config, precision="float32")
         return probe.fastest(("learning", config.network), ["cpu", "mps"], rate)

@@ -25,7 +25,8 @@ _FIRST_GUESS = 0.02  # seconds a game
 class Monitor(Callback):
     def __init__(self, config: Config) -> None:
         self._settings = config.monitor
-        self._threads = min(config.workers or usable_cores(), usable_cores())
+        cores = usable_cores()
+        self._threads = min(config.workers or cores, cores)  # the workers may be a cluster's
         self._openings = choose_openings(self._settings.games // 2, seed=0)
         self._positions = read_positions()
         self._cost = _FIRST_GUESS * self._settings.games

@@ -17,7 +17,7 @@ from training.config.sizing import sized
 from training.play.pool import Budget, LocalPool
 
 _WORTH_SWITCHING = 1.25
-_SMALL_NETWORK = 600_000  # weights; up to here, sparse sums are always the fastest
+_SMALL_NETWORK = 600_000  # weights; up to here, sparse sums are used without timing
 _MOST_THREADS = 8  # that are timed, and that play on a GPU
 _SHORT_AND_VARIED = {"search.simulations": 4, "selfplay.random_opening_moves": 32}
 
