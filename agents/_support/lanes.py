@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numpy.typing import DTypeLike, NDArray
 
 from stackers_env.compiled.jit import extending, intrinsic
@@ -156,3 +157,20 @@ def largest(_context: Any, values: Any) -> Any:
 def sum_of(_context: Any, values: Any) -> Any:
     add = ir.IRBuilder.fadd
     return types.float32(_LANES), lambda _, builder, __, args: _fold(builder, args[0], add)
+
+
+@intrinsic
+def prefetch(_context: Any, array: Any, index: Any) -> Any:
+    """Ask the processor to bring `array[index]` into its cache, without waiting for it."""
+
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> None:
+        data = context.make_array(array)(context, builder, args[0]).data
+        start = builder.bitcast(builder.gep(data, [args[1]]), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        request = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        options = [cgutils.int32_t(n) for n in (0, 3, 1)]  # for reading, in every cache, as data
+        size = array.dtype.size
+        for offset in (*range(0, size, CACHE_LINE), size - 1):
+            builder.call(request, [builder.gep(start, [cgutils.intp_t(offset)]), *options])
+
+    return types.void(array, index), generate

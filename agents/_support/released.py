@@ -67,6 +67,7 @@ RENAMED: dict[str, dict[str, str]] = {
     },
     "agents.classic.uct": {"UCT": "agents.players.classic:UCT"},
     "agents.network.config": {"Design": ":NetworkConfig"},
+    "agents.network.int8.simd": {"prefetch": "agents._support.lanes:prefetch"},
     "agents.network.int8.sparse": {
         "SparseNetwork": ":Int8Network",
         "announce": ":Int8Network.prefetch",

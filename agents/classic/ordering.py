@@ -10,6 +10,8 @@ from stackers_env.geometry import CELLS, MASKS_THROUGH, PEGS
 
 MOVE_LIST_FIELDS = [("cells", "i1", PEGS), ("merits", "i4", PEGS), ("size", "i8"), ("tried", "i8")]
 
+_PUT_OFF = -(2**30)  # in place of a merit
+
 # Rows are filled up with a line that both sides block. Cells above the top have only those.
 _BLOCKED = 2**64 - 1
 _THROUGH = np.array(
@@ -67,16 +69,32 @@ def list_moves(frame: Record, position: Position, moves: Bits, bonus: NDArray[np
 
 
 @kernel
+def add_bonus(frame: Record, bonus: NDArray[np.int32]) -> None:
+    for index in range(frame.size):
+        frame.merits[index] += bonus[frame.cells[index]]
+
+
+@kernel
 def next_move(frame: Record) -> int:
     """The best cell not yet tried. Sorting lazily pays, as most lists are cut off early."""
     best = first = frame.tried
     for index in range(first + 1, frame.size):
         best = index if frame.merits[index] > frame.merits[best] else best
-    cell = frame.cells[best]
+    cell, merit = frame.cells[best], frame.merits[best]
     frame.cells[best], frame.merits[best] = frame.cells[first], frame.merits[first]
-    frame.cells[first] = cell
+    frame.cells[first], frame.merits[first] = cell, merit
     frame.tried += 1
     return as_int(cell)
+
+
+@kernel
+def put_off(frame: Record) -> bool:
+    """Move the cell just taken to the end of the list. False if it has been put off before."""
+    if frame.merits[frame.tried - 1] == _PUT_OFF:
+        return False
+    frame.tried -= 1
+    frame.merits[frame.tried] = _PUT_OFF
+    return True
 
 
 @kernel

@@ -1,8 +1,4 @@
-"""The exact solver.
-
-Values are 1, 0 and -1, so two yes-or-no questions settle one: can the mover win, and can the mover
-at least tie? They alternate down the tree, since I win just when you cannot even tie.
-"""
+"""The exact solver: its budgets and threads. `proof.py` has its search."""
 
 import math
 import time
@@ -12,197 +8,83 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from agents._support.crew import Crew, check_threads
 from agents._support.machine import require_memory
 from agents._support.workspaces import Workspaces
-from agents.classic.ordering import (
-    MOVE_LIST_FIELDS,
-    list_moves,
-    new_history,
-    next_move,
-    reward_cutoff,
-)
-from agents.classic.threats import NO_CHAIN, ChainStack, new_chain_stack, winning_chain
-from agents.classic.zugzwang import ceiling, live_cells
+from agents.classic.proof import NO, OPEN, YES, Prover, ask, new_prover, work
+from agents.classic.table import ENTRY_BYTES, forget, new_table
 from stackers_env.board import Board, legal_peg
-from stackers_env.compiled.bits import Bits, count, hash_pair, lowest, without_lowest
-from stackers_env.compiled.jit import Record, kernel
+from stackers_env.compiled.bits import Bits, lowest
+from stackers_env.compiled.jit import kernel
 from stackers_env.compiled.observed import unfinished
-from stackers_env.compiled.rules import (
-    FLOOR,
-    LEVEL,
-    POSITION_FIELDS,
-    Discs,
-    Position,
-    disc_count,
-    discs_of,
-    landing,
-    peg_masks,
-    pegs_of,
-    play,
-    position_of,
-    read_position,
-    safe_moves,
-    winning_moves,
-    write_position,
-)
+from stackers_env.compiled.rules import Discs, discs_of, landing, peg_masks, play, position_of
 from stackers_env.errors import InputError
-from stackers_env.geometry import CELLS, PEGS
+from stackers_env.geometry import PEGS
 
-_NO, _YES, _OPEN = 0, 1, 2
 _NO_PEG = -1
 _NODES_A_CALL = 1000  # Python sees the clock and Ctrl-C between calls
-
-_ENTRY = np.dtype(
-    [("key", "u8", 2), ("age", "u4"), ("lowest", "i1"), ("highest", "i1"), ("discs", "i1")],
-    align=True,
-)
-_FRAME = np.dtype(
-    [*POSITION_FIELDS, *MOVE_LIST_FIELDS, ("key", "u8", 2), ("slot", "i8"), ("needs_win", "?")],
-    align=True,
-)
-_STATE = np.dtype([("depth", "i8"), ("nodes", "i8"), ("age", "u4")], align=True)
-
-
-class _Memory(NamedTuple):
-    state: Record
-    frames: NDArray[np.void]
-    table: NDArray[np.void]  # bounds on values; entries of another `age` count as empty
-    history: NDArray[np.int32]
-    chain_stack: ChainStack
-
-
-def _new_memory(entries: int) -> _Memory:
-    arrays = np.zeros(CELLS + 1, _FRAME), np.zeros(entries, _ENTRY), new_history()
-    return _Memory(np.zeros(1, _STATE)[0], *arrays, new_chain_stack())
+_BUSY_SLOTS = 2**14
 
 
 @kernel
-def _without_spare_passes(moves: Bits, live: Bits) -> Bits:
-    """Moves on pegs with no live cell left are all alike, so keep just one."""
-    dead_pegs = ~pegs_of(live) & FLOOR
-    dead_pegs |= dead_pegs << LEVEL
-    passes = moves & (dead_pegs | dead_pegs << Bits(32))
-    return moves & ~without_lowest(passes) if passes else moves
-
-
-@kernel
-def _holds(memory: _Memory, entry: Record, frame: Record) -> bool:
-    same_key = entry.key[0] == frame.key[0] and entry.key[1] == frame.key[1]
-    return bool(same_key and entry.age == memory.state.age)
-
-
-@kernel
-def _enter(memory: _Memory, frame: Record, position: Position, needs_win: bool) -> int:
-    """Answer the question at once if possible; else list the moves to try."""
-    memory.state.nodes += 1
-    if disc_count(position) == CELLS:
-        return _NO if needs_win else _YES
-    moves = safe_moves(position)
-    if not moves:
-        return _NO
-    write_position(frame, position)
-    frame.needs_win, frame.slot = needs_win, -1
-    if without_lowest(moves):
-        taken = position.me | position.you
-        mine, yours = live_cells(position.you), live_cells(position.me)
-        if needs_win and not mine:
-            return _NO
-        if not needs_win and not yours:
-            return _YES
-        # The colour of a disc on no live line is irrelevant, so the key leaves it out.
-        frame.key[0], frame.key[1] = taken & ~(position.you & yours), taken & ~(position.me & mine)
-        frame.slot = hash_pair(frame.key[0], frame.key[1]) & Bits(len(memory.table) - 2)
-        for entry in memory.table[frame.slot : frame.slot + 2]:
-            if _holds(memory, entry, frame) and not entry.lowest < needs_win <= entry.highest:
-                return _YES if entry.lowest >= needs_win else _NO
-        if ceiling(position) < needs_win:
-            return _NO
-        if winning_chain(position, memory.chain_stack) != NO_CHAIN:
-            return _YES
-        moves = _without_spare_passes(moves, (mine | yours) & ~taken)
-    list_moves(frame, position, moves, memory.history[disc_count(position) & 1])
-    return _OPEN
-
-
-@kernel
-def _remember(memory: _Memory, frame: Record, answer: int) -> None:
-    """Of a slot's two entries, the first keeps the earliest position and the second the latest."""
-    discs = count(frame.me | frame.you)
-    entry = memory.table[frame.slot]
-    if entry.age == memory.state.age and entry.discs < discs:
-        entry = memory.table[frame.slot + 1]
-    if not _holds(memory, entry, frame):
-        entry.key[0], entry.key[1] = frame.key[0], frame.key[1]
-        entry.age, entry.discs, entry.lowest, entry.highest = memory.state.age, discs, -1, 1
-    if answer == _YES:
-        entry.lowest = frame.needs_win
-    else:
-        entry.highest = frame.needs_win - 1
-
-
-@kernel
-def _ask(memory: _Memory, discs: Discs, peg: int, needs_win: bool) -> int:
+def _ask_after(prover: Prover, discs: Discs, peg: int, needs_win: bool) -> int:
     """The question for a position or, unless `peg` is `_NO_PEG`, for the one after that move."""
     position = position_of(discs[0], discs[1])
     if peg != _NO_PEG:
         if landing(position, peg) & position.my_wins:
-            return _NO
+            return NO
         position = play(position, lowest(landing(position, peg)))
-    memory.state.depth = 0
-    if winning_moves(position):
-        return _YES
-    return _enter(memory, memory.frames[0], position, needs_win)
-
-
-@kernel
-def _work(memory: _Memory, node_limit: int) -> int:
-    """Go on with the question that `_ask` left open. Only safe moves are ever played."""
-    state = memory.state
-    while state.nodes < node_limit:
-        frame = memory.frames[state.depth]
-        child = play(read_position(frame), next_move(frame))
-        reply = _enter(memory, memory.frames[state.depth + 1], child, not frame.needs_win)
-        if reply == _OPEN:
-            state.depth += 1
-            continue
-        while reply == _NO or frame.tried == frame.size:
-            reply = _YES if reply == _NO else _NO
-            if reply == _YES:
-                reward_cutoff(frame, memory.history[count(frame.me | frame.you) & 1])
-            if frame.slot >= 0:
-                _remember(memory, frame, reply)
-            if state.depth == 0:
-                return reply
-            state.depth -= 1
-            frame = memory.frames[state.depth]
-    return _OPEN
+    return ask(prover, position, needs_win)
 
 
 class _OutOfBudgetError(Exception):
     pass
 
 
+class _Provers:
+    """A prover for each thread, and their one table."""
+
+    def __init__(self, entries: int, threads: int) -> None:
+        self.table, self.busy = new_table(entries), np.zeros(_BUSY_SLOTS * (threads > 1), Bits)
+        self.each = [new_prover(self.table, self.busy) for _ in range(threads)]
+        self.crew = Crew(threads)
+
+    def reset(self) -> None:
+        forget(self.table)
+        for prover in self.each:
+            prover.state["nodes"] = 0
+            prover.history.fill(0)
+            prover.replies.fill(0)
+
+
 class _Call:
     """One call of the solver: its budget, and the memory that its questions share."""
 
-    def __init__(self, memory: _Memory, discs: Discs, nodes: float, seconds: float) -> None:
-        self._memory, self._discs = memory, discs
-        self._nodes, self._deadline = nodes, time.perf_counter() + seconds
-        memory.state["nodes"] = 0
-        memory.state["age"] += 1
-        memory.history.fill(0)
+    def __init__(self, provers: _Provers, discs: Discs, nodes: float, seconds: float) -> None:
+        self._provers, self._discs = provers, discs
+        self._nodes, self._deadline = nodes / len(provers.each), time.perf_counter() + seconds
+        provers.reset()
 
     def can(self, needs_win: bool, after: int = _NO_PEG) -> bool:
         """Whether the mover can win or, without `needs_win`, at least tie."""
-        answer = _ask(self._memory, self._discs, after, needs_win)
-        while answer == _OPEN:
-            spent = int(self._memory.state["nodes"])
-            if spent >= self._nodes or time.perf_counter() >= self._deadline:
-                raise _OutOfBudgetError
-            answer = _work(self._memory, int(min(spent + _NODES_A_CALL, self._nodes)))
-        return answer == _YES
+        provers, answers = self._provers, set()
+
+        def answer(thread: int) -> None:
+            prover = provers.each[thread]
+            found = _ask_after(prover, self._discs, after, needs_win)
+            while found == OPEN and not provers.crew.is_dismissed:
+                spent = int(prover.state["nodes"])
+                if spent >= self._nodes or time.perf_counter() >= self._deadline:
+                    break
+                found = work(prover, math.ceil(min(spent + _NODES_A_CALL, self._nodes)))
+            answers.add(found)
+
+        provers.busy.fill(0)
+        provers.crew.run(answer)
+        if answers == {OPEN}:
+            raise _OutOfBudgetError
+        return YES in answers
 
     def value(self, after: int = _NO_PEG) -> int:
         return 1 if self.can(True, after) else 0 if self.can(False, after) else -1
@@ -217,21 +99,25 @@ class Solution(NamedTuple):
 class Solver:
     """Exact values for the player to move: 1, 0 or -1, and `None` for "unknown".
 
-    `nodes` and `seconds` are the budget of each call, and a thread's table has at most
-    `2 ** table_bits` entries. A call forgets all earlier ones, so under a node budget the same
-    position always gets the same answer.
+    `nodes` and `seconds` are the budget of each call, whose `threads` share a table of at most
+    `2 ** table_bits` entries. A call forgets all earlier ones, so with one thread and a node budget
+    the same position always gets the same answer.
     """
 
     def __init__(
-        self, nodes: float = math.inf, seconds: float = math.inf, table_bits: int = 20
+        self,
+        nodes: float = math.inf,
+        seconds: float = math.inf,
+        table_bits: int = 20,
+        threads: int = 1,
     ) -> None:
         if not (nodes >= 0 and seconds >= 0 and 0 <= table_bits <= 64):
             raise InputError("nodes and seconds must be at least 0, and table_bits from 0 to 64")
         self.nodes = nodes
         self.seconds = seconds
         entries = 2 ** max(int(min(nodes, 2**table_bits - 1)).bit_length(), 1)
-        require_memory(entries * _ENTRY.itemsize, f"table_bits={table_bits}")
-        self._memories = Workspaces(partial(_new_memory, entries))
+        require_memory(entries * ENTRY_BYTES, f"table_bits={table_bits}")
+        self._provers = Workspaces(partial(_Provers, entries, check_threads(threads)))
 
     def value(self, board: Board) -> int | None:
         """The position's value."""
@@ -271,10 +157,10 @@ class Solver:
 
     def close(self) -> None:
         """Give up its tables until the next call."""
-        self._memories.clear()
+        self._provers.clear()
 
     @contextmanager
     def _call(self, discs: Discs) -> Iterator[_Call]:
         """The block is left early if the budget runs out."""
-        with self._memories.borrow() as memory, suppress(_OutOfBudgetError):
-            yield _Call(memory, discs, self.nodes, self.seconds)
+        with self._provers.borrow() as provers, suppress(_OutOfBudgetError):
+            yield _Call(provers, discs, self.nodes, self.seconds)

@@ -22,6 +22,7 @@ class SelfPlaySection(Section):
     parallel_games: int = Field(256, ge=1, le=1_000_000)
     moves_per_iteration: int = Field(8192, ge=1, le=MOST_MOVES)
     random_opening_moves: int = Field(10, ge=0, le=32)
+    midgame_share: float = Field(0.0, ge=0, le=1)
     precision: Literal["auto", "float32", "bfloat16", "int8"] = "auto"
 
 

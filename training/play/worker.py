@@ -10,17 +10,14 @@ from numpy.typing import NDArray
 from agents.search import MCTS
 from agents.search.evaluator import Evaluator
 from stackers_env.board import Board
-from stackers_env.compiled.bits import NONE, has, lowest
+from stackers_env.compiled.bits import has, lowest
 from stackers_env.compiled.jit import kernel
-from stackers_env.compiled.rules import Discs, Position, discs_of, landing, play, position_of
+from stackers_env.compiled.rules import Discs, discs_of, landing, play, position_of
 from stackers_env.geometry import CELLS, PEGS
 from training.config.files import changed
 from training.config.schema import Config
 from training.learning.targets import GAME, POLICY_STEPS, Games
-
-Integers = NDArray[np.int64]
-
-_NO_GAME = np.zeros(1, GAME)
+from training.play.openings import Integers, start_games
 
 
 class Played(NamedTuple):
@@ -78,26 +75,6 @@ def _record_moves(
     return endings, simulations
 
 
-@kernel
-def _play_openings(
-    games: Games, discs: Discs, slots: Integers, draws: NDArray[np.float64], blank: Games
-) -> None:
-    """A row of `draws` picks a length and some pegs. Those that are full or win are left out."""
-    for index in range(len(slots)):
-        slot, draw = slots[index], draws[index]
-        games[slot] = blank[0]
-        game, position = games[slot], Position(NONE, NONE, NONE, NONE)
-        for move in range(int(draw[0] * len(draw))):
-            peg = int(draw[1 + move] * PEGS)
-            cell = landing(position, peg) & ~position.my_wins
-            if cell:
-                position = play(position, lowest(cell))
-                game.moves[game.length] = peg
-                game.length += 1
-        game.opening = game.length
-        discs[slot, 0], discs[slot, 1] = position.me, position.you
-
-
 class Worker:
     """Between moves, its whole state is `games` and `rng`."""
 
@@ -142,8 +119,7 @@ class Worker:
         results["peg"][early] = (policy / self.rng.exponential(size=policy.shape)).argmax(axis=1)
 
     def _start_games(self, slots: Integers) -> None:
-        draws = self.rng.random((len(slots), 1 + self.config.selfplay.random_opening_moves))
-        _play_openings(self.games, self.discs, slots, draws, _NO_GAME)
+        start_games(self.games, self.discs, slots, self.config.selfplay, self.rng)
 
 
 def warm_up(config: Config, evaluator: Evaluator) -> None:

@@ -6,7 +6,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from agents._support.lanes import CACHE_LINE, spread
+from agents._support.lanes import spread
 from stackers_env.compiled.jit import intrinsic
 
 TILE = 64
@@ -93,20 +93,3 @@ def positive_lanes(_context: Any, values: Any) -> Any:
         return builder.bitcast(builder.fcmp_ordered(">", loaded, _FLOATS(None)), ir.IntType(TILE))
 
     return types.uint64(values), generate
-
-
-@intrinsic
-def prefetch(_context: Any, array: Any, index: Any) -> Any:
-    """Ask the processor to bring `array[index]` into its cache, without waiting for it."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        [data] = _pointers(context, builder, signature, args)
-        start = builder.bitcast(builder.gep(data, [args[1]]), cgutils.voidptr_t)
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
-        request = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        options = [cgutils.int32_t(n) for n in (0, 3, 1)]  # for reading, in every cache, as data
-        size = array.dtype.size
-        for offset in (*range(0, size, CACHE_LINE), size - 1):
-            builder.call(request, [builder.gep(start, [cgutils.intp_t(offset)]), *options])
-
-    return types.void(array, index), generate

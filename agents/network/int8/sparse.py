@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from agents._support.lanes import aligned, aligned_zeros, load, store
+from agents._support.lanes import aligned, aligned_zeros, load, prefetch, store
 from agents.network.config import NetworkConfig
 from agents.network.features import list_active
-from agents.network.int8.simd import TILE, positive_lanes, prefetch, sum_rows, weigh_rows
+from agents.network.int8.simd import TILE, positive_lanes, sum_rows, weigh_rows
 from agents.network.sharing import layer_sharing
 from stackers_env.compiled.bits import Bits, hash_pair, lowest, without_lowest
 from stackers_env.compiled.jit import as_int, kernel
