@@ -16,7 +16,7 @@ from torch import Tensor, nn
 
 from agents._support.lanes import LANES, aligned_zeros, at_least, load, store, sum_of, where
 from agents.network.config import NetworkConfig
-from agents.network.features import SIZES, list_active
+from agents.network.features import DETAIL, MOST_ACTIVE, list_active
 from agents.network.sharing import Sharing, layer_sharing
 from stackers_env.compiled.bits import lowest, without_lowest
 from stackers_env.compiled.jit import inlined, kernel
@@ -47,11 +47,11 @@ def _room_for(rows: int, inputs: int) -> _Active:
 
 
 @kernel
-def _list_features(discs: Discs, with_lines: bool, active: _Active, wanted: Indices) -> None:
+def _list_features(discs: Discs, detail: int, active: _Active, wanted: Indices) -> None:
     """`wanted` gets the rows of the head that give each peg's logit, and the outcome's."""
     for row in range(len(discs)):
         position, start = position_of(discs[row, 0], discs[row, 1]), active.starts[row]
-        end = start + np.uintp(list_active(position, with_lines, active.indices[start:]))
+        end = start + np.uintp(list_active(position, detail, active.indices[start:]))
         active.starts[row + 1] = end
         for entry in range(start, end):
             active.values[entry] = 1
@@ -286,8 +286,8 @@ class SparseMLP:
         def layer(n: int, active: _Active, skipped: Floats = _NOTHING) -> Floats:
             return self._layers[n].forward(active, weights[n], biases[n], skipped)
 
-        features, wanted = _room_for(size, SIZES[self._features]), np.empty((size, _OUTPUTS), "i4")
-        _list_features(discs, self._features == "lines", features, wanted)
+        features, wanted = _room_for(size, MOST_ACTIVE), np.empty((size, _OUTPUTS), "i4")
+        _list_features(discs, DETAIL[self._features], features, wanted)
         stream, blocks = layer(0, features), []
         for n in range(1, len(self._layers), 2):
             inner = _positive(layer(n, _positive(stream)))

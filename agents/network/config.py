@@ -27,8 +27,8 @@ class NetworkConfig(BaseModel):
     architecture: Annotated[str, PlainValidator(users_code("mlp", "resnet"))] = Field(
         "mlp", description="mlp, resnet or python:module:Class"
     )
-    features: Annotated[str, PlainValidator(users_code("lines", "discs"))] = Field(
-        "lines", description="lines, discs or python:module:function"
+    features: Annotated[str, PlainValidator(users_code(*SIZES))] = Field(
+        "lines", description="lines, patterns, discs or python:module:function"
     )
     width: int = Field(192, ge=1, le=65_536)
     depth: int = Field(2, ge=0, le=256)

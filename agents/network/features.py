@@ -1,12 +1,15 @@
 """What a network sees of a position. Built-in inputs are all 0 or 1, and mostly 0.
 
 `discs` is the environment's observation. `lines` appends what a good player looks at.
+`patterns` appends the inputs of `patterns.py`, and leaves empty the two blocks that those outdo.
 Checkpoints name their feature set, so a change to a set needs a new name.
 """
 
 import numpy as np
 from numpy.typing import NDArray
 
+from agents.network import patterns
+from agents.network.patterns import Indices
 from stackers_env.compiled.bits import NONE, Bits, count, lowest, without_lowest
 from stackers_env.compiled.jit import as_int, kernel
 from stackers_env.compiled.rules import (
@@ -24,8 +27,6 @@ from stackers_env.compiled.rules import (
 from stackers_env.geometry import CELL_SYMMETRIES, CELLS, PEGS, SYMMETRIES
 from stackers_env.geometry import LINES as LINE_CELLS
 
-Indices = NDArray[np.int32]
-
 # The `lines` set, block by block. "Each side" is the mover, then the other.
 _DISCS = 0  # each side's discs
 _PLAYABLE = _DISCS + 2 * CELLS
@@ -36,8 +37,12 @@ _PEG_FACTS = _OPEN_LINES + 4 * len(LINES)  # five facts for each side: see `_add
 _STAGE = _PEG_FACTS + 10 * PEGS  # who moved first, with the disc count in fours
 _ODD_THREATS = _STAGE + 2 * 16  # who moved first, with the counts of third-level threats
 _EVEN_THREATS = _ODD_THREATS + 2 * 4 * 4 * 3  # the same for the other levels
+_PATTERNS = _EVEN_THREATS + 2 * 3 * 3
 
-SIZES = {"discs": _PLAYABLE, "lines": _EVEN_THREATS + 2 * 3 * 3}
+SIZES = {"discs": _PLAYABLE, "lines": _PATTERNS, "patterns": _PATTERNS + patterns.SIZE}
+DETAIL = {name: detail for detail, name in enumerate(SIZES)}
+"""How kernels are told of a set."""
+MOST_ACTIVE = 512  # inputs that are 1 at once, in any set
 
 
 def input_symmetries(name: str) -> NDArray[np.int64]:
@@ -55,6 +60,8 @@ def input_symmetries(name: str) -> NDArray[np.int64]:
     ):
         for start in range(first, end, table.shape[1]):
             moved[:, start : start + table.shape[1]] = start + table
+    if name == "patterns":
+        return np.hstack([moved, _PATTERNS + patterns.symmetries()])
     return moved[:, : SIZES[name]]
 
 
@@ -75,8 +82,8 @@ def _tabulate_rows() -> NDArray[np.uint64]:
     table = np.zeros((2, CELLS // 4, 16, 4), Bits)
     for index, line in enumerate(LINE_CELLS):
         for place, cell in enumerate(line):
-            patterns = np.flatnonzero(np.arange(16) >> cell % 4 & 1)
-            table[index // 64, cell // 4, patterns, place] |= Bits(1 << index % 64)
+            holding = np.flatnonzero(np.arange(16) >> cell % 4 & 1)
+            table[index // 64, cell // 4, holding, place] |= Bits(1 << index % 64)
     return table
 
 
@@ -95,20 +102,27 @@ def _count_in_lines(discs: Bits, word: int) -> tuple[Bits, Bits, Bits]:
 
 
 @kernel
-def _add_side(active: Indices, size: int, side: int, view: Position) -> int:
-    """Add the facts about `view.me`, the mover if `side` is 0."""
+def _add_side(
+    active: Indices, size: int, side: int, view: Position, as_patterns: bool
+) -> tuple[int, Bits, Bits]:
+    """Add the facts about `view.me`, the mover if `side` is 0.
+
+    Also returns the cells where it would make a winning cell, and one on the third level.
+    """
     open_cells = playable(view)
     pairs = crossings = odd_makers = NONE
     threats = stacking_threats(view.me, view.my_wins)
     for word in range(2):
-        start = _OPEN_LINES + 2 * side * len(LINES) + 64 * word
         opposed = _count_in_lines(view.you, word)[0]
         _, single, paired = _count_in_lines(view.me, word)
-        size = _add(active, size, start, single & ~opposed)
-        paired &= ~opposed
+        single, paired = single & ~opposed, paired & ~opposed
+        if as_patterns:
+            start = _PATTERNS + side * patterns.EACH_SIDE
+            size = patterns.add_lines(active, size, start, view, 64 * word, single | paired)
+        else:
+            start = _OPEN_LINES + 2 * side * len(LINES) + 64 * word
+            size = _add(active, _add(active, size, start, single), start + len(LINES), paired)
         while paired:
-            active[np.uintp(size)] = start + len(LINES) + lowest(paired)
-            size += 1
             gap = LINES[np.uintp(64 * word + lowest(paired))] & ~view.me
             crossings |= pairs & gap
             pairs |= gap
@@ -130,7 +144,7 @@ def _add_side(active: Indices, size: int, side: int, view: Position) -> int:
         pegs |= pegs_of(cells & open_cells) << Bits(index * PEGS)
     start = _PEG_FACTS + 5 * side * PEGS
     size = _add(active, size, start, pegs_of(threats & open_cells))  # forces a reply
-    return _add(active, size, start + PEGS, pegs)
+    return _add(active, size, start + PEGS, pegs), pairs, odd_makers
 
 
 @kernel
@@ -153,29 +167,33 @@ def _add_counts(active: Indices, size: int, position: Position) -> int:
 
 
 @kernel
-def list_active(position: Position, with_lines: bool, active: Indices) -> int:
+def list_active(position: Position, detail: int, active: Indices) -> int:
     """Write the indices of the inputs that are 1, and return how many there are."""
     size = _add(active, as_int(0), as_int(_DISCS), position.me)
     size = _add(active, size, _DISCS + CELLS, position.you)
-    if not with_lines:
+    if not detail:
         return size
-    size = _add(active, size, as_int(_PLAYABLE), playable(position))
     other = Position(position.you, position.me, position.your_wins, position.my_wins)
-    for side, view in enumerate((position, other)):
-        size = _add_side(active, size, side, view)
-    return _add_counts(active, size, position)
+    size, mine, my_odd = _add_side(active, size, as_int(0), position, detail > 1)
+    size, yours, your_odd = _add_side(active, size, as_int(1), other, detail > 1)
+    size = _add_counts(active, size, position)
+    if detail == 1:
+        return _add(active, size, as_int(_PLAYABLE), playable(position))
+    size = patterns.add_pegs(active, size, as_int(_PATTERNS), position, mine, yours)
+    makers = mine | yours
+    return patterns.add_tempo(active, size, as_int(_PATTERNS), position, makers, my_odd, your_odd)
 
 
 @kernel
-def _fill(discs: Discs, with_lines: bool, active: Indices, inputs: NDArray[np.uint8]) -> None:
+def _fill(discs: Discs, detail: int, active: Indices, inputs: NDArray[np.uint8]) -> None:
     for row in range(len(discs)):
         position = position_of(discs[row, 0], discs[row, 1])
-        for index in range(list_active(position, with_lines, active)):
+        for index in range(list_active(position, detail, active)):
             inputs[row, active[index]] = 1
 
 
 def encode(name: str, discs: Discs) -> NDArray[np.uint8]:
     """`[n, inputs]` for `[n, 2]` positions."""
     inputs = np.zeros((len(discs), SIZES[name]), np.uint8)
-    _fill(np.ascontiguousarray(discs), name == "lines", np.empty(SIZES[name], np.int32), inputs)
+    _fill(np.ascontiguousarray(discs), DETAIL[name], np.empty(MOST_ACTIVE, np.int32), inputs)
     return inputs

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from agents.network.checkpoint import Checkpoint
 from agents.network.config import NetworkConfig
 from agents.network.modules import build, for_inference, load_weights, network_inputs, weights_of
-from agents.network.portable import LineFeatures, line_matrix, lowered, playable_cells
+from agents.network.portable import FEATURES, line_matrix, lowered, playable_cells
 from stackers_env.errors import InputError
 from stackers_env.geometry import CELLS, PEGS
 from stackers_env.layouts import disc_masks
@@ -64,7 +64,7 @@ class PolicyValue(nn.Module):
     def for_export(cls, checkpoint: Checkpoint) -> Self:
         config = checkpoint.design
         module = cls(config, for_inference(config, checkpoint.weights))
-        module.features = LineFeatures() if config.features == "lines" else nn.Identity()
+        module.features = FEATURES.get(config.features, nn.Identity)()
         return module
 
     def to_checkpoint(self) -> Checkpoint:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from agents._support.lanes import aligned, aligned_zeros, load, prefetch, store
 from agents.network.config import NetworkConfig
-from agents.network.features import list_active
+from agents.network.features import DETAIL, list_active
 from agents.network.int8.simd import TILE, positive_lanes, sum_rows, weigh_rows
 from agents.network.sharing import layer_sharing
 from stackers_env.compiled.bits import Bits, hash_pair, lowest, without_lowest
@@ -55,7 +55,7 @@ class Int8Network(NamedTuple):
     head_biases: Floats
     scratch: Scratch
     memos: NDArray[np.void]  # recent results: a search meets much of the last move's tree again
-    with_lines: bool
+    detail: int  # of its features
     version: int = 1  # a memo with any other is from earlier weights, or empty
 
     @kernel
@@ -113,7 +113,7 @@ def compile_network(design: NetworkConfig, weights: Mapping[str, NDArray[Any]]) 
             *(aligned_zeros((tiles * TILE,), kind) for kind in ("f4", "i2", "f4", "f4")),
         ),
         np.zeros(_MEMO_SIZE, _MEMO),
-        design.features == "lines",
+        DETAIL[design.features],
     )
 
 
@@ -179,7 +179,7 @@ def _output(network: Int8Network, index: int) -> np.float32:
 @kernel
 def _forward(network: Int8Network, position: Position, logits: Floats) -> float:
     scratch, blocks = network.scratch, network.blocks
-    _first_layer(network.first, scratch, list_active(position, network.with_lines, scratch.rows))
+    _first_layer(network.first, scratch, list_active(position, network.detail, scratch.rows))
     for inner in range(0, len(blocks.weights), 2):
         for unit in range(len(scratch.inner)):
             scratch.inner[unit] = 0
