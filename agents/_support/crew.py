@@ -4,6 +4,8 @@ import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 
+import numpy as np
+
 from stackers_env.errors import InputError
 
 MOST_THREADS = 256
@@ -20,8 +22,8 @@ class Crew:
 
     def __init__(self, size: int) -> None:
         self.size = size
-        self.is_dismissed = False
-        """A job must watch this, and return soon after it is set."""
+        self.dismissed = np.zeros(1, bool)
+        """A job must watch this, and return soon after it is set. Kernels can read it too."""
         self._helpers: dict[int, ThreadPoolExecutor] = {}  # by process: a fork inherits no threads
 
     def run(self, job: Callable[[int], None]) -> None:
@@ -31,9 +33,9 @@ class Crew:
             try:
                 job(thread)
             finally:
-                self.is_dismissed = True
+                self.dismissed[0] = True
 
-        self.is_dismissed = False
+        self.dismissed[0] = False
         if self.size == 1:
             return job(0)
         if os.getpid() not in self._helpers:

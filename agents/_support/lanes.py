@@ -174,3 +174,13 @@ def prefetch(_context: Any, array: Any, index: Any) -> Any:
             builder.call(request, [builder.gep(start, [cgutils.intp_t(offset)]), *options])
 
     return types.void(array, index), generate
+
+
+@intrinsic
+def publish(_context: Any) -> Any:
+    """Other threads will see every write before this no later than any write after it."""
+
+    def generate(_context: Any, builder: Any, *_: Any) -> None:
+        builder.fence("release")
+
+    return types.void(), generate

@@ -73,7 +73,7 @@ class _Call:
         def answer(thread: int) -> None:
             prover = provers.each[thread]
             found = _ask_after(prover, self._discs, after, needs_win)
-            while found == OPEN and not provers.crew.is_dismissed:
+            while found == OPEN and not provers.crew.dismissed[0]:
                 spent = int(prover.state["nodes"])
                 if spent >= self._nodes or time.perf_counter() >= self._deadline:
                     break

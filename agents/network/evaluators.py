@@ -35,3 +35,18 @@ def make_evaluator(
     if precision == "int8":
         return compile_network(design, weights)
     return TorchEvaluator(design, weights, precision, device)
+
+
+class EvaluatorMaker:
+    """Call it for an evaluator for one thread. Only the first call prepares the weights."""
+
+    def __init__(self, design: NetworkConfig, weights: Arrays) -> None:
+        self._network = design, weights
+        self._first: Int8Network | TorchEvaluator | None = None
+
+    def __call__(self) -> Int8Network | TorchEvaluator:
+        first = self._first = self._first or make_evaluator(*self._network)
+        return first.copy() if isinstance(first, Int8Network) else first
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return EvaluatorMaker, self._network

@@ -11,14 +11,16 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from agents._support.crew import check_threads
 from agents._support.machine import require_memory
 from agents._support.workspaces import Workspaces
 from agents.classic.solver import Solver
 from agents.network.checkpoint import Checkpoint
-from agents.network.evaluators import make_evaluator
+from agents.network.evaluators import EvaluatorMaker
 from agents.players.base import Labels
 from agents.players.labels import label
 from agents.players.positional import PositionalAgent
+from agents.search.compiled.deep import MOST_NODES, DeepMCTS
 from agents.search.compiled.mcts import MCTS
 from agents.search.compiled.result import SEARCH_RESULT, SearchResult, sample_pegs
 from agents.search.compiled.tree import forest_bytes
@@ -27,20 +29,25 @@ from agents.search.settings import match_settings
 from stackers_env.board import Board
 from stackers_env.compiled.observed import read_observations, unfinished
 from stackers_env.compiled.rules import Discs, discs_of, peg_masks
+from stackers_env.errors import InputError
 
 if TYPE_CHECKING:
     from torch import nn
 
-_ENDGAME = 30  # discs; before that the solver would only waste its budget
+_ENDGAME = 28  # discs; before that the solver would only waste its budget
 _SOLVER_NODES_A_SIMULATION = 10  # which take about as long as the simulation
 _SOLVERS_SHARE_OF_TIME = 0.3
 _TIME_USED = 0.96
-_MOST_SIMULATIONS_A_MILLISECOND = 600
-_LARGEST_TIMED_TREE = 2_000_000
+_MOST_SIMULATIONS_A_MILLISECOND = 600  # on one thread
+_SIMULATIONS_A_BATCH = 10_000
 
 
 class NetworkAgent(PositionalAgent):
-    """Searches `simulations` a move or, if they are given, for `milliseconds`."""
+    """Searches `simulations` a move or, if they are given, for `milliseconds`.
+
+    By the clock it keeps its tree from move to move. By simulations it does not, so that a move
+    depends on nothing but its position.
+    """
 
     def __init__(
         self,
@@ -50,34 +57,46 @@ class NetworkAgent(PositionalAgent):
         solve: bool = True,
         temperature: float = 0.0,
         exploration: float | None = None,
+        threads: int = 1,
     ) -> None:
         super().__init__()
         self.checkpoint, self.knowledge = checkpoint, checkpoint.knowledge
+        self.threads = check_threads(threads)
+        if threads > 1 and not checkpoint.design.is_compilable:
+            raise InputError("threads needs the built-in mlp and built-in features")
         self.seconds = milliseconds / 1000 * _TIME_USED or math.inf
         if milliseconds:
-            simulations = min(milliseconds * _MOST_SIMULATIONS_A_MILLISECOND, _LARGEST_TIMED_TREE)
-        else:
-            self.batch_size = max(1, min(50, 10_000 // (simulations + 1)))
-        require_memory(forest_bytes(1, simulations), f"sims={simulations}")
+            simulations = min(milliseconds * _MOST_SIMULATIONS_A_MILLISECOND * threads, 10**9)
+        elif threads == 1:
+            self.batch_size = max(1, min(50, _SIMULATIONS_A_BATCH // (simulations + 1)))
+        require_memory(forest_bytes(1, min(simulations, MOST_NODES)), f"sims={simulations}")
         self.simulations, self.temperature = simulations, temperature
         self.settings = match_settings(simulations, self.knowledge, exploration)
-        self._evaluators = Workspaces(
-            partial(make_evaluator, checkpoint.design, checkpoint.weights)
-        )
+        self._new_evaluator = EvaluatorMaker(checkpoint.design, checkpoint.weights)
+        self._evaluators = Workspaces(self._new_evaluator)
         self._mcts = MCTS(self.settings)
+        nodes = simulations * (2 if milliseconds else 1) + 1
+        self._deep = Workspaces(partial(_deep_mcts, self._new_evaluator, threads, nodes))
         self.solver = None
         if solve and simulations:
             nodes = simulations * _SOLVER_NODES_A_SIMULATION
-            self.solver = Solver(nodes, self.seconds * _SOLVERS_SHARE_OF_TIME, table_bits=20)
+            self.solver = Solver(nodes, self.seconds * _SOLVERS_SHARE_OF_TIME, threads=threads)
 
     @property
     def evaluator(self) -> Evaluator:
         """A new one, for a search of the caller's own."""
-        return make_evaluator(self.checkpoint.design, self.checkpoint.weights)
+        return self._new_evaluator()
+
+    def deep_mcts(self, nodes: int) -> DeepMCTS:
+        """A new one with its network and threads, for a search of the caller's own."""
+        return _deep_mcts(self._new_evaluator, self.threads, nodes)
 
     def warm_up(self) -> None:
-        with self._evaluators.borrow() as evaluator:
-            MCTS(match_settings(1, self.knowledge)).run(evaluator, discs_of([Board()]))
+        start, settings = discs_of([Board()]), match_settings(1, self.knowledge)
+        if self.batch_size > 1:
+            MCTS(settings).run(self.evaluator, start)
+        else:  # enough to fill the smallest tree
+            self.deep_mcts(1).run(settings._replace(simulations=80 * self.threads), start, math.inf)
         self.evaluate([Board()])
         self.candidates(Board())
         if self.temperature:
@@ -87,6 +106,7 @@ class NetworkAgent(PositionalAgent):
 
     def close(self) -> None:
         self._evaluators.clear()
+        self._deep.clear()
         self._mcts = MCTS(self.settings)
         if self.solver:
             self.solver.close()
@@ -130,45 +150,42 @@ class NetworkAgent(PositionalAgent):
 
     def _search(self, mcts: MCTS, discs: Discs) -> SearchResult:
         results = np.zeros(len(discs), SEARCH_RESULT)
-        with self._evaluators.borrow() as evaluator:
-            for start in range(0, len(discs), self.batch_size):
-                part = slice(start, start + self.batch_size)
-                results[part] = self._search_batch(mcts, evaluator, discs[part])
+        for start in range(0, len(discs), self.batch_size):
+            part = slice(start, start + self.batch_size)
+            results[part] = self._search_batch(mcts, discs[part])
         return results
 
-    def _search_batch(self, mcts: MCTS, evaluator: Evaluator, discs: Discs) -> SearchResult:
-        deadline, results = _Deadline(self.seconds), np.zeros(len(discs), SEARCH_RESULT)
-        for row, (me, you) in enumerate(discs.tolist()):
-            if self.solver and (me | you).bit_count() >= _ENDGAME:
-                _solve(self.solver, evaluator, discs[row], mcts.settings.skip_forced, results[row])
-        # A lost position is searched too, for the move that resists longest.
-        rest, is_lost = ~results["policy"].any(axis=1), results["value"] < 0
-        results[rest] = mcts.run(evaluator, discs[rest], should_stop=deadline.is_near)
+    def _search_batch(self, mcts: MCTS, discs: Discs) -> SearchResult:
+        end, results = time.perf_counter() + self.seconds, np.zeros(len(discs), SEARCH_RESULT)
+        if mcts.settings.skip_forced:  # which leaves the last tree for the move after
+            pegs = peg_masks(discs, sensible=self.knowledge)
+            results["peg"], results["policy"] = pegs.argmax(1), pegs * (pegs.sum(1)[:, None] == 1)
+        with self._evaluators.borrow() as evaluator:
+            for row, (me, you) in enumerate(discs.tolist()):
+                is_late = (me | you).bit_count() >= _ENDGAME
+                if self.solver and is_late and not results["policy"][row].any():
+                    _solve(self.solver, evaluator, discs[row], results[row])
+            # A lost position is searched too, for the move that resists longest.
+            rest, is_lost = ~results["policy"].any(axis=1), results["value"] < 0
+            if self.batch_size > 1:
+                results[rest] = mcts.run(evaluator, discs[rest])
+            elif rest.any():
+                with self._deep.borrow() as deep:
+                    seconds = end - time.perf_counter()
+                    results = deep.run(mcts.settings, discs, seconds, reuse=seconds < math.inf)
         results["value"][is_lost], results["proved"][is_lost] = -1, True
         return results
 
 
-def _solve(
-    solver: Solver, evaluator: Evaluator, discs: Discs, skip_forced: bool, result: np.void
-) -> None:
+def _deep_mcts(new_evaluator: EvaluatorMaker, threads: int, nodes: int) -> DeepMCTS:
+    return DeepMCTS([new_evaluator() for _ in range(threads)], nodes)
+
+
+def _solve(solver: Solver, evaluator: Evaluator, discs: Discs, result: np.void) -> None:
     """Fill in as much of one position's result as the solver finds."""
     pegs = np.flatnonzero(peg_masks(discs[None], sensible=True))
-    peg = pegs[0] if skip_forced and len(pegs) == 1 else None
-    if peg is None:
-        logits = evaluate_all(evaluator, discs[None])[0][0]
-        if solution := solver.solve(discs, pegs[np.argsort(-logits[pegs])].tolist()):
-            result["value"], result["proved"], peg = solution.value, True, solution.peg
-    if peg is not None:
-        result["peg"], result["policy"][peg] = peg, 1
-
-
-class _Deadline:
-    def __init__(self, seconds: float) -> None:
-        self._end = time.perf_counter() + seconds
-        self._last_look: float | None = None
-
-    def is_near(self) -> bool:
-        """Whether another stretch of work like the last would run over."""
-        now = time.perf_counter()
-        stretch, self._last_look = now - (self._last_look or now), now
-        return now + stretch >= self._end
+    logits = evaluate_all(evaluator, discs[None])[0][0]
+    if solution := solver.solve(discs, pegs[np.argsort(-logits[pegs])].tolist()):
+        result["value"], result["proved"] = solution.value, True
+        if solution.peg is not None:
+            result["peg"], result["policy"][solution.peg] = solution.peg, 1

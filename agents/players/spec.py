@@ -8,6 +8,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from agents._support.crew import MOST_THREADS
 from agents.players.base import Agent
 from stackers_env.errors import InputError
 from stackers_env.files import StrPath
@@ -39,6 +40,7 @@ _KEYS = _NAMED | {
         "trust": _Key(0),
         "temperature": _Key(0, 0, 100, is_whole=False),
         "exploration": _Key(None, 0, 100, is_whole=False),
+        "threads": _Key(1, 1, MOST_THREADS),
     },
     "python": {},
     "engine": {"timeout": _Key(60, 1, 10**6)},
@@ -163,7 +165,7 @@ def factory(text: str) -> Callable[[], Agent]:
 def _network_agent(checkpoint: Checkpoint, spec: Spec) -> Agent:
     from agents.players.network import NetworkAgent
 
-    keys = "sims", "ms", "solve", "temperature", "exploration"
+    keys = "sims", "ms", "solve", "temperature", "exploration", "threads"
     return NetworkAgent(checkpoint, *map(spec.get, keys))
 
 

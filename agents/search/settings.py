@@ -52,6 +52,12 @@ class SearchSettings(NamedTuple):
     transpositions: bool = _DEFAULT.transpositions
     skip_forced: bool = True
     """Whether to stop at once when the root has just one sensible move."""
+    prior_floor: float = 0.0
+    """Added to every prior, so that a move which the network overlooks is still tried."""
+    greed: float = 0.0
+    """At 0 a node's value is the mean over its visits. Higher moves it towards its best move's."""
+    caution: float = 0.0
+    """Above 0, PUCT plays the best `q - caution / sqrt(visits)`, and not the most visited move."""
 
 
 def selfplay_settings(config: SearchConfig, knowledge: bool) -> SearchSettings:
@@ -77,6 +83,9 @@ def match_settings(
         simulations,
         exploration=0.5 if exploration is None else exploration,
         prior_temperature=1.5,
+        prior_floor=0.005,
+        greed=2.0,
+        caution=1.0,
         knowledge=knowledge,
         chains=knowledge,
         proofs=knowledge,

@@ -31,9 +31,14 @@ _MEMO_SIZE = 1 << 16
 
 
 class Layers(NamedTuple):
-    """Layers of one shape, with their outputs cut into tiles of 64."""
+    """Layers of one shape, with their outputs cut into tiles of 64.
 
-    weights: NDArray[np.int8]  # [layers, tiles, inputs, TILE]
+    Shared weights repeat whole rows of a tile. Keeping each just once lets a wide network stay in
+    the processor's cache.
+    """
+
+    rows: NDArray[np.int8]  # [rows, TILE]
+    places: NDArray[np.int32]  # [layers, inputs, tiles]: the row that holds each input's weights
     scales: Floats  # what a step of 1 is worth: by input, but in the first layer by output
     biases: Floats  # [layers, tiles * TILE]
 
@@ -73,6 +78,11 @@ class Int8Network(NamedTuple):
         store(logits, load(memo.logits))
         return float(memo.value)
 
+    def copy(self) -> "Int8Network":
+        """One for another thread, with the same weights."""
+        scratch = Scratch(*(aligned(part, part.dtype) for part in self.scratch))  # type: ignore[arg-type]
+        return self._replace(scratch=scratch, memos=np.zeros(_MEMO_SIZE, _MEMO))
+
     def with_weights_of(self, newer: "Int8Network") -> "Int8Network":
         """Takes the place of this network. Reusing its memory is much cheaper than a new one."""
         return newer._replace(scratch=self.scratch, memos=self.memos, version=self.version + 1)
@@ -93,8 +103,11 @@ def _quantise(
         biases[index, : len(bias)] = bias
     scales = np.maximum(np.abs(weights).max(axis=over), np.float32(1e-12)) / np.float32(127)
     steps = np.rint(weights / np.expand_dims(scales, over))
-    steps = steps.reshape(-1, tiles, TILE, inputs).swapaxes(2, 3)
-    return Layers(aligned(steps, np.int8), aligned(scales), aligned(biases))
+    steps = steps.swapaxes(1, 2)
+    rows, places = np.unique(aligned(steps, np.int8).view(f"V{TILE}"), return_inverse=True)
+    rows = aligned(rows.view(np.int8).reshape(-1, TILE), np.int8)
+    places = places.reshape(-1, inputs, tiles).astype(np.int32)
+    return Layers(rows, places, aligned(scales), aligned(biases))
 
 
 def compile_network(design: NetworkConfig, weights: Mapping[str, NDArray[Any]]) -> Int8Network:
@@ -152,17 +165,14 @@ def _add_layer(total: Floats, layers: Layers, index: int, units: Floats, scratch
     rounded_off = step * np.float32(size) / np.float32(2)
     for unit in range(len(total)):
         total[unit] += layers.biases[index, unit] + rounded_off
-    for tile in range(len(total) // TILE):
-        weights = layers.weights[index, tile]
-        weigh_rows(total[tile * TILE :], weights, scratch.rows, scratch.shares, size, step)
+    weigh_rows(total, layers.rows, layers.places[index], scratch.rows, scratch.shares, size, step)
 
 
 @kernel
 def _first_layer(layer: Layers, scratch: Scratch, size: int) -> None:
     """Its inputs are 0 or 1, so it needs no multiplying until the end."""
     units = scratch.stream
-    for tile in range(len(units) // TILE):
-        sum_rows(units[tile * TILE :], layer.weights[0, tile], scratch.rows, size)
+    sum_rows(units, layer.rows, layer.places[0], scratch.rows, size)
     for unit in range(len(units)):
         units[unit] = units[unit] * layer.scales[0, unit] + layer.biases[0, unit]
 
@@ -180,7 +190,7 @@ def _output(network: Int8Network, index: int) -> np.float32:
 def _forward(network: Int8Network, position: Position, logits: Floats) -> float:
     scratch, blocks = network.scratch, network.blocks
     _first_layer(network.first, scratch, list_active(position, network.detail, scratch.rows))
-    for inner in range(0, len(blocks.weights), 2):
+    for inner in range(0, len(blocks.places), 2):
         for unit in range(len(scratch.inner)):
             scratch.inner[unit] = 0
         _add_layer(scratch.inner, blocks, inner, scratch.stream, scratch)

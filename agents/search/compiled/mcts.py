@@ -106,7 +106,7 @@ def _run_compiled(
             return
 
 
-def _run_batched(
+def run_batched(
     forest: Forest, games: int, evaluator: BatchEvaluator, should_stop: Callable[[], bool]
 ) -> None:
     leaves = np.zeros((games, 2), np.uint64)
@@ -160,7 +160,7 @@ class MCTS:
             if noise.shape != (games, PEGS) or not _reset_all(forest, discs, noise):
                 raise InputError(f"noise should be finite numbers of shape [{games}, {PEGS}]")
             if callable(evaluator):
-                _run_batched(forest, games, evaluator, should_stop)
+                run_batched(forest, games, evaluator, should_stop)
             else:
                 _run_compiled(forest, games, evaluator, should_stop)
             if not write_results(forest, results):

@@ -11,7 +11,7 @@ from agents.search.compiled.tree import NO_PEG, ROOT, Forest, Tree, tree_of, val
 from agents.search.evaluator import Floats
 from stackers_env.compiled.bits import has, lowest, scramble
 from stackers_env.compiled.jit import Record, kernel
-from stackers_env.compiled.rules import pegs_of, playable, read_position
+from stackers_env.compiled.rules import pegs_of, read_position, sensible_moves
 from stackers_env.geometry import PEGS
 
 SEARCH_RESULT = np.dtype(
@@ -34,8 +34,7 @@ def _proved_result(root: Record, result: Record) -> None:
     result.value = value_of(root)
     if result.value < 0:
         # The move that took longest to refute gives the opponent most room to go wrong.
-        pegs = root.candidates if root.candidates else pegs_of(playable(read_position(root)))
-        result.peg = best_of(pegs, root.visits)
+        result.peg = best_of(pegs_of(sensible_moves(read_position(root))), root.visits)
     else:
         has_win = root.winning_peg != NO_PEG
         result.peg = root.winning_peg if has_win else best_of(root.tied, root.visits)
@@ -63,6 +62,11 @@ def _puct_result(tree: Tree, root: Record, result: Record) -> None:
     for peg in range(PEGS):
         result.policy[peg] /= total
     result.peg = best_of(root.candidates, result.policy)
+    if tree.settings.caution and root.visit_count > 1:
+        for peg in range(PEGS):
+            doubt = 0 if has(root.tied, peg) else tree.settings.caution / np.sqrt(root.visits[peg])
+            tree.state.scores[peg] = root.q[peg] - doubt
+        result.peg = best_of(root.candidates & (load(root.visits) > 0), tree.state.scores)
     result.value = value_of(root)
 
 
@@ -73,7 +77,7 @@ def write_results(forest: Forest, results: SearchResult) -> bool:
     for game in range(len(results)):
         tree, result = tree_of(forest, game), results[game]
         root = tree.nodes[ROOT]
-        result.proved, result.simulations = root.proved, tree.state.simulations
+        result.proved, result.simulations = root.proved != 0, tree.state.simulations
         if root.proved:
             _proved_result(root, result)
         elif root.visit_count == 0:

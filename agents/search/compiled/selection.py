@@ -29,9 +29,10 @@ def best_of(pegs: Bits, scores: Floats) -> int:
 def softmax(pegs: Bits, logits: Floats, out: Floats) -> None:
     """Probabilities over `pegs`, and zero elsewhere."""
     offered = where(pegs, load(logits), _LOWEST)
-    # (1 + x/n)^n stands in for exp(x): it is within 0.001, and it vectorises.
-    power = 1 + at_least(offered - largest(offered), -30) / 1024
-    for _ in range(10):
+    # The series of exp(x / 32), to the power of 32, is within a few millionths and vectorises.
+    x = at_least(offered - largest(offered), -30) * (1 / 32)
+    power = 1 + x * (1 + x * (1 / 2 + x * (1 / 6 + x * (1 / 24 + x * (1 / 120 + x * (1 / 720))))))
+    for _ in range(5):
         power = power * power
     power = where(pegs, power, 0)
     store(out, power / sum_of(power))
@@ -41,8 +42,8 @@ def softmax(pegs: Bits, logits: Floats, out: Floats) -> None:
 def puct_peg(tree: Tree, node: Record) -> int:
     untried_value = value_of(node) - np.float32(tree.settings.first_play_penalty)
     c_puct = np.float32(tree.settings.exploration)
-    visits = load(node.visits)
-    bonus = c_puct * np.sqrt(node.visit_count) * load(node.prior) / (1 + visits)
+    visits, prior = load(node.visits), load(node.prior) + tree.settings.prior_floor
+    bonus = c_puct * np.sqrt(node.visit_count) * prior / (1 + visits)
     store(tree.state.scores, where(visits > 0, load(node.q), untried_value) + bonus)
     return best_of(node.candidates, tree.state.scores)
 

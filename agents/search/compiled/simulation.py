@@ -4,9 +4,11 @@
 chooses whether to evaluate leaves one by one or to gather a batch across games.
 """
 
+from typing import Any
+
 import numpy as np
 
-from agents._support.lanes import load, store
+from agents._support.lanes import largest, load, store, sum_of, where
 from agents.search.compiled.selection import gumbel_peg, puct_peg, softmax
 from agents.search.compiled.tree import (
     NO_PEG,
@@ -35,7 +37,7 @@ from stackers_env.geometry import PEGS
 def reset(tree: Tree, position: Position, noise: Floats) -> None:
     """Start a new search."""
     state = tree.state
-    state.size = state.simulations = state.depth = 0
+    state.size = state.simulations = state.depth = state.top = state.top_depth = 0
     state.contenders = NONE
     store(state.noise, load(noise))
     for slot in range(len(tree.table)):
@@ -47,7 +49,7 @@ def reset(tree: Tree, position: Position, noise: Floats) -> None:
 @kernel
 def is_decided(tree: Tree) -> bool:
     """Whether more simulations could not change the move."""
-    root = tree.nodes[ROOT]
+    root = tree.nodes[tree.state.top]
     is_forced = tree.settings.skip_forced and root.visit_count == 0 and count(root.candidates) == 1
     return bool(root.proved or is_forced)
 
@@ -66,9 +68,9 @@ def _follow(tree: Tree, node: Record, peg: int) -> int:
 
 @kernel
 def _descend(tree: Tree) -> None:
-    """Walk from the root to a node that is new or proved."""
+    """Walk from the top to a node that is new or proved."""
     state = tree.state
-    index, depth = as_int(ROOT), 0
+    index, depth = state.top, state.top_depth
     while tree.nodes[index].visit_count > 0 and not tree.nodes[index].proved:
         node = tree.nodes[index]
         peg = gumbel_peg(tree) if depth == 0 and tree.settings.gumbel else puct_peg(tree, node)
@@ -80,38 +82,55 @@ def _descend(tree: Tree) -> None:
 
 
 @kernel
-def _learn_from_proof(node: Record, peg: int) -> None:
+def _learn_from_proof(node: Record, peg: int, value: float) -> None:
     """Take in that the move's value is exact, which may prove the node in turn."""
-    if node.q[peg] > 0:
+    # Nobody would play a move that loses, so it no longer counts towards the average.
+    candidates = node.candidates & ~bit(peg) if value < 0 else node.candidates
+    tied = node.tied = node.tied | bit(peg) if value == 0 else node.tied
+    if value > 0:
         prove(node, 1.0, peg)
-        return
-    if node.q[peg] == 0:
-        node.tied |= bit(peg)
-    else:  # nobody would play this move, so it no longer counts towards the average
-        node.candidates &= ~bit(peg)
-        node.value_sum += node.visits[peg]
-        node.visit_count -= node.visits[peg]
-    if node.candidates == node.tied:
-        prove(node, 0.0 if node.tied else -1.0, as_int(NO_PEG))
+    elif candidates == tied:
+        prove(node, 0.0 if tied else -1.0, as_int(NO_PEG))
+    else:
+        node.candidates = candidates
 
 
 @kernel
-def _back_up(tree: Tree) -> None:
-    state = tree.state
-    child = tree.nodes[state.leaf]
-    for depth in range(state.depth - 1, -1, -1):
-        node, peg = tree.nodes[state.path_nodes[depth]], as_int(state.path_pegs[depth])
+def _average(node: Record, visits: Any, q: Any, greed: float) -> None:
+    """With `greed`, a move counts for less the further it is behind the best."""
+    total = np.float32(1) + sum_of(visits)
+    if greed:
+        behind = 1 + np.float32(greed) * (largest(where(visits > 0, q, -1)) - q)
+        weights = where(visits > 0, visits / (behind * behind), 0)
+        share = total / (np.float32(1) + sum_of(weights))
+        node.value_sum = share * (node.evaluation + sum_of(weights * q))
+    else:
+        node.value_sum = node.evaluation + sum_of(visits * q)
+    node.visit_count = total
+
+
+@kernel
+def back_up(tree: Tree, leaf: int, depth: int, top_depth: int, simulations: int) -> None:
+    """Count some simulations on the path from `leaf`, which is at `depth`, up to `top_depth`."""
+    state, child = tree.state, tree.nodes[leaf]
+    for step in range(depth - 1, top_depth - 1, -1):
+        node, peg = tree.nodes[state.path_nodes[step]], as_int(state.path_pegs[step])
         # Forced blocks are skipped, so the same player may be to move at both nodes.
         turn_passed = (count(child.me | child.you) - count(node.me | node.you)) & 1
-        q = -value_of(child) if turn_passed else value_of(child)
-        # All the move's visits take the new value: other paths may have improved the child too.
-        node.value_sum += (node.visits[peg] + 1) * q - node.visits[peg] * node.q[peg]
-        node.visit_count += 1
-        node.visits[peg] += 1
-        node.q[peg] = q
         if child.proved and tree.settings.proofs:
-            _learn_from_proof(node, peg)
+            _learn_from_proof(node, peg, -value_of(child) if turn_passed else value_of(child))
+        # All the move's visits take the new value: other paths may have improved the child too.
+        q = where(bit(peg), -value_of(child) if turn_passed else value_of(child), load(node.q))
+        visits = load(node.visits) + where(bit(peg), simulations, 0)
+        store(node.q, q)
+        store(node.visits, visits)
+        _average(node, where(node.candidates, visits, 0), q, tree.settings.greed)
         child = node
+
+
+@kernel
+def _finish(tree: Tree) -> None:
+    back_up(tree, tree.state.leaf, tree.state.depth, tree.state.top_depth, as_int(1))
 
 
 @kernel
@@ -122,7 +141,7 @@ def advance(tree: Tree, simulations: int) -> bool:
         state.simulations += 1
         _descend(tree)
         if tree.nodes[state.leaf].proved:
-            _back_up(tree)
+            _finish(tree)
         else:
             state.waiting = True
     return bool(state.waiting)
@@ -144,13 +163,13 @@ def _add_dirichlet_noise(tree: Tree, root: Record) -> None:
 def expand(tree: Tree, logits: Floats, value: float) -> None:
     """Give the waiting leaf the network's logits and value."""
     leaf = tree.nodes[tree.state.leaf]
-    store(leaf.prior, load(logits) / tree.settings.prior_temperature)
-    softmax(leaf.candidates, leaf.prior, leaf.prior)
-    leaf.value_sum, leaf.visit_count = value, 1
+    store(tree.state.scores, load(logits) / tree.settings.prior_temperature)
+    softmax(leaf.candidates, tree.state.scores, leaf.prior)
+    leaf.evaluation, leaf.value_sum, leaf.visit_count = value, value, 1
     if tree.state.leaf == ROOT:
         if tree.settings.noise_share > 0:
             _add_dirichlet_noise(tree, leaf)
         for peg in range(PEGS):
             tree.state.logits[peg] = np.log(leaf.prior[peg] + np.float32(1e-12))
     tree.state.waiting = False
-    _back_up(tree)
+    _finish(tree)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from agents._support.lanes import aligned_zeros
+from agents._support.lanes import aligned_zeros, publish
 from agents.classic.threats import NO_CHAIN, ChainStack, new_chain_stack, winning_chain
 from agents.search.settings import SearchSettings
 from stackers_env.compiled.bits import NONE, Bits, hash_pair, lowest
@@ -40,9 +40,10 @@ NODE = np.dtype(
         *POSITION_FIELDS,
         ("candidates", "u8"),  # pegs worth trying: not full, and not known to lose
         ("tied", "u8"),  # pegs proved to tie
-        ("value_sum", "f4"),  # the network's value, plus visits * q over the candidates
+        ("evaluation", "f4"),  # the network's value
+        ("value_sum", "f4"),  # that, plus visits * q over the candidates
         ("visit_count", "f4"),  # 1, plus the candidates' visits
-        ("proved", "?"),  # that value is exact
+        ("proved", "i1"),  # 0, or the exact value plus 2: other threads see all of it or none
         ("winning_peg", "i1"),
     ],
     align=True,
@@ -50,7 +51,9 @@ NODE = np.dtype(
 
 STATE = np.dtype(
     [
-        ("size", "i8"),  # nodes in use
+        ("size", "i8"),  # the next free node
+        ("top", "i8"),  # the node from which simulations start
+        ("top_depth", "i8"),
         ("simulations", "i8"),
         ("leaf", "i8"),  # the node at the end of the current path
         ("waiting", "?"),  # the leaf needs the network
@@ -113,12 +116,12 @@ def tree_of(forest: Forest, game: int) -> Tree:
 
 @kernel
 def value_of(node: Record) -> np.float32:
-    return np.float32(node.value_sum / node.visit_count)
+    return np.float32(node.proved - 2 if node.proved else node.value_sum / node.visit_count)
 
 
 @kernel
 def prove(node: Record, value: float, winning_peg: int) -> None:
-    node.proved, node.value_sum, node.visit_count, node.winning_peg = True, value, 1, winning_peg
+    node.proved, node.winning_peg = value + 2, winning_peg
 
 
 @kernel
@@ -146,25 +149,32 @@ def add_node(tree: Tree, position: Position, lost: bool) -> int:
         node.prior[peg] = node.visits[peg] = node.q[peg] = 0
         node.child[peg] = UNEXPLORED
     node.candidates, node.tied = pegs_of(playable(position)), NONE
-    node.value_sum, node.visit_count, node.proved, node.winning_peg = 0, 0, False, NO_PEG
+    node.value_sum, node.visit_count, node.proved, node.winning_peg = 0, 0, 0, NO_PEG
     if lost or disc_count(position) == CELLS:
         prove(node, -1.0 if lost else 0.0, as_int(NO_PEG))
     elif tree.settings.knowledge:
         _apply_knowledge(tree, node, position)
+    publish()
     return index
+
+
+@kernel
+def find_node(tree: Tree, me: Bits, you: Bits) -> tuple[int, int]:
+    """The position's node, or `UNEXPLORED`, and its slot in the table."""
+    wrap = len(tree.table) - 1
+    slot = as_int(hash_pair(me, you) & Bits(wrap))
+    while True:
+        index = as_int(tree.table[slot])
+        if index == UNEXPLORED or (tree.nodes[index].me == me and tree.nodes[index].you == you):
+            return index, slot
+        slot = (slot + 1) & wrap
 
 
 @kernel
 def find_or_add_node(tree: Tree, position: Position, lost: bool) -> int:
     if not tree.settings.transpositions:
         return add_node(tree, position, lost)
-    wrap = len(tree.table) - 1
-    slot = as_int(hash_pair(position.me, position.you) & Bits(wrap))
-    while tree.table[slot] != UNEXPLORED:
-        node = tree.nodes[tree.table[slot]]
-        if node.me == position.me and node.you == position.you:
-            return int(tree.table[slot])
-        slot = (slot + 1) & wrap
-    index = add_node(tree, position, lost)
-    tree.table[slot] = index
+    index, slot = find_node(tree, position.me, position.you)
+    if index == UNEXPLORED:
+        index = tree.table[slot] = add_node(tree, position, lost)
     return index

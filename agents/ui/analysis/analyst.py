@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from agents._support.workspaces import Workspaces
 from agents.players.base import Agent
 from agents.players.network import NetworkAgent
 from agents.ui.analysis.line import estimated_line, proved_line
@@ -23,7 +22,6 @@ class Analyst:
         if not isinstance(agent, NetworkAgent):
             raise InputError("analysis needs a network: pretrained, a checkpoint or a run folder")
         self._agent = agent
-        self._evaluators = Workspaces(lambda: agent.evaluator)
 
     def analyse(self, board: Board, effort: int = 1) -> Analysis:
         """`effort` multiplies the budget."""
@@ -31,9 +29,7 @@ class Analyst:
             raise InputError(f"effort must be at least 1, not {effort}")
         if board.is_over:
             return Analysis(0.0 if board.winner is None else -1.0, True, [], [])
-        with self._evaluators.borrow() as evaluator:
-            searches = Searches(self._agent, evaluator, effort)
-            return _Comparison(searches, board, self._priors(board)).run()
+        return _Comparison(Searches(self._agent, effort), board, self._priors(board)).run()
 
     def _priors(self, board: Board) -> dict[int, float]:
         pegs = self._agent.candidates(board)

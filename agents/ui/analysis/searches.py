@@ -1,13 +1,10 @@
 """The searches of one analysis. Each has a share of the agent's budget."""
 
-import time
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from agents.classic.solver import Solver
 from agents.players.network import NetworkAgent
-from agents.search.compiled.mcts import MCTS
-from agents.search.evaluator import Evaluator
 from agents.ui.analysis.lengths import lengths
 from agents.ui.analysis.opinions import Length
 from stackers_env.board import Board
@@ -34,26 +31,23 @@ class Finding(NamedTuple):
 
 
 class Searches:
-    def __init__(self, agent: NetworkAgent, evaluator: Evaluator, effort: int) -> None:
-        self._evaluator = evaluator
+    def __init__(self, agent: NetworkAgent, effort: int) -> None:
         self._simulations, self._seconds = agent.simulations * effort, agent.seconds * effort
         # A network that learned without knowledge of the game is still told the truth.
         self._settings = agent.settings._replace(
             knowledge=True, chains=True, proofs=True, transpositions=True, skip_forced=False
         )
-        self._mcts = MCTS(self._settings)
+        self._mcts = agent.deep_mcts(int(self._simulations * LONG) + 1)
         self._settled: dict[Board, Finding] = {}
         nodes = self._simulations * _SOLVER_NODES_A_SIMULATION
-        self._solver = Solver(nodes, self._seconds, table_bits=20) if agent.solver else None
+        self._solver = Solver(nodes, self._seconds, threads=agent.threads) if agent.solver else None
 
     def search(self, board: Board, share: float) -> Finding:
         """By MCTS alone."""
         if board.is_over:
             return Finding(0.0 if board.winner is None else -1.0, True)
-        self._mcts.settings = self._settings._replace(simulations=int(self._simulations * share))
-        end = time.perf_counter() + self._seconds * share
-        discs = discs_of([board])
-        [result] = self._mcts.run(self._evaluator, discs, None, lambda: time.perf_counter() > end)
+        settings = self._settings._replace(simulations=min(int(self._simulations * share), 10**9))
+        [result] = self._mcts.run(settings, discs_of([board]), self._seconds * share)
         value, proved = float(result["value"]), bool(result["proved"])
         return Finding(value, proved, int(result["simulations"]), int(result["peg"]))
 

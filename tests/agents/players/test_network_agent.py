@@ -43,7 +43,7 @@ def test_labels_are_right_on_every_position(options):
 def test_the_module_is_right_on_every_position_and_agrees_with_its_agent(monkeypatch):
     # An agent plays in int8, whose rounding would hide a small difference.
     exact = partial(make_evaluator, precision="float32")
-    monkeypatch.setattr("agents.players.network.make_evaluator", exact)
+    monkeypatch.setattr("agents.network.evaluators.make_evaluator", exact)
     agent = agents.load("pretrained,sims=0")
     logits, outcomes = agent.module()(torch.tensor(SEEN))
     policies = logits.softmax(1).detach().numpy()

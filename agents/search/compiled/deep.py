@@ -1,0 +1,196 @@
+"""Searches one position at length: on several threads, in bounded memory, from the last tree.
+
+Threads share the tree with no lock. Each takes new nodes from its own stretch of the array, and a
+backup works a node's value out afresh, so the worst that a clash can do is to lose a visit.
+"""
+
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from agents._support.crew import Crew
+from agents._support.machine import require_memory
+from agents.search.compiled.mcts import run_batched
+from agents.search.compiled.pruning import Indices, keep_counts_exact, prune
+from agents.search.compiled.result import SEARCH_RESULT, SearchResult, write_results
+from agents.search.compiled.selection import puct_peg
+from agents.search.compiled.simulation import advance, back_up, expand, is_decided, reset
+from agents.search.compiled.tree import (
+    ROOT,
+    STATE,
+    UNEXPLORED,
+    Forest,
+    Tree,
+    find_node,
+    forest_bytes,
+    new_forest,
+    tree_of,
+)
+from agents.search.evaluator import CompiledEvaluator, Evaluator, Floats, evaluate, not_finite
+from agents.search.settings import SearchSettings, checked
+from stackers_env.compiled.jit import as_int, kernel
+from stackers_env.compiled.observed import unfinished
+from stackers_env.compiled.rules import Discs, position_of, read_position
+from stackers_env.geometry import PEGS
+
+MOST_NODES = 2_000_000
+"""In a tree, which then takes 0.7 GB."""
+
+_SIMULATIONS_A_CALL = 48  # Python sees the clock and Ctrl-C between calls
+_BURST = 8  # simulations that a thread runs below one node, before it backs up to the root
+_TRUNK_VISITS = 64  # of each move on the way to that node
+_VIRTUAL_LOSS = 4
+_PRUNING_SECONDS = 4e-7  # for each node, at worst
+
+
+@kernel
+def _start(forest: Forest, discs: Discs, reuse: bool, places: Indices, queue: Indices) -> int:
+    """Make the position the root, and return how many nodes the tree has."""
+    tree = tree_of(forest, 0)
+    root = tree.nodes[ROOT]
+    index = find_node(tree, discs[0], discs[1])[0]
+    is_root = root.me == discs[0] and root.you == discs[1]
+    if reuse and (index != UNEXPLORED or is_root) and tree.nodes[index].visit_count > 0:
+        return prune(tree, index, len(places) // 2, places, queue)
+    reset(tree, position_of(discs[0], discs[1]), tree.state.noise)
+    return 1
+
+
+@kernel
+def _make_room(forest: Forest, places: Indices, queue: Indices) -> int:
+    tree = tree_of(forest, 0)
+    size = prune(tree, as_int(ROOT), len(places) // 2, places, queue)
+    keep_counts_exact(tree, size)
+    return size
+
+
+@kernel
+def _is_decided(forest: Forest) -> bool:
+    return is_decided(tree_of(forest, 0))
+
+
+@kernel
+def _choose_top(tree: Tree) -> None:
+    """Walk down the much visited moves, and make each look worse for now, so that other threads
+    go elsewhere. Threads that wrote to these nodes in every simulation would wait for each other.
+    """
+    state = tree.state
+    while not state.waiting:
+        node = tree.nodes[state.top]
+        peg = puct_peg(tree, node)
+        child, visits = node.child[peg], node.visits[peg]
+        if visits < _TRUNK_VISITS or child == UNEXPLORED or tree.nodes[child].proved:
+            return
+        node.q[peg] = (node.q[peg] * visits - _VIRTUAL_LOSS) / (visits + _VIRTUAL_LOSS)
+        state.path_nodes[state.top_depth], state.path_pegs[state.top_depth] = state.top, peg
+        state.top, state.top_depth = child, state.top_depth + 1
+
+
+@kernel
+def _grow(
+    forest: Forest,
+    evaluator: CompiledEvaluator,
+    logits: Floats,
+    target: int,
+    is_shared: bool,
+    dismissed: NDArray[np.bool_],
+) -> bool:
+    """Search until this thread has run `target` simulations. False if it stops short of that."""
+    tree = tree_of(forest, 0)
+    state = tree.state
+    while not is_decided(tree):
+        before = state.simulations
+        if is_shared:
+            _choose_top(tree)
+        while advance(tree, min(before + _BURST, target)):
+            leaf = read_position(tree.nodes[state.leaf])
+            expand(tree, logits, np.float64(evaluate(evaluator, leaf, logits)))
+        back_up(tree, state.top, state.top_depth, as_int(0), state.simulations - before)
+        state.top = state.top_depth = 0
+        if state.simulations >= target or dismissed[0]:
+            return not dismissed[0]
+    return False
+
+
+class DeepMCTS:
+    """PUCT in a tree of at most `nodes` nodes, with a thread for each evaluator.
+
+    Evaluators that are functions get just one thread. With one thread and a new tree that does not
+    fill up, the result is that of `MCTS`.
+    """
+
+    def __init__(self, evaluators: Sequence[Evaluator], nodes: int) -> None:
+        nodes = min(max(nodes, 64 * len(evaluators)), MOST_NODES)
+        require_memory(forest_bytes(1, nodes), "this search")
+        self._evaluators, self._crew = evaluators, Crew(len(evaluators))
+        self.forest = new_forest(1, SearchSettings(nodes - 1))
+        """Its one tree is that of the latest `run`."""
+        self._states = np.zeros(len(evaluators), STATE)
+        self._scratch = np.zeros(nodes, np.int32), np.zeros(nodes, np.int32)
+
+    def run(
+        self, settings: SearchSettings, discs: Discs, seconds: float, reuse: bool = False
+    ) -> SearchResult:
+        """Search the position `discs`, `[1, 2]`, until its simulations or `seconds` are spent.
+
+        With `reuse`, it keeps what the last search found out about this position.
+        """
+        end, states, capacity = time.perf_counter() + seconds, self._states, len(self._scratch[0])
+        settings, earlier = checked(settings), self.forest.settings
+        self.forest = forest = self.forest._replace(states=states[:1], settings=settings)
+        states[:] = 0
+        size = _start(forest, unfinished(discs)[0], reuse and settings == earlier, *self._scratch)
+        last_pruning = end - capacity * _PRUNING_SECONDS
+        while self._fill(size, _Deadline(end).is_near) and time.perf_counter() < last_pruning:
+            size = _make_room(forest, *self._scratch)
+        results = np.zeros(1, SEARCH_RESULT)
+        if not write_results(forest, results):
+            raise not_finite()
+        results["simulations"] = states["simulations"].sum()
+        return results
+
+    def _fill(self, size: int, should_stop: Callable[[], bool]) -> bool:
+        """Search on in a tree of `size` nodes. Returns whether it stopped for lack of room."""
+        states, wanted = self._states, self.forest.settings.simulations
+        done, threads = states["simulations"], len(states)
+        room = (len(self._scratch[0]) - size) // threads
+        states["size"] = size + room * np.arange(threads)
+        limits = done + room  # a simulation adds one node at most
+        while True:
+            shares = (wanted - done.sum() + np.arange(threads)[::-1]) // threads
+            targets = np.minimum(done + shares, limits).tolist()
+            self._crew.run(partial(self._work, targets, should_stop))
+            if done.sum() >= wanted or _is_decided(self.forest) or should_stop():
+                return False
+            if (done >= limits).any():
+                return True
+
+    def _work(self, targets: list[int], should_stop: Callable[[], bool], thread: int) -> None:
+        """Only the caller's thread looks up at the clock."""
+        forest = self.forest._replace(states=self._states[thread : thread + 1])
+        evaluator, target = self._evaluators[thread], targets[thread]
+        if callable(evaluator):
+            settings = forest.settings._replace(simulations=target)
+            return run_batched(forest._replace(settings=settings), 1, evaluator, should_stop)
+        logits, is_shared = np.zeros(PEGS, np.float32), len(targets) > 1
+        reached = int(forest.states[0]["simulations"])
+        while True:
+            reached = target if thread else min(reached + _SIMULATIONS_A_CALL, target)
+            goes_on = _grow(forest, evaluator, logits, reached, is_shared, self._crew.dismissed)
+            if not goes_on or reached == target or should_stop():
+                return None
+
+
+class _Deadline:
+    def __init__(self, end: float) -> None:
+        self._end, self._last_look, self._has_come = end, time.perf_counter(), False
+
+    def is_near(self) -> bool:
+        """Whether another stretch of work like the last would run over."""
+        now = time.perf_counter()
+        self._has_come |= now + (now - self._last_look) >= self._end
+        self._last_look = now
+        return self._has_come

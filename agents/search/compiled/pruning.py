@@ -1,0 +1,72 @@
+"""Cuts a tree down: to the part below a new root, or to its most visited part when it is full."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from agents._support.lanes import load, store
+from agents.search.compiled.tree import ROOT, UNEXPLORED, Tree, find_node
+from stackers_env.compiled.jit import kernel
+from stackers_env.geometry import PEGS
+
+Indices = NDArray[np.int32]
+
+_MOST_VISITS = 2**22  # float32 stops counting at four times this
+
+
+@kernel
+def _mark(tree: Tree, root: int, least_visits: float, marks: Indices, queue: Indices) -> int:
+    """Mark and count the nodes below `root` that moves with enough visits lead to."""
+    for index in range(len(marks)):
+        marks[index] = 0
+    queue[0], done, size = root, 0, 1
+    while done < size:
+        node = tree.nodes[queue[done]]
+        done += 1
+        for peg in range(PEGS):
+            child = node.child[peg]
+            if child != UNEXPLORED and node.visits[peg] >= least_visits and not marks[child]:
+                marks[child], queue[size] = 1, child
+                size += 1
+    return size
+
+
+@kernel
+def _move(tree: Tree, old: int, new: int, new_places: Indices) -> None:
+    tree.nodes[new] = tree.nodes[old]
+    node = tree.nodes[new]
+    for peg in range(PEGS):
+        node.child[peg] = new_places[node.child[peg]]
+    if new != ROOT:
+        tree.table[find_node(tree, node.me, node.you)[1]] = new
+
+
+@kernel
+def prune(tree: Tree, root: int, most_nodes: int, places: Indices, queue: Indices) -> int:
+    """Keep `root` and up to `most_nodes` in all, at the front of the array. Returns their number.
+
+    A move whose node goes keeps its visits and its value. `places` and `queue` are scratch.
+    """
+    least_visits = 0.0
+    while _mark(tree, root, least_visits, places, queue) > most_nodes:
+        least_visits = max(3.0, 2 * least_visits)
+    size = 1
+    for index in range(len(places)):
+        if places[index]:
+            places[index] = size
+            size += 1
+    for slot in range(len(tree.table)):
+        tree.table[slot] = UNEXPLORED
+    _move(tree, root, np.int64(ROOT), places)
+    for index in range(len(places)):
+        if places[index]:
+            _move(tree, index, np.int64(places[index]), places)
+    return size
+
+
+@kernel
+def keep_counts_exact(tree: Tree, size: int) -> None:
+    """Halve the visits of the nodes that have the most. Their shares and values stay."""
+    for node in tree.nodes[:size]:
+        while node.visit_count > _MOST_VISITS:
+            store(node.visits, load(node.visits) / 2)
+            node.value_sum, node.visit_count = node.value_sum / 2, node.visit_count / 2
