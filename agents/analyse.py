@@ -24,19 +24,19 @@ def main(
     review: Annotated[bool, Option("--review", help="Also list the moves that lost most.")] = False,
 ) -> None:
     """Print each peg's prior, visits and value, the best line, and any exact result."""
-    board = Board.from_moves(" ".join(moves or []))
     if json:
         check_writable(json)
     with load(agent) as loaded:
+        board = Board.from_moves(" ".join(moves or []), loaded.board_game())
         analyst = Analyst(loaded)
         analysis = analyst.analyse(board)
         mistakes = review_game(analyst, board) if review else []
     show_board(board)
     if not board.is_over:
         show_analysis(board, analysis)
-    figures = {"moves": format_moves(board.moves)} | analysis.to_json()
+    figures = {"moves": format_moves(board.moves, board.game)} | analysis.to_json()
     if review:
-        show_review(mistakes)
+        show_review(mistakes, board.game)
         figures["mistakes"] = [mistake._asdict() for mistake in mistakes]
     if json:
         write_json(json, figures)

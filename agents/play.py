@@ -8,13 +8,14 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from agents._support.commands import run
+from agents._support.commands import GameOption, run
 from agents._support.imports import require_extra
 from agents.players.series import Series
 from agents.players.spec import load
 from agents.ui.levels import LEVELS, load_opponent
 from agents.ui.table import Table
 from stackers_env.errors import InputError
+from stackers_env.geometry import STACKERS, Game, require_stackers
 from stackers_env.records import read_records
 
 Level = StrEnum("Level", ["easy", "medium", "hard"])
@@ -23,9 +24,13 @@ Starter = StrEnum("Starter", ["me", "opponent", "random"])
 
 
 def _play_in_terminal(
-    opponent: str, colour: Colour, first: Starter, series: Series | None, seed: int | None
+    opponent: str,
+    colour: Colour,
+    first: Starter,
+    series: Series | None,
+    seed: int | None,
+    game: Game | None,
 ) -> None:
-    adviser = cache(lambda: load("pretrained,sims=5000"))
     mine = int(colour == Colour.red)
     starter = {Starter.me: mine, Starter.opponent: 1 - mine, Starter.random: None}[first]
     with ExitStack() as stack:
@@ -33,7 +38,11 @@ def _play_in_terminal(
         if opponent.lower() != "human":
             agent, you, other = stack.enter_context(load_opponent(opponent, seed)), "you", opponent
         agents, names = ((agent, None), (other, you)) if mine else ((None, agent), (you, other))
-        Table(agents, names, lambda board: adviser()(board)).play(starter, series)
+        game = agent.board_game(game) if agent else game or STACKERS
+        own = agent if agent and agent.game else None
+        spec = "pretrained,sims=5000" if game == STACKERS else "mcts,sims=2000"
+        adviser = cache(lambda: own if own and game != STACKERS else load(spec))
+        Table(agents, names, lambda board: adviser()(board), game).play(starter, series)
 
 
 def main(
@@ -54,11 +63,14 @@ def main(
     web: Annotated[bool, Option("--web", help="Serve a page to play, watch and analyse.")] = False,
     port: Annotated[int, Option(min=0, max=65535, help="For --web; 0 finds a free one.")] = 8444,
     records: Annotated[Path | None, Option(help="For --web: game records to open.")] = None,
+    game: GameOption = None,
 ) -> None:
     """Play against an agent or another person."""
     names = [*(specs or []), *([level.value] if level else [])]
     series = Series.best_of(best_of) if best_of else None
+    wanted = Game.parse(game) if game else None
     if web:
+        require_stackers(wanted or STACKERS, "the page")
         require_extra("--web", "web", "fastapi", "uvicorn")
         if "human" in map(str.lower, names):
             raise InputError("human is for the terminal; in the page, two people can use Analyse")
@@ -70,7 +82,8 @@ def main(
     elif len(names) > 1 or records:
         raise InputError("several opponents, and --records, need --web")
     else:
-        _play_in_terminal(names[0] if names else "pretrained", colour, first, series, seed)
+        default = "pretrained" if wanted in (None, STACKERS) else "mcts"
+        _play_in_terminal(names[0] if names else default, colour, first, series, seed, wanted)
 
 
 if __name__ == "__main__":

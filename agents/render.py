@@ -11,14 +11,15 @@ from agents.ui.pictures import as_gif, as_png
 from stackers_env.board import Board
 from stackers_env.errors import InputError
 from stackers_env.files import check_writable, write_atomically
+from stackers_env.geometry import Game
 from stackers_env.records import read_records
 
 
-def _find_board(source: str, game: int) -> Board:
+def _find_board(source: str, game: int, variant: Game) -> Board:
     if os.path.exists(source) or "/" in source or source.lower().endswith((".jsonl", ".txt")):
-        boards = [record.board for record in read_records(Path(source))]
+        boards = [record.board for record in read_records(Path(source), variant)]
     else:
-        boards = [Board.from_moves(source)]
+        boards = [Board.from_moves(source, variant)]
     if game > len(boards):
         raise InputError(f"--game {game}: {source} holds only {len(boards)}")
     return boards[game - 1]
@@ -31,12 +32,13 @@ def main(
     ] = Path("game.png"),
     game: Annotated[int, Option(min=1, help="Which record of the file.")] = 1,
     ms: Annotated[int, Option(min=20, max=60_000, help="How long a GIF shows each move.")] = 600,
+    variant: Annotated[str, Option(help="The board of a move list, such as 7x1x6.")] = "4x4x4",
 ) -> None:
     """Draw a position or a game."""
     suffix = out.suffix.lower()
     if suffix not in (".png", ".gif"):
         raise InputError(f"{out} must end in .png or .gif")
-    board = _find_board(" ".join(source), game)
+    board = _find_board(" ".join(source), game, Game.parse(variant))
     check_writable(out)
     write_atomically(out, as_png(board) if suffix == ".png" else as_gif(board, ms))
     print(f"Wrote {out}")

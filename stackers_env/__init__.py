@@ -9,7 +9,7 @@ import pettingzoo
 from stackers_env import stackers_v0, symmetry
 from stackers_env.board import Board
 from stackers_env.errors import InputError
-from stackers_env.geometry import LINES, SYMMETRIES
+from stackers_env.geometry import LINES, SYMMETRIES, Game
 from stackers_env.observations import observe
 from stackers_env.records import GameRecord, read_records, write_records
 
@@ -17,6 +17,7 @@ __all__ = [
     "LINES",
     "SYMMETRIES",
     "Board",
+    "Game",
     "GameRecord",
     "InputError",
     "observe",

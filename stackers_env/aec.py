@@ -11,7 +11,7 @@ from pettingzoo import AECEnv
 from stackers_env.board import Board
 from stackers_env.episode import Episode, starting_board
 from stackers_env.errors import InputError
-from stackers_env.geometry import PEGS
+from stackers_env.geometry import STACKERS, Game
 from stackers_env.observations import Array, Encoding
 from stackers_env.rendering.renderer import RENDER_METADATA, Renderer
 
@@ -28,6 +28,8 @@ class StackersAEC(AECEnv[str, dict[str, Array], Any]):
     64 further on for the other's. `action_mask` is all zeros off turn and after the end.
     Rewards: 1 and -1, or 0 and 0 for a tie, at the end only. The agent who did not act last
     takes its final step first.
+
+    `game` puts another board in place of the 4 x 4 x 4 one.
     """
 
     metadata = {"name": "stackers_v0", "is_parallelizable": False, **RENDER_METADATA}  # noqa: RUF012
@@ -38,17 +40,19 @@ class StackersAEC(AECEnv[str, dict[str, Array], Any]):
         layout: str = "flat",
         illegal: str = "forfeit",
         dtype: DTypeLike = np.float32,
+        game: Game = STACKERS,
     ) -> None:
         super().__init__()
-        encoding = Encoding(layout, dtype, with_mask=True)
+        encoding = Encoding(layout, dtype, True, game)
         self._episode = Episode(encoding, illegal)
         self._renderer = Renderer(render_mode)
         self.render_mode = render_mode
         self.possible_agents = list(AGENTS)
         self.observation_spaces = {agent: encoding.space() for agent in AGENTS}
-        self.action_spaces = {agent: spaces.Discrete(PEGS) for agent in AGENTS}
+        self.action_spaces = {agent: spaces.Discrete(game.pegs) for agent in AGENTS}
         self.state_space = encoding.box()
-        self._start(Board())
+        self.game = encoding.game
+        self._start(Board(game))
 
     @property
     def board(self) -> Board:
@@ -62,7 +66,7 @@ class StackersAEC(AECEnv[str, dict[str, Array], Any]):
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         """`options={"moves": [...]}` starts from a position. Nothing here is random."""
-        self._start(starting_board(options))
+        self._start(starting_board(options, self.game))
         if self.render_mode == "human":
             self.render()
 

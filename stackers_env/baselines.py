@@ -3,21 +3,27 @@
 import random
 
 from stackers_env.board import Board
-from stackers_env.geometry import CELLS, MASKS_THROUGH, PEGS
+from stackers_env.geometry import Game
 
 
-def _completes_a_line(discs: int, cell: int) -> bool:
-    return cell < CELLS and any(line & ~discs == 1 << cell for line in MASKS_THROUGH[cell])
+def _completes_a_line(game: Game, discs: int, cell: int) -> bool:
+    lines = game.masks_through[cell] if cell < game.cells else ()
+    return any(line & ~discs == 1 << cell for line in lines)
 
 
 def sensible_pegs(board: Board) -> list[int]:
-    """Wins, else moves after which the other side cannot win, else blocks, else anything."""
-    mine, theirs = board.discs[board.to_move], board.discs[1 - board.to_move]
-    cells = [PEGS * board.height(peg) + peg for peg in board.legal_moves]
-    wins = [cell for cell in cells if _completes_a_line(mine, cell)]
-    blocks = [cell for cell in cells if _completes_a_line(theirs, cell)]
-    safe = [cell for cell in blocks or cells if not _completes_a_line(theirs, cell + PEGS)]
-    return [cell % PEGS for cell in wins or (safe if len(blocks) < 2 else []) or blocks or cells]
+    """Wins, else moves after which the other side cannot win, else blocks, else anything.
+
+    Where a line loses: moves that complete none, else anything.
+    """
+    game, mine, theirs = board.game, board.discs[board.to_move], board.discs[1 - board.to_move]
+    cells = [game.pegs * board.height(peg) + peg for peg in board.legal_moves]
+    rows = [cell for cell in cells if _completes_a_line(game, mine, cell)]
+    if game.misere:
+        return [cell % game.pegs for cell in [c for c in cells if c not in rows] or cells]
+    blocks = [cell for cell in cells if _completes_a_line(game, theirs, cell)]
+    safe = [c for c in blocks or cells if not _completes_a_line(game, theirs, c + game.pegs)]
+    return [c % game.pegs for c in rows or (safe if len(blocks) < 2 else []) or blocks or cells]
 
 
 def baseline_peg(board: Board, tactical: bool, seed: int) -> int:

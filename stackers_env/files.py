@@ -13,6 +13,7 @@ import charset_normalizer
 
 from stackers_env.board import Board
 from stackers_env.errors import InputError
+from stackers_env.geometry import STACKERS, Game
 from stackers_env.listings import ListingError, items_of
 
 Item = TypeVar("Item")
@@ -40,11 +41,13 @@ def decode_text(data: bytes, source: object) -> str:
     return str(text)
 
 
-def parse_lines(text: str, source: object, parse: Callable[[str], Item]) -> list[Item]:
+def parse_lines(
+    text: str, source: object, parse: Callable[[str], Item], game: Game = STACKERS
+) -> list[Item]:
     """One result for each item of a listing."""
     results = []
     try:
-        for place, item in items_of(text):
+        for place, item in items_of(text, game):
             try:
                 results.append(parse(item))
             except InputError as error:

@@ -1,56 +1,179 @@
-"""The arena: its cells, its 76 lines and its 8 symmetries.
+"""A game's arena: its cells, its lines and its symmetries. Stackers has 64, 76 and 8.
 
-    peg  = 4 * row + column          12 13 14 15     a4 b4 c4 d4
-    cell = 16 * level + peg           8  9 10 11     a3 b3 c3 d3
+    peg  = columns * row + column    12 13 14 15     a4 b4 c4 d4
+    cell = pegs * level + peg         8  9 10 11     a3 b3 c3 d3
                                       4  5  6  7     a2 b2 c2 d2
                                       0  1  2  3     a1 b1 c1 d1
 
-A set of cells is a 64-bit mask with bit `cell` set, so `mask << 16` lifts it by one level.
+A set of cells is a mask with bit `cell` set, so `mask << pegs` lifts it by one level.
 """
 
+from __future__ import annotations
+
+import operator
+import re
+from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import product
+from string import ascii_lowercase
+from typing import Any
 
-PEGS = 16
-CELLS = 64
-PEG_ZERO = 0x0001_0001_0001_0001
-"""The four cells of peg 0. Shift left by a peg to get that peg's cells."""
+from stackers_env.errors import InputError
+
+LONGEST_SIDE = 16
+MOST_CELLS = 512
+
+Table = tuple[tuple[int, ...], ...]
+
+_DERIVED: dict[str, Any] = {"init": False, "repr": False, "compare": False}
+_NAME = re.compile(
+    r"(\d{1,6})[x*\u00d7](\d{1,6})[x*\u00d7](\d{1,6})(?:,connect=(\d{1,6}))?(,misere)?"
+)
 
 
-def coordinates(cell: int) -> tuple[int, int, int]:
-    """The (level, row, column) of a cell."""
-    return cell // 16, cell // 4 % 4, cell % 4
+@dataclass(frozen=True, slots=True)
+class Game:
+    """Discs drop onto `columns` x `rows` pegs, each `levels` high. `Game()` is Stackers.
+
+    A straight line of `connect` discs wins or, with `misere`, loses. A side is at most 16 long,
+    and there are at most 512 cells. Classic Connect Four is `Game(7, 1, 6)`.
+    """
+
+    columns: int = 4
+    rows: int = 4
+    levels: int = 4
+    connect: int = 4
+    misere: bool = False
+
+    pegs: int = field(**_DERIVED)
+    cells: int = field(**_DERIVED)
+    peg_names: tuple[str, ...] = field(**_DERIVED)
+    peg_zero: int = field(**_DERIVED)
+    """The cells of peg 0. Shift left by a peg to get that peg's cells."""
+    lines: Table = field(**_DERIVED)
+    """`[lines][connect]`: the cells of each line."""
+    line_masks: tuple[int, ...] = field(**_DERIVED)
+    masks_through: Table = field(**_DERIVED)
+    """For each cell, the lines through it."""
+    symmetries: Table = field(**_DERIVED)
+    """`symmetries[s][peg]` is where a peg goes. The first changes nothing."""
+
+    def __post_init__(self) -> None:
+        for name in ("columns", "rows", "levels"):
+            self._require(name, 1, LONGEST_SIDE)
+        if (cells := self.columns * self.rows * self.levels) > MOST_CELLS:
+            raise InputError(f"a game has at most {MOST_CELLS} cells, not {cells}")
+        self._require("connect", 2, max(self.columns, self.rows, self.levels))
+        if self.misere not in (True, False):
+            raise InputError(f"misere must be True or False, not {self.misere!r:.40}")
+        tables = _tables(self.columns, self.rows, self.levels, self.connect)
+        for name, value in (tables | {"misere": bool(self.misere)}).items():
+            object.__setattr__(self, name, value)
+
+    def _require(self, name: str, lowest: int, highest: int) -> None:
+        value = getattr(self, name)
+        if (
+            isinstance(value, bool)
+            or not hasattr(value, "__index__")
+            or not lowest <= value <= highest
+        ):
+            raise InputError(
+                f"{name} must be a whole number from {lowest} to {highest}, not {value!r:.40}"
+            )
+        object.__setattr__(self, name, operator.index(value))
+
+    @classmethod
+    def parse(cls, text: str) -> Game:
+        """The inverse of `str`: `7x1x6`, `3x3x3,connect=3` or `4x4x4,misere`."""
+        if not (match := _NAME.fullmatch("".join(text.lower().split()))):
+            raise InputError(
+                f"{text!r:.40} is not a game: write it as 7x1x6, 3x3x3,connect=3 or 4x4x4,misere"
+            )
+        columns, rows, levels, connect, misere = match.groups()
+        return cls(int(columns), int(rows), int(levels), int(connect or 4), bool(misere))
+
+    def coordinates(self, cell: int) -> tuple[int, int, int]:
+        """The (level, row, column) of a cell."""
+        return cell // self.pegs, cell % self.pegs // self.columns, cell % self.columns
+
+    @property
+    def cell_symmetries(self) -> Table:
+        """`symmetries`, for cells."""
+        floors = range(0, self.cells, self.pegs)
+        return tuple(tuple(f + peg for f in floors for peg in pegs) for pegs in self.symmetries)
+
+    def __str__(self) -> str:
+        connect = f",connect={self.connect}" * (self.connect != 4)
+        return f"{self.columns}x{self.rows}x{self.levels}{connect}{',misere' * self.misere}"
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Game, (self.columns, self.rows, self.levels, self.connect, self.misere)
 
 
-def _lines() -> tuple[tuple[int, ...], ...]:
-    # Along a line, each coordinate stays put, climbs or falls.
-    courses = [(fixed,) * 4 for fixed in range(4)] + [(0, 1, 2, 3), (3, 2, 1, 0)]
+def _lines(columns: int, rows: int, levels: int, connect: int) -> Table:
+    def courses(side: int) -> list[tuple[int, ...]]:
+        """Along a line, each coordinate stays put, climbs or falls."""
+        climbs = [tuple(range(start, start + connect)) for start in range(side - connect + 1)]
+        return [(fixed,) * connect for fixed in range(side)] + climbs + [c[::-1] for c in climbs]
+
     cell_sets = {
-        frozenset(16 * level + 4 * row + column for level, row, column in zip(*axes, strict=True))
-        for axes in product(courses, repeat=3)
+        frozenset((z * rows + y) * columns + x for z, y, x in zip(*axes, strict=True))
+        for axes in product(courses(levels), courses(rows), courses(columns))
     }
-    return tuple(sorted(tuple(sorted(cells)) for cells in cell_sets if len(cells) == 4))
+    return tuple(sorted(tuple(sorted(cells)) for cells in cell_sets if len(cells) == connect))
 
 
-def _moved_peg(peg: int, symmetry: int) -> int:
-    row, column = divmod(peg, 4)
-    if symmetry >= 4:
-        column = 3 - column
-    for _ in range(symmetry % 4):
-        row, column = column, 3 - row
-    return 4 * row + column
+def _symmetries(columns: int, rows: int) -> Table:
+    """On a square, 0 to 3 are quarter turns and 4 to 7 mirror first. Other floors have fewer."""
+
+    def moved(peg: int, mirror: bool, turns: int) -> int:
+        (row, column), height, width = divmod(peg, columns), rows, columns
+        if mirror:
+            column = width - 1 - column
+        for _ in range(turns):
+            row, column, height, width = column, height - 1 - row, width, height
+        return width * row + column
+
+    ways = product((False, True), range(0, 4, 1 if rows == columns else 2))
+    return tuple(dict.fromkeys(tuple(moved(p, *w) for p in range(rows * columns)) for w in ways))
 
 
-LINES = _lines()
-"""`[76][4]`: the cells of each line."""
-LINE_MASKS = tuple(sum(1 << cell for cell in line) for line in LINES)
-MASKS_THROUGH = tuple(
-    tuple(mask for mask in LINE_MASKS if mask >> cell & 1) for cell in range(CELLS)
-)
-"""For each cell, the 4 or 7 lines through it."""
+@lru_cache(maxsize=16)
+def _tables(columns: int, rows: int, levels: int, connect: int) -> dict[str, object]:
+    pegs, lines = columns * rows, _lines(columns, rows, levels, connect)
+    masks = tuple(sum(1 << cell for cell in line) for line in lines)
+    through: list[list[int]] = [[] for _ in range(pegs * levels)]
+    for line, mask in zip(lines, masks, strict=True):
+        for cell in line:
+            through[cell].append(mask)
+    return {
+        "pegs": pegs,
+        "cells": pegs * levels,
+        "peg_names": tuple(f"{x}{y + 1}" for y in range(rows) for x in ascii_lowercase[:columns]),
+        "peg_zero": sum(1 << pegs * level for level in range(levels)),
+        "lines": lines,
+        "line_masks": masks,
+        "masks_through": tuple(map(tuple, through)),
+        "symmetries": _symmetries(columns, rows),
+    }
 
-SYMMETRIES = tuple(tuple(_moved_peg(peg, s) for peg in range(PEGS)) for s in range(8))
-"""`SYMMETRIES[s][peg]` is where a peg goes: 0 to 3 are quarter turns, 4 to 7 mirror first."""
 
-CELL_SYMMETRIES = tuple(
-    tuple(cell - cell % PEGS + pegs[cell % PEGS] for cell in range(CELLS)) for pegs in SYMMETRIES
-)
+STACKERS = Game()
+
+# The compiled code knows this one game, by these names.
+PEGS, CELLS, PEG_ZERO = STACKERS.pegs, STACKERS.cells, STACKERS.peg_zero
+LINES, LINE_MASKS, MASKS_THROUGH = STACKERS.lines, STACKERS.line_masks, STACKERS.masks_through
+SYMMETRIES, CELL_SYMMETRIES = STACKERS.symmetries, STACKERS.cell_symmetries
+coordinates = STACKERS.coordinates
+
+
+def check_game(game: object) -> Game:
+    """The game, as `STACKERS` itself if it is equal to that."""
+    if not isinstance(game, Game):
+        raise InputError(f"game should be a Game, such as Game(7, 1, 6), not {game!r:.40}")
+    return STACKERS if game == STACKERS else game
+
+
+def require_stackers(game: object, what: str) -> None:
+    if game is not STACKERS and game != STACKERS:
+        raise InputError(f"{what} is for the 4x4x4 game alone, not for {game}")

@@ -1,7 +1,7 @@
 """Finds an order of moves that leads to a position, as an observation does not hold one."""
 
 from stackers_env.errors import InputError
-from stackers_env.geometry import CELLS, LINE_MASKS, PEGS
+from stackers_env.geometry import Game
 
 _MOST_DEAD_ENDS = 20_000  # so that an impossible position is refused quickly
 
@@ -9,33 +9,35 @@ Stack = tuple[int, ...]
 """The owners of a peg's discs, from the bottom up."""
 
 
-def move_order(discs: tuple[int, int]) -> list[int]:
+def move_order(discs: tuple[int, int], game: Game) -> list[int]:
     """Pegs that give the first and the second player these cells."""
     taken = discs[0] | discs[1]
-    if discs[0] & discs[1] or taken >> PEGS & ~taken:
+    if discs[0] & discs[1] or taken >> game.pegs & ~taken:
         raise InputError("a disc floats, or two discs share a cell")
     if discs[0].bit_count() - discs[1].bit_count() not in (0, 1):
         raise InputError("the discs do not add up: give the view of the player to move")
-    rows = [line for line in LINE_MASKS for own in discs if own & line == line]
-    if not rows and (order := _order(discs)) is not None:
+    rows = [line for line in game.line_masks for own in discs if own & line == line]
+    if not rows and (order := _order(discs, game)) is not None:
         return order
     # A row ends the game, so the last disc must be in every row.
     last_player = 1 - taken.bit_count() % 2
-    for cell in range(CELLS) if rows else ():
-        last = 1 << cell & discs[last_player] & ~(taken >> PEGS)
+    for cell in range(game.cells) if rows else ():
+        last = 1 << cell & discs[last_player] & ~(taken >> game.pegs)
         if all(last & row for row in rows):
-            order = _order((discs[0] & ~last, discs[1] & ~last))
+            order = _order((discs[0] & ~last, discs[1] & ~last), game)
             if order is not None:
-                return [*order, cell % PEGS]
+                return [*order, cell % game.pegs]
     raise InputError("no game leads to this position")
 
 
-def _order(discs: tuple[int, int]) -> list[int] | None:
+def _order(discs: tuple[int, int], game: Game) -> list[int] | None:
     """A depth-first search that takes discs off the stacks' bottoms, in turn."""
     taken = discs[0] | discs[1]
     stacks = [
-        tuple(discs[1] >> cell & 1 for cell in range(peg, CELLS, PEGS) if taken >> cell & 1)
-        for peg in range(PEGS)
+        tuple(
+            discs[1] >> cell & 1 for cell in range(peg, game.cells, game.pegs) if taken >> cell & 1
+        )
+        for peg in range(game.pegs)
     ]
     dead_ends: set[tuple[Stack, ...]] = set()
 

@@ -6,25 +6,51 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from stackers_env.errors import InputError
-from stackers_env.geometry import CELLS
+from stackers_env.geometry import STACKERS, Game
 
 Array = NDArray[Any]
 
-SHAPES = {"flat": (2 * CELLS,), "grid": (2, 4, 4, 4), "image": (4, 4, 8)}
+
+def shapes_of(game: Game) -> dict[str, tuple[int, ...]]:
+    floor = game.rows, game.columns
+    return {
+        "flat": (2 * game.cells,),
+        "grid": (2, game.levels, *floor),
+        "image": (*floor, 2 * game.levels),
+    }
+
+
+SHAPES = shapes_of(STACKERS)
+
+
+def flattened(observations: ArrayLike, game: Game) -> NDArray[np.bool_]:
+    """`[n, 2 * cells]`, from `n` observations in any layout."""
+    array, shapes = np.asarray(observations), shapes_of(game)
+    if array.shape[1:] not in shapes.values() or array.dtype.kind not in "biuf":
+        flat, grid, image = (f"[n, {', '.join(map(str, shape))}]" for shape in shapes.values())
+        raise InputError(
+            f"observations should be numbers of shape {flat}, {grid} or {image}, "
+            f"not {array.dtype} {list(array.shape)}"
+        )
+    if array.shape[1:] == shapes["image"]:
+        array = np.moveaxis(array, -1, 1)
+    array = array.reshape(len(array), 2 * game.cells)
+    present: NDArray[np.bool_] = array == 1
+    if not (present | (array == 0)).all():
+        raise InputError("an observation holds only 0 and 1")
+    return present
 
 
 def disc_masks(observations: ArrayLike) -> NDArray[np.uint64]:
-    """`[n, 2]`: the observer's cells and the other's, from `n` observations in any layout."""
-    array = np.asarray(observations)
-    if array.shape[1:] not in SHAPES.values() or array.dtype.kind not in "biuf":
-        raise InputError(
-            "observations should be numbers of shape [n, 128], [n, 2, 4, 4, 4] or [n, 4, 4, 8], "
-            f"not {array.dtype} {list(array.shape)}"
-        )
-    if array.shape[1:] == SHAPES["image"]:
-        array = np.moveaxis(array, -1, 1)
-    flat = array.reshape(len(array), 2 * CELLS)
-    present = flat == 1
-    if not (present | (flat == 0)).all():
-        raise InputError("an observation holds only 0 and 1")
+    """`[n, 2]`: the observer's cells and the other's, from `n` observations of Stackers."""
+    present = flattened(observations, STACKERS)
     return np.ascontiguousarray(np.packbits(present, axis=1, bitorder="little")).view("<u8")
+
+
+def mask_of(present: NDArray[np.bool_]) -> int:
+    return int.from_bytes(np.packbits(present, bitorder="little").tobytes(), "little")
+
+
+def bits_of(mask: int, size: int) -> NDArray[np.uint8]:
+    octets = np.frombuffer(mask.to_bytes(size // 8 + 1, "little"), np.uint8)
+    return np.unpackbits(octets, count=size, bitorder="little")

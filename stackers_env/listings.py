@@ -15,6 +15,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from stackers_env.errors import InputError
+from stackers_env.geometry import STACKERS, Game
 from stackers_env.notation import parse_moves
 
 _CELL_ERROR = r"#(?:N/A|[A-Z/0]{3,7}[!?])"  # a spreadsheet's, such as #REF!
@@ -23,10 +24,12 @@ COMMENT = re.compile(f"(?!{_CELL_ERROR})#|//")
 _FILLER = re.compile(r"[\s,;|=*_~\x1a-]*|```\w*")
 _LINE_NUMBER = re.compile(r"""["']?(\d{1,9})["']?(?:([.):])(?!\d)|[\s,;|])[\s,;|]*(?=\S)""")
 _WORD = re.compile(r"[^\W\d]{3}|\bm\d")
-_LIKE_MOVES = re.compile(r"(?i)\b(?:[a-d][1-4])+\b|(?<![\w:/.-])\d\d?[\s,;|]+\d\d?(?![\w:/.-])")
+_NAME = re.compile(r"[a-z]\d+")
+_NAMES = re.compile(rf"\b(?:{_NAME.pattern})+\b")
+_NUMBERS = re.compile(r"(?<![\w:/.-])\d\d?[\s,;|]+\d\d?(?![\w:/.-])")
 _MISSING_VALUE = re.compile(rf"(?i)^\W*(n/?a|nan|null|none)\W*$|{_CELL_ERROR}")
 _MOVES_COLUMN = re.compile(r"(moves?|openings?|move.?list|line|ply|m|)[ _]?\d*")
-_JSON_COLUMNS = ("format_version", "players", "opening", "forfeit", "values")
+_JSON_COLUMNS = ("format_version", "variant", "players", "opening", "forfeit", "values")
 
 
 class Item(NamedTuple):
@@ -40,8 +43,8 @@ class ListingError(InputError):
         super().__init__(f"{place}: {reason}")
 
 
-def items_of(text: str) -> list[Item]:
-    if items := _from_json_array(text):
+def items_of(text: str, game: Game = STACKERS) -> list[Item]:
+    if items := _from_json_array(text, game):
         return items
     lines = (line.strip().lstrip("\ufeff") for line in re.split(r"\r\n?|\n", text))
     items = [
@@ -49,19 +52,21 @@ def items_of(text: str) -> list[Item]:
         for number, line in enumerate(lines, 1)
         if not _FILLER.fullmatch(line) and not COMMENT.match(line)
     ]
-    start = next((n for n, item in enumerate(items) if not _is_heading(item.text)), len(items))
+    start = next(
+        (n for n, item in enumerate(items) if not _is_heading(item.text, game)), len(items)
+    )
     if start and start < len(items) and (rows := list(_rows(items[start - 1], items[start:]))):
         return rows
-    return _without_line_numbers(items[start:])
+    return _without_line_numbers(items[start:], game)
 
 
-def _is_move_list(text: str) -> bool:
+def _is_move_list(text: str, game: Game) -> bool:
     with suppress(InputError):
-        return parse_moves(COMMENT.split(text)[0]) is not None
+        return parse_moves(COMMENT.split(text)[0], game) is not None
     return False
 
 
-def _from_json_array(text: str) -> list[Item]:
+def _from_json_array(text: str, game: Game) -> list[Item]:
     if not re.match(r"\s*\[", text):
         return []
     try:
@@ -71,16 +76,21 @@ def _from_json_array(text: str) -> list[Item]:
             raise ListingError("the JSON array", error) from None
         return []
     with suppress(InputError):
-        return [Item("line 1", str(parse_moves(array)))]  # an array of pegs is one move list
+        return [Item("line 1", str(parse_moves(array, game)))]  # an array of pegs is one move list
     texts = (item if isinstance(item, str) else json.dumps(item) for item in array)
     return [Item(f"item {number}", item) for number, item in enumerate(texts, 1)]
 
 
-def _is_heading(line: str) -> bool:
+def _is_heading(line: str, game: Game) -> bool:
     """Words, and nothing that could be moves: a mistyped first item is never passed over."""
     if re.fullmatch(r"[,;]0([,;]\d+)+", line):  # a data frame's unnamed columns
         return re.findall(r"\d+", line) == [str(n) for n in range(line.count(line[0]))]
-    is_data = line.startswith("{") or _LIKE_MOVES.search(line) or _MISSING_VALUE.search(line)
+    has_names = any(
+        set(_NAME.findall(w)) <= set(game.peg_names) for w in _NAMES.findall(line.lower())
+    )
+    is_data = (
+        line.startswith("{") or has_names or _NUMBERS.search(line) or _MISSING_VALUE.search(line)
+    )
     return bool(_WORD.search(line)) and not is_data
 
 
@@ -122,15 +132,15 @@ def _value(cell: str) -> object:
     return cell
 
 
-def _without_line_numbers(items: list[Item]) -> list[Item]:
+def _without_line_numbers(items: list[Item], game: Game) -> list[Item]:
     """A bare number is a line number only if the lines count up, and are not move lists."""
     starts = [_LINE_NUMBER.match(item.text) for item in items]
     numbers = [int(start[1]) for start in starts if start]
     counts_up = any(numbers == list(range(first, first + len(items))) for first in (0, 1))
-    all_numbered = counts_up and not all(_is_move_list(item.text) for item in items)
+    all_numbered = counts_up and not all(_is_move_list(item.text, game) for item in items)
     return [
         item._replace(text=item.text[start.end() :])
-        if start and (all_numbered or (start[2] and not _is_move_list(item.text)))
+        if start and (all_numbered or (start[2] and not _is_move_list(item.text, game)))
         else item
         for item, start in zip(items, starts, strict=True)
     ]

@@ -9,52 +9,59 @@ something else, such as an index, a score or a move number, cannot pass for a pe
 import operator
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import SupportsIndex
 
 from stackers_env.errors import InputError
-from stackers_env.geometry import PEGS
+from stackers_env.geometry import STACKERS, Game
 
 Move = SupportsIndex | str
 Moves = str | Iterable[Move]
 
-PEG_NAMES = tuple(f"{column}{row}" for row in "1234" for column in "abcd")
+PEG_NAMES = STACKERS.peg_names
 MAX_TEXT_LENGTH = 4096
 
-_PEG_BY_WORD = {word: peg for peg, name in enumerate(PEG_NAMES) for word in (name, str(peg))}
-_PEG_BY_WORD |= {f"{peg:02}": peg for peg in range(10)}
 _WRAPPED = re.compile(r"""\[([^][]*)\]|\(([^()]*)\)|"([^"]*)"|'([^']*)'""")
 _RESULT = re.compile(r"""(?:^|[\s,;|]+)"?(?:1-0|0-1|1/2-1/2|½-½|0?\.5-0?\.5|\*)"?$""")
 _TOKEN = re.compile(
     r"""(?P<gap>[\s,;|]+)
-    | (?P<number>\d{1,2})(?:\.\.\.|\.(?!\d)|[):])(?=\s*[^\s,;|])
+    | (?P<number>\d{1,3})(?:\.\.\.|\.(?!\d)|[):])(?=\s*[^\s,;|])
     | (?P<word>"[^"]*"|'[^']*'|[^\s,;|]+)""",
     re.VERBOSE,
 )
-_JOINED_NAMES = re.compile(r"(?:[a-z]\d){2,}")
+_NAME = re.compile(r"[a-z]\d\d?")
+_JOINED_NAMES = re.compile(f"(?:{_NAME.pattern}){{2,}}")
 _NUMBERED = "move numbers"  # which show what is a peg, whatever the separators
 _PADDING = " \t\r\n,;|\ufeff"
 
 
-def parse_peg(move: Move) -> int:
-    """A peg from an integer of any kind, its digits, or a name from `a1` to `d4`."""
+@lru_cache(maxsize=16)
+def _pegs_by_word(game: Game) -> dict[str, int]:
+    names = enumerate(game.peg_names)
+    return {word: peg for peg, name in names for word in (name, str(peg), f"{peg:02}")}
+
+
+def parse_peg(move: Move, game: Game = STACKERS) -> int:
+    """A peg from an integer of any kind, its digits, or a name such as `a1`."""
     if isinstance(move, str):
-        peg = _PEG_BY_WORD.get(move.strip().lower(), -1)
+        peg = _pegs_by_word(game).get(move.strip().lower(), -1)
     else:
         try:
             peg = -1 if isinstance(move, bool) else operator.index(move)
         except TypeError:
             peg = -1
-    if not 0 <= peg < PEGS:
-        raise InputError(f"{move!r:.40} is not a peg: use 0 to 15, or a1 to d4")
+    if not 0 <= peg < game.pegs:
+        last = game.peg_names[-1]
+        raise InputError(f"{move!r:.40} is not a peg: use 0 to {game.pegs - 1}, or a1 to {last}")
     return peg
 
 
-def _split(text: str) -> list[str]:
+def _split(text: str, game: Game) -> list[str]:
     if len(text) > MAX_TEXT_LENGTH:
         raise InputError(f"a move list has at most {MAX_TEXT_LENGTH} characters")
     text = _RESULT.sub("", text.lower().strip(_PADDING))
     if wrapped := _WRAPPED.fullmatch(text):
-        return _split(wrapped[wrapped.lastindex or 0])
+        return _split(wrapped[wrapped.lastindex or 0], game)
     moves: list[str] = []
     separators, gap = set(), ""
     for token in _TOKEN.finditer(text):
@@ -67,16 +74,15 @@ def _split(text: str) -> list[str]:
         else:
             word, separators = token["word"], separators | {gap} - {""}
             if _JOINED_NAMES.fullmatch(word):
-                moves += re.findall("..", word)
+                moves += _NAME.findall(word)
             else:
                 moves.append(word[1:-1] if word[0] == word[-1] and word[0] in "\"'" else word)
-    _check_style(moves, separators)
+    if all(move.strip() in _pegs_by_word(game) for move in moves):  # else `parse_peg` says which
+        _check_style(moves, separators)
     return moves
 
 
 def _check_style(moves: list[str], separators: set[str]) -> None:
-    if not all(move.strip() in _PEG_BY_WORD for move in moves):
-        return  # `parse_peg` will say which
     are_numbers = [move.strip().isdigit() for move in moves]
     if any(are_numbers) and not all(are_numbers):
         raise InputError(
@@ -89,19 +95,19 @@ def _check_style(moves: list[str], separators: set[str]) -> None:
         )
 
 
-def parse_moves(moves: Moves) -> list[int]:
+def parse_moves(moves: Moves, game: Game = STACKERS) -> list[int]:
     """Pegs from a sequence, or from text such as `1. a1 d4 2. d1`, `a1d4d1` or `[0, 15, 3]`."""
     if not isinstance(moves, Iterable):
         raise InputError(f"{moves!r:.40} is not a move list")
     pegs = []
-    for number, move in enumerate(_split(moves) if isinstance(moves, str) else moves, 1):
+    for number, move in enumerate(_split(moves, game) if isinstance(moves, str) else moves, 1):
         try:
-            pegs.append(parse_peg(move))
+            pegs.append(parse_peg(move, game))
         except ValueError as error:
             raise InputError(f"move {number}: {error}") from None
     return pegs
 
 
-def format_moves(pegs: Iterable[int]) -> str:
+def format_moves(pegs: Iterable[int], game: Game = STACKERS) -> str:
     """Pegs by name: `a1 d4 d1`."""
-    return " ".join(PEG_NAMES[peg] for peg in pegs)
+    return " ".join(game.peg_names[peg] for peg in pegs)

@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 from gymnasium import spaces
-from numpy.typing import DTypeLike
+from numpy.typing import DTypeLike, NDArray
 
 from stackers_env.board import Board
 from stackers_env.errors import InputError
-from stackers_env.geometry import CELLS, PEGS
-from stackers_env.layouts import SHAPES, Array
+from stackers_env.geometry import STACKERS, Game, check_game
+from stackers_env.layouts import SHAPES, Array, bits_of, shapes_of
 
 
 def check_choice(name: str, value: object, choices: tuple[object, ...]) -> None:
@@ -20,16 +20,23 @@ def check_choice(name: str, value: object, choices: tuple[object, ...]) -> None:
 def observe(board: Board, layout: str = "flat", dtype: DTypeLike = np.float32) -> Array:
     """What the environments show the player to move. It lets a policy play from a `Board`.
 
-    The shape is `[128]`, or `[2, 4, 4, 4]` for "grid" and `[4, 4, 8]` for "image".
+    The shape is `[128]`, or `[2, 4, 4, 4]` for "grid" and `[4, 4, 8]` for "image". In other games
+    those are `[2 * cells]`, `[2, levels, rows, columns]` and `[rows, columns, 2 * levels]`.
     """
-    encoding = Encoding(layout, dtype, with_mask=False)
-    sides = (board.to_move, 1 - board.to_move)
-    flat = [board.owner(cell) == side for side in sides for cell in range(CELLS)]
-    return encoding.arrange(np.array(flat, encoding.dtype))
+    encoding = Encoding(layout, dtype, False, board.game)
+    return encoding.arrange(view_of(board, board.to_move).astype(encoding.dtype))
+
+
+def view_of(board: Board, player: int) -> NDArray[np.uint8]:
+    """The flat observation: that player's discs, and then the other's."""
+    cells = board.game.cells
+    return bits_of(board.discs[player] | board.discs[1 - player] << cells, 2 * cells)
 
 
 class Encoding:
-    def __init__(self, layout: str, dtype: DTypeLike, with_mask: bool) -> None:
+    def __init__(
+        self, layout: str, dtype: DTypeLike, with_mask: bool, game: Game = STACKERS
+    ) -> None:
         check_choice("layout", layout, tuple(SHAPES))
         try:
             self.dtype: np.dtype[Any] = np.dtype(dtype)
@@ -38,7 +45,8 @@ class Encoding:
         if self.dtype.kind not in "biuf":
             raise InputError(f"dtype must be a NumPy number type, not {dtype!r}")
         self.layout = layout
-        self.shape = SHAPES[layout]
+        self.game = check_game(game)
+        self.shape = shapes_of(game)[layout]
         self.with_mask = with_mask
 
     def box(self) -> spaces.Box:
@@ -47,16 +55,17 @@ class Encoding:
     def space(self) -> spaces.Space[Any]:
         if not self.with_mask:
             return self.box()
-        mask = spaces.Box(0, 1, (PEGS,), np.int8)
+        mask = spaces.Box(0, 1, (self.game.pegs,), np.int8)
         return spaces.Dict({"observation": self.box(), "action_mask": mask})
 
     def arrange(self, flat: Array) -> Array:
-        """`[..., 128]` in this layout."""
+        """`[..., 2 * cells]` in this layout."""
         if self.layout == "flat":
             return flat
         if self.layout == "grid":
             return flat.reshape(*flat.shape[:-1], *self.shape)
-        return np.ascontiguousarray(np.moveaxis(flat.reshape(*flat.shape[:-1], 8, 4, 4), -3, -1))
+        planes = flat.reshape(*flat.shape[:-1], self.shape[-1], *self.shape[:-1])
+        return np.ascontiguousarray(np.moveaxis(planes, -3, -1))
 
     def wrap(self, observation: Array, mask: Array) -> Any:
         if self.with_mask:

@@ -8,6 +8,7 @@ import numpy as np
 from stackers_env.baselines import baseline_peg
 from stackers_env.board import Board, legal_peg
 from stackers_env.errors import InputError
+from stackers_env.geometry import Game
 from stackers_env.observations import check_choice
 
 Opponent = str | Callable[..., Any] | None
@@ -24,12 +25,17 @@ def draw_seeds(rng: np.random.Generator, size: int) -> list[int]:
     return list(rng.integers(2**63, size=size).tolist())
 
 
-def check_opponent(opponent: Opponent) -> Opponent:
+def check_opponent(opponent: Opponent, game: Game | None = None) -> Opponent:
     if not callable(opponent):
         check_choice("opponent, unless it is callable,", opponent, (*BUILT_IN, None))
     # An agent's `act` stands for the agent, which can then follow our seed and see the moves.
     owner = getattr(opponent, "__self__", None)
-    return owner if is_agent(owner) and opponent == getattr(owner, "act", None) else opponent
+    if is_agent(owner) and opponent == getattr(owner, "act", None):
+        opponent = owner
+    its_game = getattr(opponent, "game", None) if is_agent(opponent) else None
+    if game and its_game and its_game != game:
+        raise InputError(f"the opponent {opponent!r} plays {its_game}, not {game}")
+    return opponent
 
 
 def illegal_answer(opponent: Opponent, reason: object) -> InputError:

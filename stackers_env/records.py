@@ -2,16 +2,18 @@
 
 import json
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from stackers_env.board import Board
 from stackers_env.errors import InputError
 from stackers_env.files import StrPath, parse_lines, read_text, write_atomically
+from stackers_env.geometry import STACKERS, Game
 from stackers_env.listings import COMMENT
 from stackers_env.notation import format_moves
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # version 1 has no `variant`, and is still written for Stackers
 
 
 class GameRecord(NamedTuple):
@@ -31,10 +33,13 @@ class GameRecord(NamedTuple):
 
     def to_json(self) -> dict[str, Any]:
         """The object that stands for the game in a file."""
+        game = self.board.game
+        variant = {} if game == STACKERS else {"format_version": 2, "variant": str(game)}
         return {
-            "format_version": FORMAT_VERSION,
+            "format_version": 1,
+            **variant,
             "players": list(self.players),
-            "moves": format_moves(self.board.moves),
+            "moves": format_moves(self.board.moves, game),
             "opening": self.opening,
             "winner": self.winner,
             "forfeit": self.forfeit,
@@ -46,10 +51,13 @@ def _whole_if_possible(text: str) -> float:
     return int(number) if (number := float(text)).is_integer() else number
 
 
-def parse_line(line: str) -> tuple[Board, dict[str, Any]]:
-    """The board that a line describes and, if it is a JSON object, that object's fields."""
+def parse_line(line: str, game: Game = STACKERS) -> tuple[Board, dict[str, Any]]:
+    """The board that a line describes and, if it is a JSON object, that object's fields.
+
+    `game` is for a line that neither names its own, nor is of format 1.
+    """
     if not line.startswith("{"):
-        return Board.from_moves(COMMENT.split(line)[0]), {}
+        return Board.from_moves(COMMENT.split(line)[0], game), {}
     try:
         fields, end = json.JSONDecoder(parse_float=_whole_if_possible).raw_decode(line)
     except (ValueError, RecursionError) as error:
@@ -64,11 +72,15 @@ def parse_line(line: str) -> tuple[Board, dict[str, Any]]:
         raise InputError(f"format_version {version!r:.20} is from a newer release")
     if not isinstance(fields.get("moves"), str | list):
         raise InputError('"moves" should hold a move list')
-    return Board.from_moves(fields["moves"]), fields
+    if fields.get("variant"):
+        game = Game.parse(str(fields["variant"]))
+    elif "format_version" in fields:
+        game = STACKERS
+    return Board.from_moves(fields["moves"], game), fields
 
 
-def _parse_record(line: str) -> GameRecord:
-    board, fields = parse_line(line)
+def _parse_record(game: Game, line: str) -> GameRecord:
+    board, fields = parse_line(line, game)
     match fields.get("players", GameRecord(board).players), fields.get("opening", 0):
         case [str(first), str(second)], int(opening):
             forfeit = fields.get("forfeit")
@@ -76,13 +88,13 @@ def _parse_record(line: str) -> GameRecord:
     raise InputError('"players" should be two names, and "opening" a whole number')
 
 
-def parse_records(text: str, source: object) -> list[GameRecord]:
-    return parse_lines(text, source, _parse_record)
+def parse_records(text: str, source: object, game: Game = STACKERS) -> list[GameRecord]:
+    return parse_lines(text, source, partial(_parse_record, game), game)
 
 
-def read_records(path: StrPath) -> list[GameRecord]:
-    """The games in a file of records or of move lists."""
-    return parse_records(read_text(Path(path)), path)
+def read_records(path: StrPath, game: Game = STACKERS) -> list[GameRecord]:
+    """The games in a file of records, or of move lists in `game`."""
+    return parse_records(read_text(Path(path)), path, game)
 
 
 def write_records(path: StrPath, records: Iterable[GameRecord]) -> None:

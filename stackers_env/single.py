@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike, NDArray
 from stackers_env.board import Board
 from stackers_env.episode import Episode, starting_board
 from stackers_env.errors import InputError
-from stackers_env.geometry import PEGS
+from stackers_env.geometry import STACKERS, Game
 from stackers_env.observations import Encoding, check_choice
 from stackers_env.opponents import SEATS, Opponent, ask, check_opponent
 from stackers_env.rendering.renderer import RENDER_METADATA, Renderer
@@ -33,16 +33,18 @@ class StackersEnv(gymnasium.Env[Any, Any]):
         illegal: str = "forfeit",
         dtype: DTypeLike = np.float32,
         dict_observation: bool = False,
+        game: Game = STACKERS,
     ) -> None:
         check_choice("seat", seat, SEATS)
-        self._encoding = Encoding(layout, dtype, dict_observation)
+        self._encoding = Encoding(layout, dtype, dict_observation, game)
+        self.game = self._encoding.game
         self._episode = Episode(self._encoding, illegal)
         self._renderer = Renderer(render_mode)
-        self._opponent = self._next_opponent = check_opponent(opponent)
+        self._opponent = self._next_opponent = check_opponent(opponent, game)
         self._seat_wanted, self._seat = seat, 0
         self.render_mode = render_mode
         self.observation_space = self._encoding.space()
-        self.action_space = gymnasium.spaces.Discrete(PEGS)
+        self.action_space = gymnasium.spaces.Discrete(game.pegs)
 
     @property
     def board(self) -> Board:
@@ -50,7 +52,7 @@ class StackersEnv(gymnasium.Env[Any, Any]):
 
     def set_opponent(self, opponent: Opponent) -> None:
         """Takes effect at the next reset."""
-        self._next_opponent = check_opponent(opponent)
+        self._next_opponent = check_opponent(opponent, self.game)
 
     def action_masks(self) -> NDArray[np.bool_]:
         return self._episode.mask(self._seat).astype(bool)
@@ -60,7 +62,7 @@ class StackersEnv(gymnasium.Env[Any, Any]):
     ) -> tuple[Any, dict[str, Any]]:
         """`options={"moves": [...]}` starts from a position, where a random seat is the mover's."""
         super().reset(seed=seed)
-        board, opponent = starting_board(options), self._next_opponent
+        board, opponent = starting_board(options, self.game), self._next_opponent
         if opponent is None or (self._seat_wanted == "random" and board.moves):
             seat = board.to_move
         elif self._seat_wanted == "random":

@@ -1,4 +1,4 @@
-"""Applies one of the 8 symmetries, numbered 0 to 7, to what a learner stores.
+"""Applies a symmetry to what a learner stores. Stackers has 8, numbered 0 to 7.
 
 Arrays may have any leading batch axes. Results are new arrays.
 """
@@ -9,45 +9,49 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from stackers_env.errors import InputError
-from stackers_env.geometry import PEGS, SYMMETRIES
-from stackers_env.observations import SHAPES, Array, check_choice
+from stackers_env.geometry import STACKERS, Game, check_game
+from stackers_env.layouts import Array, shapes_of
+from stackers_env.observations import check_choice
 
 __all__ = ["inverse", "transform_action", "transform_observation", "transform_policy"]
 
 
-def _images(symmetry: int) -> Array:
-    check_choice("symmetry", symmetry, tuple(range(len(SYMMETRIES))))
-    return np.array(SYMMETRIES[symmetry])
+def _images(symmetry: int, game: Game) -> Array:
+    check_choice("symmetry", symmetry, tuple(range(len(check_game(game).symmetries))))
+    return np.array(game.symmetries[symmetry])
 
 
-def inverse(symmetry: int) -> int:
+def inverse(symmetry: int, game: Game = STACKERS) -> int:
     """The symmetry that undoes this one."""
-    return SYMMETRIES.index(tuple(_images(symmetry).argsort().tolist()))
+    undone = tuple(_images(symmetry, game).argsort().tolist())
+    return game.symmetries.index(undone)
 
 
-def transform_action(action: ArrayLike, symmetry: int) -> Any:
+def transform_action(action: ArrayLike, symmetry: int, game: Game = STACKERS) -> Any:
     """A peg, or an array of pegs."""
-    return _images(symmetry).take(np.asarray(action))
+    return _images(symmetry, game).take(np.asarray(action))
 
 
-def transform_policy(policy: ArrayLike, symmetry: int) -> Array:
-    """A policy, a mask or anything else of shape `[..., 16]`."""
-    policy = np.asarray(policy)
-    if policy.shape[-1:] != (PEGS,):
-        raise InputError(f"a policy or mask has shape [..., {PEGS}], not {policy.shape}")
-    return policy.take(_images(symmetry).argsort(), axis=-1)
+def transform_policy(policy: ArrayLike, symmetry: int, game: Game = STACKERS) -> Array:
+    """A policy, a mask or anything else of shape `[..., pegs]`."""
+    policy, sources = np.asarray(policy), _images(symmetry, game).argsort()
+    if policy.shape[-1:] != (game.pegs,):
+        raise InputError(f"a policy or mask has shape [..., {game.pegs}], not {policy.shape}")
+    return policy.take(sources, axis=-1)
 
 
-def transform_observation(observation: Any, symmetry: int) -> Any:
+def transform_observation(observation: Any, symmetry: int, game: Game = STACKERS) -> Any:
     """An observation in any layout, alone or in a dict with its mask."""
     if isinstance(observation, dict):
         return {
-            "observation": transform_observation(observation["observation"], symmetry),
-            "action_mask": transform_policy(observation["action_mask"], symmetry),
+            "observation": transform_observation(observation["observation"], symmetry, game),
+            "action_mask": transform_policy(observation["action_mask"], symmetry, game),
         }
-    array = np.asarray(observation)
-    layout = next((name for name, s in SHAPES.items() if array.shape[-len(s) :] == s), None)
+    array, sources = np.asarray(observation), _images(symmetry, game).argsort()
+    layout = next(
+        (name for name, s in shapes_of(game).items() if array.shape[-len(s) :] == s), None
+    )
     if layout is None:
         raise InputError(f"{array.shape} is not the shape of an observation")
-    by_peg = array.reshape(-1, PEGS, 8 if layout == "image" else 1)
-    return by_peg[:, _images(symmetry).argsort()].reshape(array.shape)
+    by_peg = array.reshape(-1, game.pegs, 2 * game.levels if layout == "image" else 1)
+    return by_peg[:, sources].reshape(array.shape)

@@ -1,4 +1,4 @@
-"""The Gymnasium vector environment: thousands of games in compiled code."""
+"""The Gymnasium vector environment: thousands of games, and for Stackers in compiled code."""
 
 import operator
 from collections.abc import Iterator, Sequence
@@ -12,12 +12,12 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import DTypeLike, NDArray
 
-from stackers_env.board import Board, trusted_board
+from stackers_env.board import Board
 from stackers_env.compiled import batch
-from stackers_env.compiled.rules import discs_of, position_of
+from stackers_env.compiled.batch import BOTH_SEATS, RANDOM_SEAT, Games, Pegs
 from stackers_env.episode import forfeits, starting_board
 from stackers_env.errors import InputError
-from stackers_env.geometry import CELLS, PEGS
+from stackers_env.geometry import STACKERS, Game
 from stackers_env.observations import Array, Encoding, check_choice
 from stackers_env.opponents import (
     SEATS,
@@ -28,6 +28,7 @@ from stackers_env.opponents import (
     illegal_answer,
     is_agent,
 )
+from stackers_env.plain_batch import PlainBatch
 from stackers_env.rendering.renderer import RENDER_METADATA, Renderer
 
 Info = dict[str, Any]
@@ -70,6 +71,7 @@ class StackersVectorEnv(VectorEnv[Any, Any, Any]):
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         batched: bool = False,
         max_episode_steps: int | None = None,
+        game: Game = STACKERS,
     ) -> None:
         if max_episode_steps is not None and not max_episode_steps > 0:
             raise InputError(f"max_episode_steps must be above 0, not {max_episode_steps}")
@@ -77,14 +79,15 @@ class StackersVectorEnv(VectorEnv[Any, Any, Any]):
             raise InputError(f"num_envs must be from 1 to {_MOST_GAMES:,}, not {num_envs}")
         check_choice("seat", seat, SEATS)
         check_choice("render_mode", render_mode, (None, *self.metadata["render_modes"]))
-        self._encoding = Encoding(layout, dtype, dict_observation)
+        self._encoding = Encoding(layout, dtype, dict_observation, game)
+        self.game = self._encoding.game
         self._forfeits = forfeits(illegal)
         self._renderer = Renderer(render_mode)
-        self._seat = batch.RANDOM_SEAT if seat == "random" else int(seat)
+        self._seat = RANDOM_SEAT if seat == "random" else int(seat)
         if opponent is None:
-            self._seat = batch.BOTH_SEATS
+            self._seat = BOTH_SEATS
         self.set_opponent(opponent, batched)
-        self._games = np.zeros(num_envs, batch.GAME)
+        self._games = self._batch.new_games(num_envs)
         self._games["seed"] = self.np_random.integers(2**63, size=num_envs)
         self._is_reset = False
         self._attributes: dict[str, tuple[Any, ...]] = {}
@@ -95,21 +98,25 @@ class StackersVectorEnv(VectorEnv[Any, Any, Any]):
         self.autoreset_mode = AutoresetMode(autoreset_mode)
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
         self.single_observation_space = self._encoding.space()
-        self.single_action_space = Discrete(PEGS)
+        self.single_action_space = Discrete(game.pegs)
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
 
     def set_opponent(self, opponent: Opponent, batched: bool = False) -> None:
         """Takes effect at once, in games under way too."""
-        if (opponent is None) != (self._seat == batch.BOTH_SEATS):
+        if (opponent is None) != (self._seat == BOTH_SEATS):
             raise InputError("opponent=None cannot be swapped in or out: make a new environment")
         if batched and not callable(opponent):
             raise InputError("batched=True needs a callable opponent")
-        self._opponent, self._is_batched = check_opponent(opponent), batched
+        self._opponent, self._is_batched = check_opponent(opponent, self.game), batched
+
+    @property
+    def _batch(self) -> Any:
+        return batch if self.game is STACKERS else PlainBatch(self.game)
 
     @property
     def boards(self) -> list[Board]:
-        return _boards(self._games)
+        return list(self._batch.boards(self._games))
 
     def action_masks(self) -> NDArray[np.bool_]:
         return self._observe(self._games)[1].astype(bool)
@@ -118,13 +125,13 @@ class StackersVectorEnv(VectorEnv[Any, Any, Any]):
         self, *, seed: int | Sequence[int | None] | None = None, options: Info | None = None
     ) -> tuple[Any, Info]:
         """`options` may hold `moves` to start from, and a `reset_mask` of the games to restart."""
-        board = starting_board(options)
+        board = starting_board(options, self.game)
         which = np.asarray((options or {}).get("reset_mask", np.ones(self.num_envs, bool)))
         if which.shape != (self.num_envs,) or which.dtype != bool:
             raise InputError(f"reset_mask must be {self.num_envs} booleans")
         with self._all_or_nothing(self._games.copy()):
             self._seed(seed, which)
-            batch.restart(self._games, np.ascontiguousarray(which), self._seat)
+            self._batch.restart(self._games, np.ascontiguousarray(which), self._seat)
             if board.moves:
                 self._set_up(which, board)
             self._reply()
@@ -151,24 +158,21 @@ class StackersVectorEnv(VectorEnv[Any, Any, Any]):
                 self._games["seed"][index] = own_seed % 2**64
 
     def _set_up(self, which: NDArray[np.bool_], board: Board) -> None:
-        for name, value in position_of(*discs_of([board])[0])._asdict().items():
-            self._games[name][which] = value
-        self._games["length"][which] = len(board.moves)
-        self._games["moves"][which, : len(board.moves)] = board.moves
-        if self._seat in (batch.RANDOM_SEAT, batch.BOTH_SEATS):
+        self._batch.set_up(self._games, which, board)
+        if self._seat in (RANDOM_SEAT, BOTH_SEATS):
             self._games["seat"][which] = board.to_move
 
     def step(self, actions: Any) -> tuple[Any, Array, Array, Array, Info]:
         """If this raises, no game has changed."""
         games, pegs, final = self._games, self._checked(actions), {}
         with self._all_or_nothing(games.copy() if callable(self._opponent) else None):
-            batch.play_actions(games, pegs, self._seat)
+            self._batch.play_actions(games, pegs, self._seat)
             self._reply()
             rewards, ended = games["reward"].astype(np.float64), games["is_over"].copy()
             truncated = self._truncate()
             if self.autoreset_mode is AutoresetMode.SAME_STEP and (done := ended | truncated).any():
                 final = self._final_info(done)
-                batch.restart(games, done, self._seat)
+                self._batch.restart(games, done, self._seat)
                 self._reply()
         observations, masks = self._observe(games)
         info = self._info(masks, np.ones_like(ended)) | final
@@ -178,13 +182,13 @@ class StackersVectorEnv(VectorEnv[Any, Any, Any]):
         if self.max_episode_steps is None:
             return np.zeros(self.num_envs, bool)
         truncated: NDArray[np.bool_] = self._games["steps"] >= min(
-            self.max_episode_steps, CELLS + 1
+            self.max_episode_steps, self.game.cells + 1
         )
         self._games["is_truncated"] = truncated
         return truncated
 
     @contextmanager
-    def _all_or_nothing(self, backup: batch.Games | None) -> Iterator[None]:
+    def _all_or_nothing(self, backup: Games | None) -> Iterator[None]:
         try:
             yield
         except BaseException:
@@ -192,7 +196,7 @@ class StackersVectorEnv(VectorEnv[Any, Any, Any]):
                 self._games = backup
             raise
 
-    def _checked(self, actions: Any) -> batch.Pegs:
+    def _checked(self, actions: Any) -> Pegs:
         games = self._games
         if not self._is_reset:
             raise ResetNeeded("call reset() before step()")
@@ -200,38 +204,53 @@ class StackersVectorEnv(VectorEnv[Any, Any, Any]):
             done = games["is_over"] | games["is_truncated"]
             if done.any():
                 raise ResetNeeded(f"game {done.argmax()} is over: reset it with reset_mask")
-        return _checked_pegs(games, actions, self._forfeits)
+        return self._checked_pegs(games, actions, self._forfeits)
+
+    def _checked_pegs(self, games: Games, actions: Any, allow_full: bool) -> Pegs:
+        array = np.asarray(actions)
+        if array.shape != games.shape or array.dtype.kind not in "iu":
+            raise InputError(
+                f"expected {len(games)} integers, not {array.dtype} of shape {array.shape}"
+            )
+        pegs = np.ascontiguousarray(array, np.int64)
+        index = self._batch.first_bad_action(games, pegs, allow_full)
+        if index >= 0:
+            last = self.game.pegs - 1
+            problem = "a full peg" if 0 <= pegs[index] <= last else f"not a peg: use 0 to {last}"
+            raise InputError(f"action {array[index]} at index {index} is {problem}")
+        return pegs
 
     def _reply(self) -> None:
         """Play the opponent's move wherever it is on turn."""
         games, opponent = self._games, self._opponent
         if isinstance(opponent, str):
-            batch.reply_as_baseline(games, opponent == "tactical")
+            self._batch.reply_as_baseline(games, opponent == "tactical")
         elif opponent is not None:
             indices = np.flatnonzero(~games["is_over"] & (games["length"] % 2 != games["seat"]))
             if len(indices):
-                batch.reply_with(games, indices, self._opponents_pegs(games[indices]))
+                self._batch.reply_with(games, indices, self._opponents_pegs(games[indices]))
 
-    def _opponents_pegs(self, waiting: batch.Games) -> batch.Pegs:
+    def _opponents_pegs(self, waiting: Games) -> Pegs:
         opponent: Any = self._opponent
-        if hasattr(opponent, "choose_from_discs"):  # an agent that has no use for a `Board`
+        if self.game is STACKERS and hasattr(opponent, "choose_from_discs"):  # it needs no `Board`
             discs = np.stack([waiting["me"], waiting["you"]], axis=1)
             answers = opponent.choose_from_discs(discs, draw_seeds(self.np_random, len(discs)))
         elif self._is_batched and not is_agent(opponent):
             waiting["seat"] ^= 1
             answers = opponent(*self._observe(waiting))
         else:
-            return np.array(ask(opponent, _boards(waiting), self.np_random), np.int64)
+            return np.array(ask(opponent, self._batch.boards(waiting), self.np_random), np.int64)
         try:
-            return _checked_pegs(waiting, answers, allow_full=False)
+            return self._checked_pegs(waiting, answers, allow_full=False)
         except ValueError as error:
             raise illegal_answer(opponent, error) from None
 
-    def _observe(self, games: batch.Games) -> tuple[Array, Array]:
+    def _observe(self, games: Games) -> tuple[Array, Array]:
         dtype = self._encoding.dtype
         written = np.dtype(np.float32) if dtype == np.float16 else dtype  # Numba has no float16
-        flat, masks = np.empty((len(games), 2 * CELLS), written), np.empty((len(games), PEGS), "i1")
-        batch.observe(games, flat, masks)
+        flat = np.empty((len(games), 2 * self.game.cells), written)
+        masks = np.empty((len(games), self.game.pegs), np.int8)
+        self._batch.observe(games, flat, masks)
         return self._encoding.arrange(flat.astype(dtype, copy=False)), masks
 
     def _info(self, masks: Array, present: NDArray[np.bool_]) -> Info:
@@ -245,7 +264,7 @@ class StackersVectorEnv(VectorEnv[Any, Any, Any]):
 
     def _final_info(self, ended: NDArray[np.bool_]) -> Info:
         final_observations = np.full(self.num_envs, None, object)
-        masks = np.zeros((self.num_envs, PEGS), np.int8)
+        masks = np.zeros((self.num_envs, self.game.pegs), np.int8)
         observations, masks[ended] = self._observe(self._games[ended])
         views = zip(np.flatnonzero(ended), observations, masks[ended], strict=True)
         for index, observation, mask in views:
@@ -282,27 +301,3 @@ class StackersVectorEnv(VectorEnv[Any, Any, Any]):
         if len(values) != self.num_envs:
             raise InputError(f"give one value or {self.num_envs}, not {len(values)}")
         self._attributes[name] = tuple(values)
-
-
-def _checked_pegs(games: batch.Games, actions: Any, allow_full: bool) -> batch.Pegs:
-    array = np.asarray(actions)
-    if array.shape != games.shape or array.dtype.kind not in "iu":
-        raise InputError(
-            f"expected {len(games)} integers, not {array.dtype} of shape {array.shape}"
-        )
-    pegs = np.ascontiguousarray(array, np.int64)
-    index = batch.first_bad_action(games, pegs, allow_full)
-    if index >= 0:
-        problem = "a full peg" if 0 <= pegs[index] < PEGS else "not a peg: use 0 to 15"
-        raise InputError(f"action {array[index]} at index {index} is {problem}")
-    return pegs
-
-
-def _boards(games: batch.Games) -> list[Board]:
-    columns = (games[name].tolist() for name in ("me", "you", "length", "is_over", "moves"))
-    return [
-        Board.from_moves(moves[:length])
-        if is_over
-        else trusted_board((you, me) if length % 2 else (me, you), tuple(moves[:length]))
-        for me, you, length, is_over, moves in zip(*columns, strict=True)
-    ]

@@ -17,10 +17,10 @@ from training.hardware import (
     with_learning_precision,
 )
 from training.learning.learner import Learner, learns_sparsely
-from training.learning.replay import make_batch
-from training.learning.targets import GAME, SAMPLE, samples_from
+from training.learning.samples import batch_of, sample_format
 from training.play.pool import LocalPool, Pool
 from training.play.probe import gpu_threads
+from training.play.processes import ProcessPool
 
 
 class Allocation(NamedTuple):
@@ -46,7 +46,8 @@ def _here(config: Config, device: str) -> Iterator[Allocation]:
     check_memory(config, workers)
     # Workers that call torch would each start as many threads as the learner has.
     threads = _threads_to_learn(config, device, min(workers, usable_cores())) if is_int8 else 1
-    pool = LocalPool(config, workers, 0 if on_gpu else threads, playing_device(device))
+    kind = ProcessPool if config.is_plain and workers > 1 else LocalPool
+    pool = kind(config, workers, 0 if on_gpu else threads, playing_device(device))
     with closing(pool):
         yield Allocation(config, pool, _make_learner(config, device, threads))
 
@@ -75,6 +76,7 @@ def _make_learner(config: Config, device: str, threads: int) -> Learner:
     precision = config.learning.precision
     torch.set_num_threads(1 if learns_sparsely(config, device, precision) else threads)
     learner = Learner(config, torch.device(device), precision, threads)
-    samples_from(np.zeros(0, GAME), config.learning.result_weight, config.knowledge)
-    learner.warm_up(make_batch(np.zeros(2, SAMPLE), np.zeros(2, np.int64), config.knowledge))
+    samples, game = sample_format(config), config.game
+    samples.from_games(np.zeros(0, samples.game_dtype))
+    learner.warm_up(batch_of(game.positions([game.make_rules().start()] * 2), samples))
     return learner

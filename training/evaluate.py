@@ -5,12 +5,13 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from agents._support.commands import run
+from agents._support.commands import GameOption, run
 from agents.network.checkpoint import checkpoints_in
 from agents.players.series import Series
-from agents.players.spec import parse
+from agents.players.spec import PRETRAINED, parse
 from stackers_env.errors import InputError
 from stackers_env.files import check_writable, write_json
+from stackers_env.geometry import Game
 from training import Championship, RoundRobinResult, Sprt, round_robin
 from training.judging.results import reported
 from training.judging.tables import print_match, print_tournament
@@ -21,7 +22,7 @@ def _expand(text: str) -> list[str]:
     """A run folder's spec as one spec for each of its checkpoints."""
     spec = parse(text)
     folder = Path(spec.name).expanduser()
-    if spec.kind != "network" or spec.name == "pretrained" or not folder.is_dir():
+    if spec.kind != "network" or spec.name in PRETRAINED or not folder.is_dir():
         return [text]
     return [f"{path}{text.strip().removeprefix(spec.name)}" for path in checkpoints_in(folder)]
 
@@ -50,6 +51,7 @@ def main(
     first_to: Annotated[int | None, Option(min=1, max=9999, help="Play to so many wins.")] = None,
     max_ties: Annotated[int, Option(min=0, max=9999, help="Ties that a series replays.")] = 20,
     workers: Annotated[int, Option(min=0, max=1024, help="Cores to use; 0 is all.")] = 0,
+    game: GameOption = None,
 ) -> None:
     """Play agents against each other, each opening from both seats."""
     if expand:
@@ -82,6 +84,7 @@ def main(
         "until": until,
         "records": records,
         "workers": workers,
+        "game": Game.parse(game) if game else None,
     }
     reported(lambda: round_robin(specs, games, seed, progress=True, **options), report)
 

@@ -8,16 +8,18 @@ import torch
 from agents._support.machine import require_memory, usable_cores
 from agents.search.compiled.tree import forest_bytes
 from stackers_env.errors import InputError
+from stackers_env.geometry import STACKERS
 from training.config.files import changed
 from training.config.schema import Config
 from training.learning.learner import Learner
-from training.learning.replay import make_batch
-from training.learning.targets import GAME, SAMPLE
+from training.learning.samples import batch_of, sample_format
 from training.play import probe
-from training.play.worker import Worker
+from training.play.plain_worker import new_worker
 
 _PROBE_BATCH = 1024
 _THREAD_BYTES = 16 * 2**20  # its stack, and its evaluator's memo
+_PROCESS_BYTES = 200 * 2**20  # with torch loaded
+_PLAIN_NODE_BYTES = 1200  # besides the contents of its arrays
 
 
 def find_device(name: str) -> str:
@@ -46,14 +48,24 @@ def playing_device(device: str) -> str:
 
 def check_memory(config: Config, threads: int) -> None:
     design, games = config.network, config.selfplay.parallel_games
-    units = design.width * (2 * design.depth + 1) * (64 if design.architecture == "resnet" else 1)
+    samples, cells = sample_format(config), (config.game.board or STACKERS).cells
+    worker = games * samples.game_dtype.itemsize + _THREAD_BYTES
+    if config.is_plain:
+        node = _PLAIN_NODE_BYTES + 25 * config.game.actions
+        worker += games * config.search.simulations * node + _PROCESS_BYTES
+    else:
+        worker += forest_bytes(games, config.search.simulations)
+    units = (
+        design.width * (2 * design.depth + 1) * (cells if design.architecture == "resnet" else 1)
+    )
     needs = {
         "network.width and network.depth": design.bytes_needed + threads * design.weight_count,
-        "learning.window": config.learning.window * SAMPLE.itemsize,
+        "learning.window": config.learning.window * samples.dtype.itemsize,
         "learning.batch_size": config.learning.batch_size * (units + 1024) * 12,
-        "selfplay.moves_per_iteration": config.selfplay.moves_per_iteration * 3 * SAMPLE.itemsize,
-        "search.simulations, selfplay.parallel_games and workers": threads
-        * (forest_bytes(games, config.search.simulations) + games * GAME.itemsize + _THREAD_BYTES),
+        "selfplay.moves_per_iteration": config.selfplay.moves_per_iteration
+        * 3
+        * samples.dtype.itemsize,
+        "search.simulations, selfplay.parallel_games and workers": threads * worker,
     }
     require_memory(sum(needs.values()), f"this config (mostly {max(needs, key=needs.__getitem__)})")
 
@@ -62,10 +74,8 @@ def samples_a_second(config: Config, device: str, precision: str) -> float:
     """That the learner gets through, on positions from random openings."""
     size = min(config.learning.batch_size, _PROBE_BATCH)
     openings = {"selfplay.parallel_games": size, "selfplay.random_opening_moves": 32}
-    samples = np.zeros(size, SAMPLE)
-    samples["discs"] = Worker(changed(config, openings), np.random.default_rng(0)).discs
-    samples["policy"] = 1
-    batch = make_batch(samples, np.zeros(size, np.int64), config.knowledge)
+    worker = new_worker(changed(config, openings), np.random.default_rng(0))
+    batch = batch_of(worker.positions, sample_format(config))
     learner = Learner(config, torch.device(device), precision)
 
     def job() -> int:

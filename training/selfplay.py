@@ -18,7 +18,7 @@ from training.runs.saved_state import StateStore
 
 def main(
     config: Annotated[
-        str | None, Option(help="smoke, quick (the default), strong, textbook or a TOML file.")
+        str | None, Option(help="A TOML file, or quick, smoke, strong, textbook, connect4, five.")
     ] = None,
     run_dir: Annotated[
         Path | None, Option(help="The run's folder; by default runs/ and the config's name.")
@@ -50,8 +50,11 @@ def main(
         print(f"Report: {trained.path / 'report' / 'report.html'}")
     name = shlex.quote(str(trained))
     trust = ",trust=on" if trained.config.network.users_code else ""
-    print(f"Next:\n  stackers evaluate {name},sims=800{trust} alphabeta,depth=6")
-    print(f"  stackers play {name}{trust}")
+    game = trained.config.game
+    if game.board:
+        rival = "alphabeta,depth=6" if game.is_stackers else "tactical"
+        print(f"Next:\n  stackers evaluate {name},sims=800{trust} {rival}")
+        print(f"  stackers play {name}{trust}")
 
 
 if __name__ == "__main__":

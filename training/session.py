@@ -52,6 +52,8 @@ def _signals_deferred(stop: Callable[[], None]) -> Iterator[None]:
 def _starting_checkpoint(config: Config) -> Checkpoint:
     # Trusting is safe: nothing is imported unless the config names the very same network.
     checkpoint = load_checkpoint(find_checkpoint(config.start_from), trust=True)
+    if (game := checkpoint.design.game) != config.game:
+        raise InputError(f"start_from = {config.start_from!r} plays {game}, not {config.game}")
     for key, value in checkpoint.design:
         if getattr(config.network, key) != value:
             raise InputError(f"start_from = {config.start_from!r} needs network.{key} = {value!r}")

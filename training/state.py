@@ -10,8 +10,8 @@ from agents.network.checkpoint import Checkpoint
 from training.config import Config
 from training.config.files import keys_of
 from training.learning.learner import Learner
-from training.learning.replay import Replay
-from training.learning.targets import GAME, SAMPLE
+from training.learning.replay import Minibatch, Replay
+from training.learning.samples import sample_format
 from training.play.pool import Pool
 from training.play.worker import Played, combine
 from training.runs.folder import RunFolder
@@ -28,7 +28,10 @@ class TrainingState:
     ) -> None:
         self.config, self.pool, self.learner = config, pool, learner
         self.progress = Progress()
-        self.replay = Replay(config.learning.window, config.learning.window_share)
+        self.samples = sample_format(config)
+        self.replay = Replay(
+            config.learning.window, config.learning.window_share, self.samples.dtype
+        )
         self.rng = np.random.default_rng([config.seed, 0])
         self.playing = self.learner.weights()
         self.played = combine([])  # in the iteration under way
@@ -38,6 +41,13 @@ class TrainingState:
     def start_from(self, checkpoint: Checkpoint) -> None:
         self.learner.start_from(checkpoint.weights)
         self.playing = self.learner.weights()
+
+    def draw_batch(self) -> Minibatch:
+        """From the replay window, with each position turned at random."""
+        drawn = self.replay.sample(self.config.learning.batch_size, self.rng)
+        return self.samples.batch(
+            drawn, self.rng.integers(self.samples.symmetries, size=len(drawn))
+        )
 
     @property
     def moves_owed(self) -> int:
@@ -128,10 +138,11 @@ class TrainingState:
         self.learner.restore(under("learner", arrays))
         self.playing = under("playing", arrays)
         self.pool.restore(Snapshot(under("pool", arrays), header["pool"]))
-        self.played = Played(unpack("finished", arrays, GAME), *header["harvest"])
+        finished = unpack("finished", arrays, self.samples.game_dtype)
+        self.played = Played(finished, *header["harvest"])
         self.progress = Progress(**header["progress"])
         self.rng.bit_generator.state = header["generator"]
-        self.replay.restore(header["window"][1], self._store.samples(SAMPLE))
+        self.replay.restore(header["window"][1], self._store.samples(self.samples.dtype))
         if not len(self.replay):  # its files were lost
             self.progress.steps_owed = 0
         self._folder.check_checkpoints(header["checkpoints"], self.config.saving.max_checkpoints)

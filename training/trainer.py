@@ -9,7 +9,6 @@ import time
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from training.learning.targets import samples_from
 from training.play.pool import Budget
 from training.play.worker import combine
 from training.runs.metrics import Row
@@ -42,14 +41,15 @@ class Trainer:
     def _learn(self, budget: Budget) -> None:
         state, config, progress = self._state, self._state.config, self._state.progress
         while len(progress.losses) < progress.steps_owed and not budget.should_stop():
-            batch = state.replay.draw(config.learning.batch_size, config.knowledge, state.rng)
-            progress.losses.append(state.learner.step(batch, progress.share_done(config)))
+            progress.losses.append(
+                state.learner.step(state.draw_batch(), progress.share_done(config))
+            )
             if time.perf_counter() >= budget.until:
                 break
 
     def _end_iteration(self) -> None:
-        state, config, progress = self._state, self._state.config, self._state.progress
-        samples = samples_from(state.played.games, config.learning.result_weight, config.knowledge)
+        state, progress = self._state, self._state.progress
+        samples = state.samples.from_games(state.played.games)
         state.replay.add(samples)
         progress.games += len(state.played.games)
         row = None

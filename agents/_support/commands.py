@@ -9,7 +9,7 @@ import sys
 import threading
 import warnings
 from collections.abc import Callable, Sequence
-from typing import Any, TextIO
+from typing import Annotated, Any, TextIO
 
 import typer
 
@@ -17,6 +17,11 @@ from stackers_env.errors import InputError, printable
 
 STOP_SIGNALS = [
     getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)
+]
+
+GameOption = Annotated[
+    str | None,
+    typer.Option(help="Another board, such as 7x1x6 or 3x3x3,connect=3. A network knows its own."),
 ]
 
 _USERS_ERRORS = (InputError, OSError, FloatingPointError, MemoryError)

@@ -27,7 +27,7 @@ class Crew:
         self._helpers: dict[int, ThreadPoolExecutor] = {}  # by process: a fork inherits no threads
 
     def run(self, job: Callable[[int], None]) -> None:
-        """Call `job(thread)` on each thread. The first to return, or to raise, dismisses the rest."""
+        """Call `job(thread)` on each thread. The first that ends dismisses the rest."""
 
         def shift(thread: int) -> None:
             try:

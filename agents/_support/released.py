@@ -113,6 +113,7 @@ RENAMED: dict[str, dict[str, str]] = {
     "training.play.pool": {"Shift": ":Budget"},
     "training.play.worker": {
         "Harvest": ":Played",
+        "warm_up": "training.play.pool:warm_up",
         "Parcel": ":PackedGames",
         "pack_harvest": ":pack_games",
         "unpack_harvest": ":unpack_games",

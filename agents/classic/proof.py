@@ -34,7 +34,6 @@ from stackers_env.compiled.rules import (
     disc_count,
     pegs_of,
     play,
-    playable,
     read_position,
     safe_moves,
     winning_moves,
@@ -195,7 +194,7 @@ def ask(prover: Prover, position: Position, needs_win: bool) -> int:
 
 @kernel
 def work(prover: Prover, node_limit: int) -> int:
-    """Search until there is an answer or `state.nodes` is at the limit. It plays safe moves only."""
+    """Search for an answer until `state.nodes` is at the limit. It plays safe moves only."""
     state, reply = prover.state, _answered_elsewhere(prover)
     while state.depth >= 0:
         frame, child = prover.frames[state.depth], prover.frames[state.depth + 1]

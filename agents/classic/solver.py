@@ -20,7 +20,7 @@ from stackers_env.compiled.jit import kernel
 from stackers_env.compiled.observed import unfinished
 from stackers_env.compiled.rules import Discs, discs_of, landing, peg_masks, play, position_of
 from stackers_env.errors import InputError
-from stackers_env.geometry import PEGS
+from stackers_env.geometry import PEGS, require_stackers
 
 _NO_PEG = -1
 _NODES_A_CALL = 1000  # Python sees the clock and Ctrl-C between calls
@@ -36,6 +36,12 @@ def _ask_after(prover: Prover, discs: Discs, peg: int, needs_win: bool) -> int:
             return NO
         position = play(position, lowest(landing(position, peg)))
     return ask(prover, position, needs_win)
+
+
+def _discs_of(board: Board) -> Discs:
+    require_stackers(board.game, "the solver")
+    discs: Discs = discs_of([board])[0]
+    return discs
 
 
 class _OutOfBudgetError(Exception):
@@ -121,16 +127,17 @@ class Solver:
 
     def value(self, board: Board) -> int | None:
         """The position's value."""
+        discs = _discs_of(board)
         if board.is_over:
             return 0 if board.winner is None else -1
-        with self._call(discs_of([board])[0]) as call:
+        with self._call(discs) as call:
             return call.value()
         return None
 
     def move_values(self, board: Board) -> dict[int, int | None]:
         """The value of each legal move, for the player who makes it."""
         values: dict[int, int | None] = dict.fromkeys(board.legal_moves)
-        with self._call(discs_of([board])[0]) as call:
+        with self._call(_discs_of(board)) as call:
             for peg in values:
                 with suppress(_OutOfBudgetError):  # a later move may need no search
                     values[peg] = -call.value(after=peg)
@@ -139,7 +146,7 @@ class Solver:
     def best_move(self, board: Board, pegs: Sequence[int] | None = None) -> int | None:
         """The first of `pegs` that keeps the position's value; `None` if lost or unknown."""
         pegs = [legal_peg(board, peg) for peg in (board.legal_moves if pegs is None else pegs)]
-        solution = self.solve(discs_of([board])[0], pegs)
+        solution = self.solve(_discs_of(board), pegs)
         if solution and solution.value >= 0 and solution.peg is None:
             raise InputError(f"none of the pegs {pegs} keeps the position's value")
         return solution.peg if solution else None

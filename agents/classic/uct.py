@@ -8,7 +8,7 @@ from stackers_env.compiled.jit import Record, as_int, kernel
 from stackers_env.compiled.rules import Discs, Position, play, playable, position_of
 from stackers_env.geometry import PEGS
 
-_EXPLORATION = 1.4
+EXPLORATION = 1.4
 _SIMULATIONS_A_CALL = 20_000
 
 _NODE = np.dtype(
@@ -35,7 +35,7 @@ def _most_promising_child(nodes: Nodes, parent: Record) -> int:
     log_visits = np.log(parent.visits)
     while index:
         child = nodes[index]
-        bound = child.total / child.visits + _EXPLORATION * np.sqrt(log_visits / child.visits)
+        bound = child.total / child.visits + EXPLORATION * np.sqrt(log_visits / child.visits)
         if bound > top:
             best, top = index, bound
         index = as_int(child.next_sibling)

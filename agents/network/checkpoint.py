@@ -9,18 +9,24 @@ from pydantic import BaseModel, ValidationError
 
 from agents._support.archive import Arrays, DamagedFileError, Format
 from agents._support.machine import require_memory
-from agents.network.config import NetworkConfig
+from agents.network.config import GameConfig, NetworkConfig
 from agents.network.sharing import layer_sharing
 from stackers_env.errors import InputError
 from stackers_env.files import StrPath
 
-FORMAT = Format("checkpoint", 1)
+FORMAT = Format("checkpoint", 2)  # version 1 has no `game`, and is still written for Stackers
 NUMBERED = "[0-9]" * 8 + ".safetensors"
-PRETRAINED = Path(__file__).parents[1] / "pretrained.safetensors"
+SHIPPED = {
+    name: Path(__file__).parents[1] / f"{name}.safetensors"
+    for name in ("pretrained", "pretrained-v1")
+}
+"""`pretrained` is the newest network. The others never change."""
+PRETRAINED = SHIPPED["pretrained"]
 
 
 class _Header(BaseModel):
     network: NetworkConfig
+    game: GameConfig = GameConfig()
     knowledge: bool
     trained: dict[str, Any]
 
@@ -35,10 +41,16 @@ class Checkpoint:
     """How far its run had got: iteration, seconds, games."""
 
     def save(self, path: Path) -> None:
-        header = _Header(network=self.design, knowledge=self.knowledge, trained=self.trained)
-        # Earlier releases can read a header that has no `arguments`.
-        unused = None if self.design.arguments else {"network": {"arguments"}}
-        FORMAT.write(path, self.weights, header.model_dump(exclude=unused))
+        design, game = self.design, self.design.game
+        header = _Header(network=design, game=game, knowledge=self.knowledge, trained=self.trained)
+        # Earlier releases can read a header that has neither `arguments` nor `game`.
+        unused: Any = {} if design.arguments else {"network": {"arguments"}}
+        if game.is_stackers:
+            unused["game"] = True
+        version = 1 if game.is_stackers else FORMAT.version
+        FORMAT._replace(version=version).write(
+            path, self.weights, header.model_dump(exclude=unused)
+        )
 
 
 def checkpoints_in(run_folder: Path) -> list[Path]:
@@ -52,8 +64,8 @@ def checkpoints_in(run_folder: Path) -> list[Path]:
 
 
 def find_checkpoint(name: StrPath) -> Path:
-    """The file meant by `pretrained`, a file's path, or a run folder (its newest)."""
-    path = PRETRAINED if name == "pretrained" else Path(name).expanduser()
+    """The file meant by a shipped name, a file's path, or a run folder (its newest)."""
+    path = (isinstance(name, str) and SHIPPED.get(name)) or Path(name).expanduser()
     return checkpoints_in(path)[-1] if path.is_dir() else path
 
 
@@ -66,7 +78,7 @@ def load_checkpoint(path: Path, trust: bool = False) -> Checkpoint:
         problem = error.errors()[0]
         place = ".".join(map(str, problem["loc"]))
         raise DamagedFileError(f"{path} is damaged: {place}: {problem['msg']}") from None
-    design = header.network
+    design = header.network.for_game(header.game)
     if design.users_code and not trust:
         raise InputError(
             f"{path} needs to import {' and '.join(design.users_code)}; "

@@ -22,7 +22,7 @@ class TorchEvaluator:
 
     def __call__(self, discs: Discs) -> tuple[Floats, Floats]:
         outputs = self._network(self._inputs(self._design, discs).to(*self._place))
-        logits, outcome = self._checked(outputs, len(discs))
+        logits, outcome = self._checked(outputs, len(discs), self._design.game.actions)
         chances = outcome.float().softmax(1).cpu().numpy()
         return np.ascontiguousarray(logits.float().cpu().numpy()), chances[:, 0] - chances[:, 2]
 

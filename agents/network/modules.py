@@ -1,13 +1,12 @@
 """The torch networks.
 
-Each maps inputs `[n, ...]` to policy logits `[n, 16]` and win/tie/loss logits `[n, 3]`.
+Each maps inputs `[n, ...]` to policy logits `[n, actions]` and win/tie/loss logits `[n, 3]`.
 """
 
 from collections.abc import Mapping
 from itertools import pairwise
 from typing import Any
 
-import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
@@ -18,9 +17,8 @@ from agents._support.torch_state import seeded
 from agents.network.config import NetworkConfig
 from agents.network.features import SIZES, encode
 from agents.network.sharing import Sharing, layer_sharing
-from stackers_env.compiled.rules import Discs
 from stackers_env.errors import InputError
-from stackers_env.geometry import CELLS, PEGS
+from stackers_env.geometry import CELLS, PEGS, STACKERS, Game
 
 
 class SharedLinear(nn.Module):
@@ -83,11 +81,13 @@ class CellPolicyMLP(ResidualMLP):
 class ResNet(nn.Module):
     """The textbook AlphaZero tower, in three dimensions."""
 
-    def __init__(self, width: int, depth: int) -> None:
+    def __init__(self, width: int, depth: int, game: Game = STACKERS) -> None:
         super().__init__()
+        self._sides = game.levels, game.rows, game.columns
 
         def convolution(inputs: int, outputs: int, size: int) -> nn.Module:
-            layer = nn.Conv3d(inputs, outputs, size, padding=size // 2, bias=False)
+            sizes: Any = tuple(size if side > 1 else 1 for side in self._sides)
+            layer = nn.Conv3d(inputs, outputs, sizes, padding="same", bias=False)
             return nn.Sequential(layer, nn.BatchNorm3d(outputs))
 
         self.stem = convolution(2, width, 3)
@@ -96,30 +96,31 @@ class ResNet(nn.Module):
             for _ in range(depth)
         )
         self.neck = nn.Sequential(convolution(width, 4, 1), nn.ReLU(), nn.Flatten())
-        self.policy = nn.Linear(4 * CELLS, PEGS)
-        self.value = nn.Sequential(nn.Linear(4 * CELLS, 64), nn.ReLU(), nn.Linear(64, 3))
+        self.policy = nn.Linear(4 * game.cells, game.pegs)
+        self.value = nn.Sequential(nn.Linear(4 * game.cells, 64), nn.ReLU(), nn.Linear(64, 3))
 
     def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
-        stream = self.stem(inputs.unflatten(1, (2, 4, 4, 4))).relu()
+        stream = self.stem(inputs.unflatten(1, (2, *self._sides))).relu()
         for block in self.blocks:
             stream = (stream + block(stream)).relu()
         summary = self.neck(stream)
         return self.policy(summary), self.value(summary)
 
 
-def network_inputs(design: NetworkConfig, discs: Discs) -> Tensor:
+def network_inputs(design: NetworkConfig, positions: NDArray[Any]) -> Tensor:
     """The features of a batch of positions, in whichever dtype is cheapest to make."""
-    if design.features in SIZES:
-        return torch.from_numpy(encode(design.features, discs))
-    observations = encode("discs", discs).astype(np.float32)
-    return torch.as_tensor(import_callable(design.features)(observations))
+    if design.features not in SIZES:
+        observations = design.game.observations(positions)
+        return torch.as_tensor(import_callable(design.features)(observations))
+    is_packed = design.game.is_stackers
+    return torch.from_numpy(encode(design.features, positions) if is_packed else positions)
 
 
-def checked_outputs(outputs: Any, positions: int) -> tuple[Tensor, Tensor]:
+def checked_outputs(outputs: Any, positions: int, actions: int = PEGS) -> tuple[Tensor, Tensor]:
     """A network's first two outputs. Any others are for a loss of the user's own."""
     first_two = outputs[:2] if isinstance(outputs, tuple | list) else [outputs]
     shapes = [tuple(getattr(output, "shape", ())) for output in first_two]
-    if shapes != (wanted := [(positions, PEGS), (positions, 3)]):
+    if shapes != (wanted := [(positions, actions), (positions, 3)]):
         raise InputError(f"a network's outputs should begin with the shapes {wanted}, not {shapes}")
     return outputs[0], outputs[1]
 
@@ -130,25 +131,30 @@ def build(design: NetworkConfig, seed: int = 0) -> nn.Module:
         if design.is_compilable:
             return CellPolicyMLP([SharedLinear(sharing) for sharing in layer_sharing(design)])
         if design.architecture == "resnet":
-            return ResNet(design.width, design.depth)
+            return ResNet(design.width, design.depth, design.game.board or STACKERS)
         try:
-            return _build_with_users_code(design)
+            return _build_by_example(design)
         except Exception as error:  # the user's code may raise anything
             names = " with ".join(design.users_code)
             raise InputError(f"cannot build a network from {names}: {error}") from error
 
 
-def _build_with_users_code(design: NetworkConfig) -> nn.Module:
-    example = network_inputs(design, np.zeros((2, 2), np.uint64)).float()
+def example_inputs(design: NetworkConfig) -> Tensor:
+    starts = [design.game.make_rules().start()] * 2
+    return network_inputs(design, design.game.positions(starts)).float()
+
+
+def _build_by_example(design: NetworkConfig) -> nn.Module:
+    example, actions = example_inputs(design), design.game.actions
     inputs = example[0].numel()
     network: nn.Module
     if design.architecture == "mlp":
-        sizes = [inputs, *[design.width] * (2 * design.depth + 1), PEGS + 3]
+        sizes = [inputs, *[design.width] * (2 * design.depth + 1), actions + 3]
         network = ResidualMLP([nn.Linear(before, after) for before, after in pairwise(sizes)])
     else:
         make = import_callable(design.architecture)
         network = make(inputs, design.width, design.depth, **design.arguments)
-    checked_outputs(network.eval()(example), len(example))
+    checked_outputs(network.eval()(example), len(example), actions)
     return network.train()
 
 

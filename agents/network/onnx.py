@@ -29,7 +29,7 @@ class _FirstTwoOutputs(nn.Module):
 def network_as_onnx(source: StrPath, trust: bool, rules: bool = False) -> bytes:
     checkpoint = load_checkpoint(find_checkpoint(source), trust)
     network, input_name, example = from_observations(checkpoint.design, checkpoint.weights)
-    if rules:
+    if rules and checkpoint.design.game.is_stackers:
         if checkpoint.design.features not in SIZES:
             raise InputError("a network with your own features can be exported only without rules")
         network = PolicyValue.for_export(checkpoint)

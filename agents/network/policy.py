@@ -40,7 +40,25 @@ def _pegs(cells: Tensor) -> Tensor:
     return cells.unflatten(1, (4, PEGS)).sum(1) > 0
 
 
-class PolicyValue(nn.Module):
+class NetworkModule(nn.Module):
+    """Observations to action logits and win/tie/loss logits `[n, 3]`, with no rules around them."""
+
+    def __init__(self, config: NetworkConfig, network: nn.Module, knowledge: bool = False) -> None:
+        super().__init__()
+        self.config, self.network, self.knowledge = config, network, knowledge
+
+    def to_checkpoint(self) -> Checkpoint:
+        weights = weights_of(self.network)
+        if not all(np.isfinite(array).all() for array in weights.values()):
+            raise InputError("the module cannot be saved: some of its weights are not finite")
+        return Checkpoint(self.config, weights, self.knowledge)
+
+    def forward(self, observations: Tensor) -> tuple[Tensor, ...]:
+        seen = torch.as_tensor(observations).detach().float().cpu().numpy()
+        return tuple(self.network(network_inputs(self.config, seen).to(next(self.parameters()))))
+
+
+class PolicyValue(NetworkModule):
     """Observations `[n, 128]` to peg logits `[n, 16]` and win/tie/loss logits `[n, 3]`.
 
     Any further outputs of `network` follow those, for the position after any forced blocks.
@@ -49,16 +67,9 @@ class PolicyValue(nn.Module):
     lines: Tensor  # [76, 64]
 
     def __init__(self, config: NetworkConfig, network: nn.Module, knowledge: bool = True) -> None:
-        super().__init__()
-        self.config, self.network, self.knowledge = config, network, knowledge
+        super().__init__(config, network, knowledge)
         self.features: nn.Module | None = None  # only a graph needs them in tensor operations
         self.register_buffer("lines", line_matrix(), persistent=False)
-
-    @classmethod
-    def from_checkpoint(cls, checkpoint: Checkpoint) -> Self:
-        network = build(checkpoint.design)
-        load_weights(network, checkpoint.weights)
-        return cls(checkpoint.design, network, checkpoint.knowledge).eval()
 
     @classmethod
     def for_export(cls, checkpoint: Checkpoint) -> Self:
@@ -66,12 +77,6 @@ class PolicyValue(nn.Module):
         module = cls(config, for_inference(config, checkpoint.weights))
         module.features = FEATURES.get(config.features, nn.Identity)()
         return module
-
-    def to_checkpoint(self) -> Checkpoint:
-        weights = weights_of(self.network)
-        if not all(np.isfinite(array).all() for array in weights.values()):
-            raise InputError("the module cannot be saved: some of its weights are not finite")
-        return Checkpoint(self.config, weights, self.knowledge)
 
     def forward(self, observations: Tensor) -> tuple[Tensor, ...]:
         observations = torch.as_tensor(observations).to(self.lines)
@@ -131,3 +136,15 @@ class PolicyValue(nn.Module):
         total = logits.masked_fill(~sensible, _FULL_PEG).logsumexp(1, keepdim=True)
         logits = torch.where(sensible, logits, total + _RULED_OUT)
         return logits.masked_fill(~_pegs(tactics.playable), _FULL_PEG)
+
+
+def wrapped(config: NetworkConfig, network: nn.Module, knowledge: bool) -> NetworkModule:
+    if config.game.is_stackers:
+        return PolicyValue(config, network, knowledge)
+    return NetworkModule(config, network)
+
+
+def module_of(checkpoint: Checkpoint) -> NetworkModule:
+    network = build(checkpoint.design)
+    load_weights(network, checkpoint.weights)
+    return wrapped(checkpoint.design, network, checkpoint.knowledge).eval()

@@ -13,9 +13,7 @@ from agents._support.archive import Arrays
 from agents.network import patterns
 from agents.network.config import NetworkConfig
 from agents.network.features import SIZES
-from agents.network.modules import for_inference, network_inputs
-from stackers_env.board import Board
-from stackers_env.compiled.rules import discs_of
+from agents.network.modules import example_inputs, for_inference
 from stackers_env.geometry import CELLS, LINES, PEGS
 
 
@@ -196,8 +194,9 @@ FEATURES = {"discs": nn.Identity, "lines": LineFeatures, "patterns": PatternFeat
 
 def from_observations(design: NetworkConfig, weights: Arrays) -> tuple[nn.Module, str, Tensor]:
     """The module, what its input is, and an example. A user's own features cannot be included."""
-    network, discs = for_inference(design, weights), discs_of([Board(), Board()])
+    network = for_inference(design, weights)
     if design.features not in SIZES:
-        return network, "features", network_inputs(design, discs).float()
+        return network, "features", example_inputs(design)
+    start = design.game.positions([design.game.make_rules().start()] * 2)
     network = nn.Sequential(FEATURES[design.features](), network).eval()
-    return network, "observations", torch.zeros(len(discs), SIZES["discs"])
+    return network, "observations", torch.from_numpy(design.game.observations(start))

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from stackers_env.board import Board
 from stackers_env.errors import InputError
+from stackers_env.geometry import STACKERS, Game
 
 if TYPE_CHECKING:
     from torch import nn
@@ -43,6 +44,9 @@ class Agent:
     name = ""
     """The spec that it was loaded from."""
 
+    game: Game | str | None = None
+    """The one game that it plays, or the name of the user's rules. `None` if it plays any."""
+
     is_thread_safe = False
     """If not, a match asks it for one move at a time."""
 
@@ -59,10 +63,7 @@ class Agent:
     def choose_pegs(self, boards: Sequence[Board], seeds: Sequence[int] | None = None) -> list[int]:
         """A peg for each board. With `seeds`, a board's peg depends only on it and its seed."""
         for board in boards:
-            if not isinstance(board, Board):
-                raise InputError(f"{board!r:.40} is not a Board; `act` takes observations")
-            if board.is_over:
-                raise InputError("the game is already over")
+            self._check(board)
         return self._choose_all(boards, self._seeds(len(boards), seeds))
 
     def act(self, observations: ArrayLike, masks: ArrayLike | None = None) -> NDArray[np.int64]:
@@ -88,6 +89,12 @@ class Agent:
         """
         raise self._not_a_network("module")
 
+    def board_game(self, wanted: Game | None = None) -> Game:
+        """The `Game` to play with it: its own, else `wanted`, else Stackers."""
+        if isinstance(self.game, str) or (self.game and wanted and self.game != wanted):
+            raise InputError(f"{self.name} plays {self.game}, not {wanted or 'on a Board'}")
+        return self.game or wanted or STACKERS
+
     def warm_up(self) -> None:
         """Compile or start whatever the first move would otherwise wait for."""
 
@@ -102,6 +109,14 @@ class Agent:
 
     def __repr__(self) -> str:
         return f"agents.load({self.name!r})" if self.name else f"<{type(self).__name__}>"
+
+    def _check(self, board: Board) -> None:
+        if not isinstance(board, Board):
+            raise InputError(f"{board!r:.40} is not a Board; `act` takes observations")
+        if self.game and board.game is not self.game and board.game != self.game:
+            raise InputError(f"{self.name or 'this agent'} plays {self.game}, not {board.game}")
+        if board.is_over:
+            raise InputError("the game is already over")
 
     def _seeds(self, size: int, seeds: Sequence[int] | None) -> Sequence[int]:
         if seeds is None:

@@ -6,9 +6,10 @@ from itertools import compress
 
 from agents._support.machine import require_memory
 from agents._support.workspaces import Workspaces
-from agents.classic import alphabeta, uct
+from agents.classic import alphabeta, plain_uct, uct
 from agents.classic.solver import Solver
 from agents.players.positional import PositionalAgent
+from stackers_env.baselines import baseline_peg
 from stackers_env.board import Board
 from stackers_env.compiled.rules import Discs, discs_of, peg_masks
 from stackers_env.errors import InputError
@@ -22,7 +23,7 @@ def _peg_lists(discs: Discs, sensible: bool) -> list[list[int]]:
 class Baseline(PositionalAgent):
     """`random` and `tactical`."""
 
-    batch_size = 64
+    batch_size, game = 64, None
 
     def __init__(self, tactical: bool) -> None:
         super().__init__()
@@ -35,6 +36,9 @@ class Baseline(PositionalAgent):
     def _act(self, discs: Discs, seeds: Sequence[int]) -> list[int]:
         choices = zip(_peg_lists(discs, self._tactical), seeds, strict=True)
         return [random.Random(int(seed)).choice(pegs) for pegs, seed in choices]
+
+    def _choose(self, board: Board, seed: int) -> int:
+        return baseline_peg(board, self._tactical, int(seed))
 
 
 class AlphaBeta(PositionalAgent):
@@ -78,6 +82,8 @@ class SolverAgent(AlphaBeta):
 
 
 class UCT(PositionalAgent):
+    game = None
+
     def __init__(self, simulations: int) -> None:
         super().__init__()
         if simulations < 1:
@@ -92,3 +98,6 @@ class UCT(PositionalAgent):
     def _act(self, discs: Discs, seeds: Sequence[int]) -> list[int]:
         games = zip(discs, seeds, strict=True)
         return [uct.best_peg(position, self._simulations, int(seed)) for position, seed in games]
+
+    def _choose(self, board: Board, seed: int) -> int:
+        return plain_uct.best_peg(board, self._simulations, int(seed))

@@ -22,9 +22,10 @@ from agents.players.labels import label
 from agents.players.positional import PositionalAgent
 from agents.search.compiled.deep import MOST_NODES, DeepMCTS
 from agents.search.compiled.mcts import MCTS
-from agents.search.compiled.result import SEARCH_RESULT, SearchResult, sample_pegs
+from agents.search.compiled.result import SEARCH_RESULT, sample_pegs
 from agents.search.compiled.tree import forest_bytes
 from agents.search.evaluator import Evaluator, Floats, evaluate_all
+from agents.search.result import SearchResult
 from agents.search.settings import match_settings
 from stackers_env.board import Board
 from stackers_env.compiled.observed import read_observations, unfinished
@@ -127,9 +128,9 @@ class NetworkAgent(PositionalAgent):
         return label(read_observations(observations)[0], partial(self._search, MCTS(settings)))
 
     def module(self) -> nn.Module:
-        from agents.network.policy import PolicyValue  # which loads torch
+        from agents.network.policy import module_of  # which loads torch
 
-        return PolicyValue.from_checkpoint(self.checkpoint)
+        return module_of(self.checkpoint)
 
     def _act(self, discs: Discs, seeds: Sequence[int]) -> NDArray[np.int64]:
         if not self.simulations:

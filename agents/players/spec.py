@@ -22,6 +22,8 @@ class _Key(NamedTuple):
     lowest: float = 0
     highest: float = 1  # 0 to 1 is a switch, written on or off
     is_whole: bool = True
+    words: str = ""  # for a key whose value is text: what that must match
+    hint: str = ""
 
 
 _DEPTH = _Key(6, 1, 64)
@@ -41,10 +43,13 @@ _KEYS = _NAMED | {
         "temperature": _Key(0, 0, 100, is_whole=False),
         "exploration": _Key(None, 0, 100, is_whole=False),
         "threads": _Key(1, 1, MOST_THREADS),
+        "backend": _Key(None, words="(?i)compiled|plain", hint="compiled or plain"),
+        "select": _Key(None, words=r"python:[\w.]+:[\w.]+", hint="python:MODULE:NAME"),
     },
     "python": {},
     "engine": {"timeout": _Key(60, 1, 10**6)},
 }
+PRETRAINED = ("pretrained", "pretrained-v1")
 _SWITCHES = {"on": 1, "true": 1, "yes": 1, "1": 1, "off": 0, "false": 0, "no": 0, "0": 0}
 _LAST_OPTION = re.compile(r"(.*),\s*(\w+)\s*=([^,/\\]*)", re.DOTALL)
 _MAX_LENGTH = 4096
@@ -53,7 +58,7 @@ _MAX_LENGTH = 4096
 class Spec(NamedTuple):
     kind: str
     name: str
-    options: dict[str, float]
+    options: dict[str, Any]
     """Only those that were given."""
 
     def get(self, key: str) -> Any:
@@ -80,15 +85,19 @@ def _kind_of(name: str) -> str:
         return name.lower()
     if name.startswith(("python:", "engine:")):
         return name.partition(":")[0]
-    if name.lower() == "pretrained" or _exists(name):
+    if name.lower() in PRETRAINED or _exists(name):
         return "network"
     raise InputError(
-        f"unknown agent {name!r:.200}. Use {', '.join(_NAMED)}, pretrained, a checkpoint file or "
-        "run folder that exists, python:MODULE:NAME or engine:COMMAND, then any ,key=value"
+        f"unknown agent {name!r:.200}. Use {', '.join([*_NAMED, *PRETRAINED])}, a checkpoint "
+        "file or run folder that exists, python:MODULE:NAME or engine:COMMAND, then any ,key=value"
     )
 
 
-def _number(name: str, key: _Key, text: str) -> float:
+def _value(name: str, key: _Key, text: str) -> float | str:
+    if key.words:
+        if not re.fullmatch(key.words, text):
+            raise InputError(f"{name}={text:.40}: it must be {key.hint}")
+        return text
     if key.highest == 1:
         if text.lower() not in _SWITCHES:
             raise InputError(f"{name}={text:.40}: it must be on or off")
@@ -120,10 +129,10 @@ def _checked(kind: str, name: str, given: list[tuple[str, str]]) -> Spec:
             raise InputError(f"unknown key {key!r} for {name}. Its keys are: {valid}")
         if key in options:
             raise InputError(f"{key} is given twice for {name}")
-        options[key] = _number(key, _KEYS[kind][key], value)
+        options[key] = _value(key, _KEYS[kind][key], value)
     if {"sims", "ms"} <= options.keys():
         raise InputError(f"give {name} either sims or ms, not both")
-    return Spec(kind, "pretrained" if name.lower() == "pretrained" else name, options)
+    return Spec(kind, name.lower() if name.lower() in PRETRAINED else name, options)
 
 
 def factory(text: str) -> Callable[[], Agent]:
@@ -163,10 +172,22 @@ def factory(text: str) -> Callable[[], Agent]:
 
 
 def _network_agent(checkpoint: Checkpoint, spec: Spec) -> Agent:
-    from agents.players.network import NetworkAgent
+    game, backend = checkpoint.design.game, (spec.get("backend") or "").lower()
+    if game.is_stackers and backend != "plain" and not spec.get("select"):
+        from agents.players.network import NetworkAgent
 
-    keys = "sims", "ms", "solve", "temperature", "exploration", "threads"
-    return NetworkAgent(checkpoint, *map(spec.get, keys))
+        keys = "sims", "ms", "solve", "temperature", "exploration", "threads"
+        return NetworkAgent(checkpoint, *map(spec.get, keys))
+    from agents.players.plain import PlainAgent
+
+    if backend == "compiled" or spec.options.get("solve") or spec.get("threads") > 1:
+        raise InputError(
+            "backend=compiled, solve=on and threads are for the 4x4x4 game, with no select of "
+            f"your own; {spec.name} would play {game} with the plain search"
+        )
+    return PlainAgent(
+        checkpoint, *map(spec.get, ("sims", "ms", "temperature", "exploration", "select"))
+    )
 
 
 def _ready(agent: Agent, name: str, seed: int | None) -> Agent:

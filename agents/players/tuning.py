@@ -8,29 +8,32 @@ from typing import TYPE_CHECKING, Any
 from agents._support.imports import require_extra
 from stackers_env.errors import InputError
 from stackers_env.files import StrPath, check_writable, write_atomically
+from stackers_env.geometry import STACKERS, Game, check_game
 
 if TYPE_CHECKING:
     from torch import nn
 
 
-def new_module(seed: int = 0, **network: Any) -> nn.Module:
+def new_module(seed: int = 0, game: Game = STACKERS, **network: Any) -> nn.Module:
     """An untrained module like `agent.module()`, from keys of a config's `[network]` table.
 
     It maps observations `[n, 128]` to peg logits `[n, 16]` and win/tie/loss logits `[n, 3]`.
     """
-    from agents.network.config import NetworkConfig
+    from agents.network.config import GameConfig, NetworkConfig
     from agents.network.modules import build
-    from agents.network.policy import PolicyValue
+    from agents.network.policy import wrapped
 
-    config = NetworkConfig(**network)
-    return PolicyValue(config, build(config, seed))
+    if check_game(game) is not STACKERS:
+        network = {"features": "discs", "share_weights": False} | network
+    config = NetworkConfig(**network).for_game(GameConfig.of(game))
+    return wrapped(config, build(config, seed), knowledge=True)
 
 
 def save(module: nn.Module, path: StrPath) -> Path:
     """Write a module from `agent.module()` or `new_module` for `load` and `start_from` to read."""
-    from agents.network.policy import PolicyValue
+    from agents.network.policy import NetworkModule
 
-    if not isinstance(module, PolicyValue):
+    if not isinstance(module, NetworkModule):
         raise InputError(
             f"save takes a module from agent.module() or agents.new_module(), not {type(module)}. "
             "For a class of your own, use agents.new_module(architecture=YourClass)"

@@ -1,7 +1,7 @@
 """What the search asks about a leaf: logits for its 16 pegs, and its value from -1 to 1."""
 
 from collections.abc import Callable
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,7 @@ Floats = NDArray[np.float32]
 BatchEvaluator = Callable[[Discs], tuple[Floats, Floats]]
 """From positions `[n, 2]` to logits `[n, 16]` and values `[n]`."""
 
-_LOWEST_LOGIT = -1e9  # in place of the -inf with which some networks mask a peg
+RULED_OUT = -1e9  # a logit, in place of the -inf with which some networks mask a peg
 
 
 class CompiledEvaluator(Protocol):
@@ -54,17 +54,19 @@ def not_finite() -> InputError:
     return InputError("the network's output is not finite")
 
 
-def evaluate_all(evaluator: Evaluator, discs: Discs) -> tuple[Floats, Floats]:
-    """Logits `[n, 16]` and values `[n]`, checked, in the layout that the kernels take."""
-    size = len(discs)
+def evaluate_all(
+    evaluator: Evaluator, positions: Any, actions: int = PEGS
+) -> tuple[Floats, Floats]:
+    """Logits `[n, actions]` and values `[n]`, checked, in the layout that the kernels take."""
+    size = len(positions)
     if callable(evaluator):
-        logits, values = (np.ascontiguousarray(part, np.float32) for part in evaluator(discs))
+        logits, values = (np.ascontiguousarray(part, np.float32) for part in evaluator(positions))
     else:
         logits, values = np.zeros((size, PEGS), np.float32), np.zeros(size, np.float32)
-        _evaluate_each(evaluator, discs, logits, values)
-    if (logits.shape, values.shape) != ((size, PEGS), (size,)):
+        _evaluate_each(evaluator, positions, logits, values)
+    if (logits.shape, values.shape) != ((size, actions), (size,)):
         raise InputError(
-            f"{size} positions need logits of shape [{size}, {PEGS}] and values of shape "
+            f"{size} positions need logits of shape [{size}, {actions}] and values of shape "
             f"[{size}], not {list(logits.shape)} and {list(values.shape)}"
         )
     largest_value = np.abs(values).max(initial=0)
@@ -72,4 +74,4 @@ def evaluate_all(evaluator: Evaluator, discs: Discs) -> tuple[Floats, Floats]:
         raise not_finite()
     if largest_value > 1.001:
         raise InputError(f"a value must be from -1 to 1, but one has size {largest_value:g}")
-    return np.maximum(logits, np.float32(_LOWEST_LOGIT)), values
+    return np.maximum(logits, np.float32(RULED_OUT)), values

@@ -1,11 +1,14 @@
 """Every setting of the search, and its default in self-play and in matches."""
 
 import math
-from typing import Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, PlainValidator
 
+from agents._support.imports import users_code
 from stackers_env.errors import InputError
+
+C_VISIT = 50  # as in the Gumbel paper
 
 
 class SearchConfig(BaseModel):
@@ -13,9 +16,13 @@ class SearchConfig(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
 
+    backend: Literal["auto", "compiled", "plain"] = "auto"
+    select: Annotated[str, PlainValidator(users_code("puct"))] = Field(
+        "puct", description="puct or python:module:function"
+    )
     root: Literal["gumbel", "puct"] = "gumbel"
     simulations: int = Field(64, ge=1, le=100_000)
-    considered: int = Field(8, ge=2, le=16)
+    considered: int = Field(8, ge=2, le=256)
     value_scale: float = Field(0.4, gt=0, le=10)
     exploration: float = Field(1.5, gt=0, le=100)
     dirichlet_alpha: float = Field(0.6, ge=0.01, le=100)
@@ -58,6 +65,8 @@ class SearchSettings(NamedTuple):
     """At 0 a node's value is the mean over its visits. Higher moves it towards its best move's."""
     caution: float = 0.0
     """Above 0, PUCT plays the best `q - caution / sqrt(visits)`, and not the most visited move."""
+    corrections: bool = False
+    """Whether to correct values by the network's errors elsewhere in the tree."""
 
 
 def selfplay_settings(config: SearchConfig, knowledge: bool) -> SearchSettings:
@@ -81,11 +90,13 @@ def match_settings(
     """A match wants the best move and not a target to learn from, so it explores less."""
     return SearchSettings(
         simulations,
-        exploration=0.5 if exploration is None else exploration,
+        exploration=0.6 if exploration is None else exploration,
+        first_play_penalty=0.17,
         prior_temperature=1.5,
-        prior_floor=0.005,
-        greed=2.0,
-        caution=1.0,
+        prior_floor=0.003,
+        greed=1.5,
+        caution=0.7,
+        corrections=knowledge,
         knowledge=knowledge,
         chains=knowledge,
         proofs=knowledge,
@@ -95,7 +106,7 @@ def match_settings(
 
 _RANGES = {
     "simulations": (0, 10**9),
-    "considered": (1, 16),
+    "considered": (1, 2**16),
     "prior_temperature": (1e-3, 1e6),
     "noise_share": (0, 1),
 }

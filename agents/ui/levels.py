@@ -19,6 +19,7 @@ class _Careless(Agent):
     def __init__(self, agent: Agent, lapses: float) -> None:
         super().__init__()
         self._agent, self._lapses = agent, lapses
+        self.name, self.game = agent.name, agent.game
 
     def _choose(self, board: Board, seed: int) -> int:
         rng = random.Random(seed)

@@ -20,7 +20,7 @@ def as_gif(board: Board, milliseconds: int) -> bytes:
     # One palette for all frames lets each store only what changed.
     palette = draw(board).quantize(128, Image.Quantize.MAXCOVERAGE)
     first, *rest = (
-        draw(Board.from_moves(board.moves[:length])).quantize(
+        draw(Board.from_moves(board.moves[:length], board.game)).quantize(
             palette=palette, dither=Image.Dither.NONE
         )
         for length in range(len(board.moves) + 1)

@@ -10,10 +10,14 @@ from agents.players.series import Series
 from agents.ui.terminal import show_board
 from stackers_env.board import Board
 from stackers_env.errors import InputError
-from stackers_env.notation import MAX_TEXT_LENGTH, PEG_NAMES, format_moves, parse_moves
+from stackers_env.geometry import STACKERS, Game
+from stackers_env.notation import MAX_TEXT_LENGTH, format_moves, parse_moves
 from stackers_env.rendering.text import COLOURS
 
-_HELP = "Type a peg from a1 to d4 (or 0 to 15), or undo, hint or quit."
+
+def _help(game: Game) -> str:
+    pegs = f"a1 to {game.peg_names[-1]} (or 0 to {game.pegs - 1})"
+    return f"Type a peg from {pegs}, or undo, hint or quit."
 
 
 @dataclass
@@ -23,11 +27,12 @@ class Table:
     agents: tuple[Agent | None, Agent | None]  # `None` is a person
     names: tuple[str, str]
     hint: Callable[[Board], int]
+    game: Game = STACKERS
 
     def play(self, starter: int | None, series: Series | None) -> None:
         """One game, or a series in which the sides take turns to start. `None` tosses a coin."""
         starter = random.randrange(2) if starter is None else starter
-        print(f"Yellow (Y): {self.names[0]}. Red (R): {self.names[1]}.\n{_HELP}")
+        print(f"Yellow (Y): {self.names[0]}. Red (R): {self.names[1]}.\n{_help(self.game)}")
         try:
             if series:
                 self._play_series(starter, series)
@@ -46,7 +51,7 @@ class Table:
         print(f"Champion: {COLOURS[series.champion]} ({self.names[series.champion]})")
 
     def _play_game(self, starter: int) -> int | None:
-        board = Board()
+        board = Board(self.game)
         while not board.is_over:
             side = board.to_move ^ starter
             if agent := self.agents[side]:
@@ -55,13 +60,13 @@ class Table:
                 except ForfeitError as error:
                     print(f"{COLOURS[side].capitalize()} forfeits: {error}")
                     return 1 - side
-                print(f"{COLOURS[side].capitalize()} plays {PEG_NAMES[peg]}")
+                print(f"{COLOURS[side].capitalize()} plays {self.game.peg_names[peg]}")
                 board = board.play(peg)
             else:
                 board = self._persons_turn(board, starter)
         print()
         show_board(board, red_starts=bool(starter))
-        print(f"Moves: {format_moves(board.moves)}")
+        print(f"Moves: {format_moves(board.moves, self.game)}")
         return None if board.winner is None else board.winner ^ starter
 
     def _persons_turn(self, board: Board, starter: int) -> Board:
@@ -73,16 +78,16 @@ class Table:
                 case "quit" | "q" | "exit":
                     raise EOFError
                 case "undo" | "u" if len(board.moves) >= own_move_ago:
-                    return Board.from_moves(board.moves[:-own_move_ago])
+                    return Board.from_moves(board.moves[:-own_move_ago], self.game)
                 case "undo" | "u":
                     print("There is nothing to undo.")
                 case "hint" | "h":
-                    print(f"Hint: {PEG_NAMES[self.hint(board)]}")
+                    print(f"Hint: {self.game.peg_names[self.hint(board)]}")
                 case "" | "help" | "?":
-                    print(_HELP)
+                    print(_help(self.game))
                 case _:
                     try:
-                        return board.play(_one_peg(answer))
+                        return board.play(_one_peg(answer, self.game))
                     except ValueError as error:
                         print(f"That cannot be played: {error}")
 
@@ -95,9 +100,9 @@ def _ask(prompt: str) -> str:
     return line.decode("utf-8-sig", "replace").strip().lower()
 
 
-def _one_peg(answer: str) -> int:
+def _one_peg(answer: str, game: Game) -> int:
     try:
-        (peg,) = parse_moves(answer)
+        (peg,) = parse_moves(answer, game)
     except ValueError:
-        raise InputError(f"{answer!r:.30} is not one peg. {_HELP}") from None
+        raise InputError(f"{answer!r:.30} is not one peg. {_help(game)}") from None
     return peg

@@ -5,7 +5,8 @@ from rich.text import Text
 
 from agents.ui.analysis import Analysis, Length, Mistake
 from stackers_env.board import Board
-from stackers_env.notation import PEG_NAMES, format_moves
+from stackers_env.geometry import STACKERS, Game
+from stackers_env.notation import format_moves
 from stackers_env.rendering.text import COLOURS, board_text
 
 _RESULTS = {1: "win", 0: "tie", -1: "loss"}
@@ -40,11 +41,12 @@ def show_analysis(board: Board, analysis: Analysis) -> None:
         peg, prior, visits, value, proved = opinion
         figure = f"{'~' * opinion.rough}{value:+.2f}"
         result = _result_text(value, opinion.length) if proved else ""
-        row = f"{PEG_NAMES[peg]:<4}{_prior_text(prior):>7}{visits:>9,}{figure:>8}  {result}"
+        name = board.game.peg_names[peg]
+        row = f"{name:<4}{_prior_text(prior):>7}{visits:>9,}{figure:>8}  {result}"
         print(row.rstrip())
     if any(opinion.rough for opinion in analysis.pegs):
         print("~ is a rough estimate, from a short search")
-    print(f"\nBest line: {format_moves(analysis.line)}")
+    print(f"\nBest line: {format_moves(analysis.line, board.game)}")
     mover = COLOURS[board.to_move]
     if analysis.proved:
         length = f" ({_result_text(analysis.value, analysis.length)})" if analysis.length else ""
@@ -53,8 +55,8 @@ def show_analysis(board: Board, analysis: Analysis) -> None:
         print(f"Estimate: {analysis.value:+.2f} for {mover} (+1 is a win, -1 a loss)")
 
 
-def show_review(mistakes: list[Mistake]) -> None:
+def show_review(mistakes: list[Mistake], game: Game = STACKERS) -> None:
     print("\nThe moves that lost most:" if mistakes else "\nNo move lost much.")
     for ply, peg, best, before, after in mistakes:
-        move = f"{ply + 1:>2}. {PEG_NAMES[peg]} by {COLOURS[ply % 2]}"
-        print(f"{move:<17}{before:+.2f} to {after:+.2f}, best was {PEG_NAMES[best]}")
+        move = f"{ply + 1:>2}. {game.peg_names[peg]} by {COLOURS[ply % 2]}"
+        print(f"{move:<17}{before:+.2f} to {after:+.2f}, best was {game.peg_names[best]}")

@@ -5,14 +5,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from stackers_env.board import Board, trusted_board
 from stackers_env.compiled.bits import NONE, ONE, Bits, has, lowest, random_member
 from stackers_env.compiled.jit import Record, as_int, kernel
 from stackers_env.compiled.rules import (
     POSITION_FIELDS,
     Position,
     baseline_cell,
+    discs_of,
     landing,
     play,
+    position_of,
     read_position,
     write_position,
 )
@@ -40,6 +43,27 @@ _BITS_OF_BYTE = (np.arange(256)[:, None] >> np.arange(8) & 1).astype(np.float32)
 Games = NDArray[np.void]
 Flags = NDArray[np.bool_]
 Pegs = NDArray[np.int64]
+
+
+def new_games(size: int) -> Games:
+    return np.zeros(size, GAME)
+
+
+def set_up(games: Games, which: Flags, board: Board) -> None:
+    for name, value in position_of(*discs_of([board])[0])._asdict().items():
+        games[name][which] = value
+    games["length"][which] = len(board.moves)
+    games["moves"][which, : len(board.moves)] = board.moves
+
+
+def boards(games: Games) -> list[Board]:
+    columns = (games[name].tolist() for name in ("me", "you", "length", "is_over", "moves"))
+    return [
+        Board.from_moves(moves[:length])
+        if is_over
+        else trusted_board((you, me) if length % 2 else (me, you), tuple(moves[:length]))
+        for me, you, length, is_over, moves in zip(*columns, strict=True)
+    ]
 
 
 @kernel

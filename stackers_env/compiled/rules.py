@@ -21,7 +21,7 @@ from stackers_env.compiled.bits import (
     without_lowest,
 )
 from stackers_env.compiled.jit import Record, kernel
-from stackers_env.geometry import LINE_MASKS, MASKS_THROUGH, PEG_ZERO, PEGS
+from stackers_env.geometry import LINE_MASKS, MASKS_THROUGH, PEG_ZERO, PEGS, require_stackers
 
 Discs = NDArray[np.uint64]
 
@@ -46,6 +46,8 @@ class Position(NamedTuple):
 
 def discs_of(boards: Sequence[Board]) -> Discs:
     """`uint64[n, 2]`: the mover's discs and the other's, with bit `cell` set for each."""
+    for board in boards:
+        require_stackers(board.game, "compiled code")
     pairs = [board.discs[::-1] if board.to_move else board.discs for board in boards]
     return np.array(pairs, Bits).reshape(-1, 2)
 

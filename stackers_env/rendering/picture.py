@@ -1,15 +1,13 @@
 """A board as a 3D picture. The levels are lifted apart, so that no disc hides another."""
 
-from functools import cache
+from functools import cache, lru_cache
 
 from PIL import Image, ImageDraw, ImageFont
 
 from stackers_env.board import Board
-from stackers_env.geometry import CELLS, PEGS, coordinates
-from stackers_env.notation import PEG_NAMES
+from stackers_env.geometry import STACKERS, Game
 from stackers_env.rendering.text import status
 
-SIZE = (512, 704)
 _ZOOM = 2  # drawn large and then shrunk, for smooth edges
 
 Colour = tuple[int, ...]
@@ -19,22 +17,35 @@ _NIGHT, _INK, _FAINT, _WHITE = (16, 22, 36), (232, 237, 247), (138, 152, 180), (
 DISC_COLOURS = ((255, 209, 59), (214, 58, 48))  # far apart in lightness as well as in hue
 
 
-def _project(level: float, row: float, column: float) -> Point:
+def _level_gap(game: Game) -> int:
+    return 33 * game.rows + 16
+
+
+def _size(game: Game) -> tuple[int, int]:
+    width = 92 * game.columns + 24 * game.rows + 48
+    return max(width + 96 * (game.rows < 4), 384), _level_gap(game) * game.levels + 112
+
+
+SIZE = _size(STACKERS)
+
+
+def _project(game: Game, level: float, row: float, column: float) -> Point:
     nearness = 1 / (1 + 0.055 * row)
-    x = 226 + ((column - 1.5) * 92 + row * 24) * nearness
-    y = 640 - level * 148 - (row * 33 - (column - 1.5) * 3.5) * nearness
+    (width, height), across = _size(game), column - (game.columns - 1) / 2
+    x = (width - 12 * game.rows - 12) / 2 + (across * 92 + row * 24) * nearness
+    y = height - 64 - level * _level_gap(game) - (row * 33 - across * 14 / game.columns) * nearness
     return x * _ZOOM, y * _ZOOM
 
 
-def centre(cell: int) -> Point:
+def centre(cell: int, game: Game = STACKERS) -> Point:
     """The middle of the top of a cell's disc, in pixels of the finished picture."""
-    x, y = _project(*coordinates(cell))
+    x, y = _project(game, *game.coordinates(cell))
     return x / _ZOOM, y / _ZOOM - 8
 
 
-def _oval(cell: int, radius: float, lift: float) -> tuple[float, float, float, float]:
-    x, y = _project(*coordinates(cell))
-    scale = _ZOOM / (1 + 0.055 * coordinates(cell)[1])
+def _oval(game: Game, cell: int, radius: float, lift: float) -> tuple[float, float, float, float]:
+    x, y = _project(game, *game.coordinates(cell))
+    scale = _ZOOM / (1 + 0.055 * game.coordinates(cell)[1])
     wide, high, y = radius * scale, radius * scale * 0.42, y - lift * scale
     return x - wide, y - high, x + wide, y + high
 
@@ -48,66 +59,74 @@ def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
     return ImageFont.load_default(size * _ZOOM)
 
 
-def _draw_level(pen: ImageDraw.ImageDraw, level: int) -> None:
-    corners = [(-0.55, -0.55), (-0.55, 3.55), (3.6, 3.55), (3.6, -0.55)]
-    plate = [_project(level, row, column) for row, column in corners]
+def _draw_level(game: Game, pen: ImageDraw.ImageDraw, level: int) -> None:
+    back, right = game.rows - 0.4, game.columns - 0.45
+    corners = [(-0.55, -0.55), (-0.55, right), (back, right), (back, -0.55)]
+    plate = [_project(game, level, row, column) for row, column in corners]
     thickness = (10 if level == 0 else 4) * _ZOOM
     front = [*plate[:3], *((x, y + thickness) for x, y in reversed(plate[:3]))]
     pen.polygon(front, (44, 70, 128, 255))
     pen.polygon(plate, (52, 86, 160, 170 if level == 0 else 95), (120, 155, 230, 200), _ZOOM)
-    for cell in range(PEGS * level, PEGS * (level + 1)):
-        pen.ellipse(_oval(cell, 20, 0), (8, 12, 26, 120), (140, 170, 235, 90), _ZOOM)
-    x, y = _project(level, 1.5, -0.55)
+    for cell in range(game.pegs * level, game.pegs * (level + 1)):
+        pen.ellipse(_oval(game, cell, 20, 0), (8, 12, 26, 120), (140, 170, 235, 90), _ZOOM)
+    x, y = _project(game, level, (game.rows - 1) / 2, -0.55)
     pen.text((x - 30 * _ZOOM, y), f"L{level + 1}", _FAINT, _font(15), "rm")
 
 
-@cache
-def _arena() -> Image.Image:
-    image = Image.new("RGB", (SIZE[0] * _ZOOM, SIZE[1] * _ZOOM), _NIGHT)
+@lru_cache(maxsize=4)
+def _arena(game: Game) -> Image.Image:
+    width, height = _size(game)
+    image = Image.new("RGB", (width * _ZOOM, height * _ZOOM), _NIGHT)
     pen = ImageDraw.Draw(image, "RGBA")
-    for level in range(4):
-        _draw_level(pen, level)
-        for cell in range(PEGS * level, PEGS * (level + 1)):
-            foot = _project(*coordinates(cell))
-            top = (foot[0], foot[1] - (148 if level < 3 else 0) * _ZOOM)
+    for level in range(game.levels):
+        _draw_level(game, pen, level)
+        for cell in range(game.pegs * level, game.pegs * (level + 1)):
+            foot = _project(game, *game.coordinates(cell))
+            top = (foot[0], foot[1] - _level_gap(game) * (level < game.levels - 1) * _ZOOM)
             pen.line([foot, top], (190, 210, 255, 26), 2 * _ZOOM)
-    for index in range(4):
-        x, y = _project(0, -0.55, index)
-        pen.text((x, y + 24 * _ZOOM), "abcd"[index], _INK, _font(15), "mm")
-        x, y = _project(0, index, 3.55)
+    for index in range(game.columns):
+        x, y = _project(game, 0, -0.55, index)
+        pen.text((x, y + 24 * _ZOOM), game.peg_names[index][0], _INK, _font(15), "mm")
+    for index in range(game.rows):
+        x, y = _project(game, 0, index, game.columns - 0.45)
         pen.text((x + 18 * _ZOOM, y + 4 * _ZOOM), str(index + 1), _INK, _font(15), "mm")
     return image
 
 
-def _draw_disc(pen: ImageDraw.ImageDraw, cell: int, player: int, is_winning: bool) -> None:
+def _draw_disc(
+    game: Game, pen: ImageDraw.ImageDraw, cell: int, player: int, is_winning: bool
+) -> None:
     colour = DISC_COLOURS[player]
-    pen.ellipse(_oval(cell, 31, -2), (0, 0, 0, 90))
+    pen.ellipse(_oval(game, cell, 31, -2), (0, 0, 0, 90))
     for lift in range(9):
-        pen.ellipse(_oval(cell, 28, lift), _shade(colour, 0.5 + 0.03 * lift))
+        pen.ellipse(_oval(game, cell, 28, lift), _shade(colour, 0.5 + 0.03 * lift))
     rim = (_WHITE, 3 * _ZOOM) if is_winning else (_shade(colour, 1.25), _ZOOM)
-    pen.ellipse(_oval(cell, 28, 9), colour, *rim)
+    pen.ellipse(_oval(game, cell, 28, 9), colour, *rim)
     if player:  # a groove tells red from yellow without colour
-        pen.ellipse(_oval(cell, 18, 9), None, _shade(colour, 0.6), 2 * _ZOOM)
+        pen.ellipse(_oval(game, cell, 18, 9), None, _shade(colour, 0.6), 2 * _ZOOM)
 
 
 def draw(board: Board) -> Image.Image:
     """The last move has a white ring around it, and a winning row a line through it."""
-    image = _arena().copy()
+    game = board.game
+    image = _arena(game).copy()
     pen = ImageDraw.Draw(image, "RGBA")
     winning_line = board.winning_line
-    for cell in sorted(range(CELLS), key=lambda cell: -coordinates(cell)[1]):  # far rows first
+    for cell in sorted(
+        range(game.cells), key=lambda cell: -game.coordinates(cell)[1]
+    ):  # far rows first
         owner = board.owner(cell)
         if cell == board.last_cell:
-            pen.ellipse(_oval(cell, 38, 1), (255, 255, 255, 50), _WHITE, 2 * _ZOOM)
+            pen.ellipse(_oval(game, cell, 38, 1), (255, 255, 255, 50), _WHITE, 2 * _ZOOM)
         if owner is not None:
-            _draw_disc(pen, cell, owner, cell in winning_line)
+            _draw_disc(game, pen, cell, owner, cell in winning_line)
     if winning_line:
-        ends = [tuple(_ZOOM * part for part in centre(winning_line[end])) for end in (0, -1)]
+        ends = [tuple(_ZOOM * part for part in centre(winning_line[end], game)) for end in (0, -1)]
         pen.line(ends, (255, 255, 255, 70), 9 * _ZOOM)
         pen.line(ends, _WHITE, 3 * _ZOOM)
 
     pen.text((24 * _ZOOM, 34 * _ZOOM), status(board), _INK, _font(22), "lm")
     if board.moves:
-        move = f"move {len(board.moves)}: {PEG_NAMES[board.moves[-1]]}"
-        pen.text(((SIZE[0] - 24) * _ZOOM, 36 * _ZOOM), move, _FAINT, _font(16), "rm")
+        move = f"move {len(board.moves)}: {game.peg_names[board.moves[-1]]}"
+        pen.text((image.width - 24 * _ZOOM, 36 * _ZOOM), move, _FAINT, _font(16), "rm")
     return image.reduce(_ZOOM)

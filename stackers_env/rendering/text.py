@@ -1,4 +1,4 @@
-"""A board as plain text: its four levels side by side, seen from above."""
+"""A board as plain text: its levels side by side from above, or a single row from the front."""
 
 from stackers_env.board import Board
 
@@ -23,13 +23,22 @@ def board_text(board: Board, red_starts: bool = False) -> str:
             return f"*{mark}*"
         return f"[{mark}]" if cell == board.last_cell else f" {mark} "
 
-    def line(label: str, parts: list[str]) -> str:
-        return f"{label} {'   '.join(parts)}".rstrip()
+    def line(label: object, parts: list[str]) -> str:
+        return f"{label:>{margin}} {'   '.join(parts)}".rstrip()
 
-    titles = ["1 (bottom)", "level 2", "level 3", "4 (top)"]
-    lines = [line(" ", [title.center(12) for title in titles])]
-    for row in reversed(range(4)):
-        starts = (16 * level + 4 * row for level in range(4))
-        lines.append(line(str(row + 1), ["".join(map(cell_text, range(s, s + 4))) for s in starts]))
-    lines.append(line(" ", [" a  b  c  d "] * 4))
+    def row_text(level: int, row: int) -> str:
+        start = game.pegs * level + game.columns * row
+        return "".join(map(cell_text, range(start, start + game.columns))).center(width)
+
+    game, levels = board.game, range(board.game.levels)
+    margin, width = len(str(game.rows)), max(3 * game.columns, 10 * (game.rows > 1))
+    letters = "".join(f" {name[0]} " for name in game.peg_names[: game.columns]).center(width)
+    if game.rows == 1:
+        lines = [*(line("", [row_text(level, 0)]) for level in levels[::-1]), line("", [letters])]
+    else:
+        titles = {len(levels) - 1: f"{len(levels)} (top)", 0: "1 (bottom)"}
+        lines = [line("", [titles.get(n, f"level {n + 1}").center(width) for n in levels])]
+        for row in reversed(range(game.rows)):
+            lines.append(line(row + 1, [row_text(level, row) for level in levels]))
+        lines.append(line("", [letters] * len(levels)))
     return "\n".join([*lines, status(board, COLOURS[::-1] if red_starts else COLOURS)])

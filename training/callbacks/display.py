@@ -57,6 +57,8 @@ class Display(Callback):
                 f"{action} in {run}, on {run.device}: self-play in {config.selfplay.precision}, "
                 f"learning in {config.learning.precision}."
             )
+            if config.is_plain:
+                say(f"Playing {config.game} with the plain search, which is in Python.")
         self._config, self._updated_at = config, time.perf_counter()
         self._latest: Row = {"seconds": run.progress.seconds}
         if self._console.is_jupyter:  # where rich's `Live` would need ipywidgets

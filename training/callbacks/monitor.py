@@ -7,9 +7,11 @@ from itertools import takewhile
 from typing import TypeVar
 
 from agents._support.machine import usable_cores
+from stackers_env.geometry import STACKERS
 from training.callbacks.base import Callback
 from training.config import Config
-from training.judging.entrants import Entrant, enter
+from training.config.schema import MonitorSection
+from training.judging.entrants import Entrant, common_game, enter
 from training.judging.grading import error_summary, find_errors, read_positions
 from training.judging.matches import Match, play_games
 from training.judging.openings import choose_openings
@@ -24,19 +26,25 @@ _FIRST_GUESS = 0.02  # seconds a game
 
 class Monitor(Callback):
     def __init__(self, config: Config) -> None:
-        self._settings = config.monitor
+        self._settings, game = config.monitor, config.game.board
+        if game is not STACKERS and self._settings.baseline == MonitorSection().baseline:
+            self._settings = self._settings.model_copy(update={"baseline": "tactical"})
+        if not game:  # a match needs a `Board`
+            self._settings = self._settings.model_copy(update={"games": 0})
         cores = usable_cores()
         self._threads = min(config.workers or cores, cores)  # the workers may be a cluster's
-        self._openings = choose_openings(self._settings.games // 2, seed=0)
-        self._positions = read_positions()
+        self._openings = choose_openings(self._settings.games // 2, 0, game=game or STACKERS)
+        self._positions = read_positions() if game is STACKERS else []
         self._cost = _FIRST_GUESS * self._settings.games
         self._spent = 0.0
 
     def on_start(self, run: Run) -> None:
         self._spent = max((row.get("monitor_seconds", 0.0) for row in run.metrics), default=0.0)
         if self._settings.games:
-            for entrant in self._entrants(run):  # which compiles them
+            entrants = self._entrants(run)  # which compiles them
+            for entrant in entrants:
                 entrant.close()
+            common_game(entrants)
 
     def __call__(self, run: Run) -> None:
         assert isinstance(run, LiveRun)
@@ -66,8 +74,10 @@ class Monitor(Callback):
             for game in collect(play_games(network, baseline, self._openings, 0, self._threads)):
                 match.add(game)
         errors = collect(find_errors(network, self._positions, 0, self._threads))
-        if len(errors) < len(self._positions):
+        if len(errors) < len(self._positions) or len(match.games) < self._settings.games:
             return {}
-        figures = match.summary() | error_summary(errors)
-        names = ("score", "elo", "elo_low", "elo_high", "error_rate", "error_low", "error_high")
+        figures, names = match.summary(), ["score", "elo", "elo_low", "elo_high"]
+        if errors:
+            figures |= error_summary(errors)
+            names += ["error_rate", "error_low", "error_high"]
         return {"baseline": baseline.name} | {name: round(figures[name], 4) for name in names}

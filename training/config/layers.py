@@ -67,6 +67,8 @@ def _network_of(start_from: Any) -> Keys:
     network = load_checkpoint(find_checkpoint(start_from), trust=True).design
     unsafe = network.users_code
     keys = {f"network.{key}": value for key, value in network if value not in unsafe}
+    if not network.game.is_stackers:
+        keys |= {f"game.{key}": value for key, value in network.game if key != "rules"}
     if network.architecture in unsafe:
         del keys["network.arguments"]
     return keys

@@ -1,12 +1,13 @@
 """Every setting of a run, with its type, range and default. `configs/quick.toml` explains each."""
 
 import warnings
+from contextlib import suppress
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, PlainValidator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, PlainValidator, ValidationError, model_validator
 
 from agents._support.imports import users_code
-from agents.network.config import NetworkConfig
+from agents.network.config import GameConfig, NetworkConfig
 from agents.search.settings import SearchConfig, SearchSettings, selfplay_settings
 from stackers_env.errors import InputError
 
@@ -56,6 +57,13 @@ class SavingSection(Section):
     max_checkpoints: int = Field(24, ge=3, le=100_000)
 
 
+def _is_stackers(table: Any) -> bool:
+    """A table with a mistake is reported later, under its key."""
+    with suppress(ValidationError):
+        return GameConfig.model_validate(table).is_stackers
+    return True
+
+
 class Config(Section):
     """A run's settings, as `load_config` makes them. `configs/quick.toml` explains each."""
 
@@ -71,6 +79,7 @@ class Config(Section):
     )
     knowledge: bool = True
     start_from: str = ""
+    game: GameConfig = GameConfig()
     network: NetworkConfig = NetworkConfig()
     search: SearchConfig = SearchConfig()
     selfplay: SelfPlaySection = SelfPlaySection()
@@ -81,18 +90,23 @@ class Config(Section):
     @model_validator(mode="before")
     @classmethod
     def _hide_knowledge_from_the_network(cls, data: Any) -> Any:
-        """Without knowledge there are no line features, and weights are shared only on request."""
-        network = data.get("network", {})
+        """Without knowledge there are no line features, and weights are shared only on request.
+
+        All our knowledge is of Stackers, so other games have none.
+        """
+        network, is_stackers = data.get("network", {}), _is_stackers(data.get("game", {}))
+        data = data if is_stackers else data | {"knowledge": False}
         if data.get("knowledge") is not False or not isinstance(network, dict | NetworkConfig):
             return data
         if isinstance(network, NetworkConfig):
             network = {name: getattr(network, name) for name in network.model_fields_set}
         plain = {"features": "discs", "share_weights": False}
-        if network.get("features") != "lines":
+        if network.get("features") not in ("lines", "patterns") or not is_stackers:
             return data | {"network": plain | network}
         # Such a table was written for knowledge = true, as in a copy of quick.toml.
         warnings.warn(
-            'knowledge = false overrules network.features = "lines", and share_weights with it. '
+            f'knowledge = false overrules network.features = "{network["features"]}", and '
+            "share_weights with it. "
             'Set features = "discs" to choose share_weights yourself.',
             stacklevel=1,
         )
@@ -100,17 +114,29 @@ class Config(Section):
 
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:
+        vars(self)["network"] = self.network.for_game(self.game)
+        if self.is_plain and (self.search.backend == "compiled" or self.selfplay.midgame_share):
+            raise InputError(
+                'search.backend = "compiled" and selfplay.midgame_share are for the 4x4x4 game '
+                "and the compiled search, which takes no search.select"
+            )
         if not self.minutes and not self.iterations:
             raise InputError("minutes or iterations must be above 0, or the run would never end")
         if self.selfplay.precision == "int8" and not self.network.is_compilable:
-            raise InputError("selfplay.precision int8 needs the built-in mlp and built-in features")
+            raise InputError("selfplay.precision int8 needs the built-in mlp, features and game")
         return self
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether self-play uses the plain search."""
+        needs_it = not self.game.is_stackers or self.search.select != "puct"
+        return needs_it or self.search.backend == "plain"
 
     @property
     def users_code(self) -> list[str]:
         """The `python:` names that training would import."""
-        learning = (self.learning.loss, self.learning.optimiser)
-        return [*self.network.users_code, *(n for n in learning if n.startswith("python:"))]
+        names = self.learning.loss, self.learning.optimiser, self.search.select
+        return [*self.network.users_code, *(n for n in names if n.startswith("python:"))]
 
     def search_settings(self) -> SearchSettings:
         """What self-play searches by."""

@@ -21,6 +21,12 @@ _MOST_LEARNER_THREADS = 4  # beyond which the serial part of a step leaves littl
 _LEAST_REUSE = 1.5
 _TURNS = 8  # of each worker in an iteration, at whose end all wait for the slowest
 _GAMES_ON_A_GPU = 1024
+# The plain search is some twenty times as slow, so each position must count for more.
+_PLAIN: Keys = {
+    **{"search.simulations": 32, "selfplay.parallel_games": 64},
+    **{"learning.batch_size": 256, "learning.reuse": 8.0},
+}
+_LEAST_PLAIN_MOVES = 1024
 
 
 def learner_threads(cores: int) -> int:
@@ -31,12 +37,14 @@ def learner_threads(cores: int) -> int:
 def sized(config: Config, workers: int, plays_on_gpu: bool = False) -> Config:
     """The config with every key of `SIZED` set, so that a resumed run keeps them."""
     chosen, keys = keys_of(config, only_set=True), keys_of(config)
-    if plays_on_gpu:
+    least = _DEFAULT.selfplay.moves_per_iteration
+    if config.is_plain:
+        keys, least = keys | _PLAIN, _LEAST_PLAIN_MOVES
+    elif plays_on_gpu:
         keys["selfplay.parallel_games"] = _GAMES_ON_A_GPU
     elif config.network.is_compilable and config.selfplay.precision in ("auto", "int8"):
         keys |= _for_int8(config, workers, chosen.get("search.simulations"))
     moves = _TURNS * workers * (keys | chosen)["selfplay.parallel_games"]
-    least = _DEFAULT.selfplay.moves_per_iteration
     keys["selfplay.moves_per_iteration"] = min(max(moves, least), MOST_MOVES)
     return changed(config, {key: (keys | chosen)[key] for key in SIZED})
 

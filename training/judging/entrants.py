@@ -16,6 +16,7 @@ from agents.players.function import PythonAgent
 from stackers_env.board import Board
 from stackers_env.errors import InputError
 from stackers_env.files import StrPath
+from stackers_env.geometry import STACKERS, Game, check_game
 from stackers_env.opponents import check_opponent
 
 Item = TypeVar("Item")
@@ -75,6 +76,20 @@ def enter(player: Player) -> Entrant:
     return Entrant(
         str(reference).rpartition(":")[2].rpartition(".")[2], lambda: PythonAgent(reference)
     )
+
+
+def common_game(entrants: Sequence[Entrant], wanted: Game | None = None) -> Game:
+    """The game that all can play. If any would do, that is `wanted`, or else Stackers."""
+    game, reason = wanted and check_game(wanted), "the match is of"
+    for entrant in entrants:
+        own = entrant.agent.game
+        if isinstance(own, str):
+            raise InputError(f"{entrant.name} plays {own}, and matches are for a Game alone")
+        if own and game and own != game:
+            raise InputError(f"{entrant.name} plays {own}, but {reason} {game}")
+        if own and not game:
+            game, reason = own, f"{entrant.name} plays"
+    return game or STACKERS
 
 
 def whole_number(name: str, value: object, lowest: int, highest: float) -> int:

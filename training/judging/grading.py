@@ -16,7 +16,7 @@ from stackers_env.baselines import sensible_pegs
 from stackers_env.board import Board
 from stackers_env.errors import InputError
 from stackers_env.files import StrPath, parse_lines, read_text, unfinished_board
-from stackers_env.geometry import PEGS
+from stackers_env.geometry import PEGS, STACKERS, require_stackers
 from stackers_env.records import parse_line
 from training.judging.entrants import Entrant, Player, check_seed, enter, in_parallel, thread_count
 from training.judging.results import Grade, result_attached
@@ -42,6 +42,7 @@ class SolvedPosition(NamedTuple):
 
 def _parse_position(line: str) -> SolvedPosition:
     board, fields = parse_line(line)
+    require_stackers(board.game, "grading")
     legal = unfinished_board(board).legal_moves
     if "values" not in fields:
         solved = Solver(_SOLVER_NODES).move_values(board)
@@ -155,6 +156,7 @@ def grade_agent(
     forfeits: list[str] = []
     with closing(enter(agent)) as entrant, progress_bar(len(solved), "positions", progress) as step:
         network = entrant.agent
+        require_stackers(network.game or STACKERS, "grading")
         values = calibration(network, solved) if isinstance(network, NetworkAgent) else None
 
         def result(interrupted: bool) -> Grade:

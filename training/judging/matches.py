@@ -9,7 +9,6 @@ from typing import Any
 
 from agents import ForfeitError
 from stackers_env.board import Board
-from stackers_env.geometry import CELLS
 from stackers_env.records import GameRecord
 from training.judging.entrants import Entrant, in_parallel
 from training.judging.statistics import elo_interval, score_interval
@@ -52,7 +51,8 @@ class Game:
 
 
 def _take_turn(entrant: Entrant, side: int, games: list[Game], seed: int) -> None:
-    seeds = [(((seed << 24) + g.number) * CELLS + len(g.board.moves)) % 2**64 for g in games]
+    cells = games[0].board.game.cells
+    seeds = [(((seed << 24) + g.number) * cells + len(g.board.moves)) % 2**64 for g in games]
     start = time.perf_counter()
     answers = entrant.answer([game.board for game in games], seeds)
     share = (time.perf_counter() - start) / len(games)

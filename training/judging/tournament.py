@@ -7,10 +7,20 @@ from itertools import combinations
 from pathlib import Path
 
 from agents.players.network import NetworkAgent
+from agents.players.plain import PlainAgent
+from stackers_env import geometry
 from stackers_env.board import Board
 from stackers_env.errors import InputError
 from stackers_env.files import StrPath, check_writable
-from training.judging.entrants import Entrant, Player, check_seed, enter, thread_count, whole_number
+from training.judging.entrants import (
+    Entrant,
+    Player,
+    check_seed,
+    common_game,
+    enter,
+    thread_count,
+    whole_number,
+)
 from training.judging.journal import Journal
 from training.judging.matches import Game, Match, play_games
 from training.judging.openings import choose_openings
@@ -33,12 +43,14 @@ def match(
     records: StrPath | None = None,
     workers: int = 0,
     progress: bool = False,
+    game: geometry.Game | None = None,
 ) -> MatchResult:
     """Play each opening from both seats. A player is a spec, an `Agent` or a function.
 
     `games` is 200 by default, or at most 20,000 where `until` is an `Sprt`. `openings` is a file
     of move lists. `records` is a file that gets each game as it ends, and from which the same call
     goes on. `workers=0` uses every core. A `KeyboardInterrupt` has the score so far as `result`.
+    `game` is needed only if neither player is a network, and the game is not Stackers.
     """
     try:
         return round_robin(
@@ -50,6 +62,7 @@ def match(
             records=records,
             workers=workers,
             progress=progress,
+            game=game,
         ).matches[0]
     except KeyboardInterrupt as interrupt:
         if "result" in vars(interrupt):
@@ -67,6 +80,7 @@ def round_robin(
     records: StrPath | None = None,
     workers: int = 0,
     progress: bool = False,
+    game: geometry.Game | None = None,
 ) -> RoundRobinResult:
     """A `match` between every two players, and ratings from all the games together."""
     if isinstance(players, str) or len(players) < 2:
@@ -75,11 +89,12 @@ def round_robin(
         raise InputError("a sequential test or a series needs just two agents")
     seed, threads = check_seed(seed), thread_count(workers)
     openings, records = (Path(path).expanduser() if path else None for path in (openings, records))
-    starts = choose_openings(_pair_count(games, until), seed, openings)
+    pairs = _pair_count(games, until)
     if records:
         check_writable(records, spare=openings)
     with ExitStack() as stack:
         entrants = [stack.enter_context(closing(enter(player))) for player in players]
+        starts = choose_openings(pairs, seed, openings, common_game(entrants, game))
         tournament = Tournament(entrants, starts, seed, until)
         journal = stack.enter_context(closing(Journal(records, tournament.keys.values())))
         total = 2 * len(starts) * len(tournament.matches)
@@ -116,7 +131,8 @@ class Tournament:
         self._entrants, self._openings, self._seed, self._rule = entrants, openings, seed, rule
         pairings = list(combinations(range(len(entrants)), 2))
         self.matches = {(a, b): Match(entrants[a].name, entrants[b].name) for a, b in pairings}
-        terms = _digest([board.moves for board in openings], seed, rule)
+        variants = {board.game for board in openings} - {geometry.STACKERS}
+        terms = _digest([board.moves for board in openings], seed, rule, *variants)
         who = [_identity(entrant) for entrant in entrants]
         self.keys = {(a, b): _digest(a, b, who[a], who[b], terms) for a, b in pairings}
         """For each match, a hash of all that decides its games."""
@@ -177,6 +193,6 @@ def _digest(*parts: object) -> str:
 def _identity(entrant: Entrant) -> str:
     """A run's newest network changes under one name, so its weights count too."""
     agent = entrant.agent
-    weights = agent.checkpoint.weights if isinstance(agent, NetworkAgent) else {}
+    weights = agent.checkpoint.weights if isinstance(agent, NetworkAgent | PlainAgent) else {}
     sums = [hashlib.sha256(array.tobytes()).digest() for _, array in sorted(weights.items())]
     return _digest(entrant.name, sums)

@@ -5,11 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from stackers_env.compiled.observed import unpack
-from stackers_env.compiled.rules import peg_masks
 from stackers_env.errors import InputError
 from stackers_env.files import StrPath, check_writable, write_atomically
-from training.learning.targets import SAMPLE
+from training.config.files import make_config
+from training.learning.samples import sample_format
 from training.runs.folder import RunFolder
 from training.runs.saved_state import StateStore
 
@@ -18,12 +17,18 @@ NPZ_VERSION = 1
 
 def samples_as_npz(folder: RunFolder) -> bytes:
     store = StateStore(folder.state_folder)
-    if not store.load():
+    if not (saved := store.load()):
         raise InputError(f"{folder.path} is not a run folder with saved self-play data")
-    pieces = [np.zeros(0, SAMPLE), *(piece for _, piece in store.samples(SAMPLE))]
-    samples = np.concatenate(pieces, dtype=SAMPLE)
-    discs = np.ascontiguousarray(samples["discs"])
-    masks = peg_masks(discs, sensible=False).view(np.int8)
+    # Knowledge would hide the legal pegs that are not sensible.
+    config = make_config(saved.header["config"]).model_copy(update={"knowledge": False})
+    kind = sample_format(config)
+    pieces = [np.zeros(0, kind.dtype), *(piece for _, piece in store.samples(kind.dtype))]
+    samples = np.concatenate(pieces, dtype=kind.dtype)
+    batch = kind.batch(samples, np.zeros(len(samples), np.int64))
+    masks = batch.allowed.view(np.int8)
+    observations = config.game.observations(
+        batch.discs, np.int8 if config.game.board else np.float32
+    )
     # Where every move is proved to lose, the search prefers none.
     has_preference = samples["policy"].any(axis=1, keepdims=True)
     policies = np.where(has_preference, samples["policy"], masks).astype(np.float32)
@@ -31,7 +36,7 @@ def samples_as_npz(folder: RunFolder) -> bytes:
     np.savez_compressed(
         file,
         format_version=NPZ_VERSION,
-        observations=unpack(discs).view(np.int8),
+        observations=observations,
         action_masks=masks,
         policies=policies / policies.sum(axis=1, keepdims=True),
         values=samples["value"],

@@ -17,7 +17,6 @@ from agents._support.imports import import_callable
 from agents._support.torch_state import seeded
 from agents.network.backprop import SparseMLP
 from agents.network.modules import build, checked_outputs, load_weights, network_inputs, weights_of
-from stackers_env.compiled import observed
 from stackers_env.errors import InputError
 from training.config import Config
 from training.learning import optimiser_state
@@ -132,7 +131,7 @@ class Learner:
         is_mixed = self._dtype == torch.bfloat16
         with torch.autocast(self._device.type, torch.bfloat16) if is_mixed else nullcontext():
             outputs = self._network(inputs)
-        checked_outputs(outputs, len(inputs))
+        checked_outputs(outputs, len(inputs), self._config.game.actions)
         return tuple(
             output.float() if getattr(output, "dtype", None) == torch.bfloat16 else output
             for output in outputs
@@ -140,8 +139,8 @@ class Learner:
 
     def _as_tensors(self, batch: Minibatch) -> Batch:
         arrays = batch._asdict()
-        arrays["observations"] = observed.unpack(arrays.pop("discs")).astype(np.float32)
-        arrays["final_board"] = observed.unpack(arrays.pop("final_discs")).astype(np.float32)
+        arrays["observations"] = self._config.game.observations(arrays.pop("discs"))
+        arrays["final_board"] = self._config.game.observations(arrays.pop("final_discs"))
         return Batch(**{name: torch.from_numpy(a).to(self._device) for name, a in arrays.items()})
 
     def state(self) -> Arrays:

@@ -17,7 +17,7 @@ _MOVED = np.array(CELL_SYMMETRIES)
 
 
 class Minibatch(NamedTuple):
-    """`loss.Batch` in NumPy, with its two boards still as bits."""
+    """`loss.Batch` in NumPy, with its two boards still as they are stored."""
 
     discs: Discs
     allowed: NDArray[np.bool_]
@@ -86,8 +86,8 @@ def make_batch(samples: Samples, symmetries: NDArray[np.int64], knowledge: bool)
 class Replay:
     """A ring of the newest samples. Samples are numbered from the start of the run."""
 
-    def __init__(self, capacity: int, share: float) -> None:
-        self._ring = np.zeros(capacity, SAMPLE)
+    def __init__(self, capacity: int, share: float, dtype: np.dtype[np.void] = SAMPLE) -> None:
+        self._ring = np.zeros(capacity, dtype)
         self._share = share
         self.start = 0
         self.end = 0
@@ -117,6 +117,9 @@ class Replay:
     def get(self, numbers: NDArray[np.int64]) -> Samples:
         return self._ring.take(numbers % len(self._ring))
 
+    def sample(self, size: int, rng: np.random.Generator) -> Samples:
+        return self.get(rng.integers(self.start, self.end, size))
+
     def draw(self, size: int, knowledge: bool, rng: np.random.Generator) -> Minibatch:
-        samples = self.get(rng.integers(self.start, self.end, size))
-        return make_batch(samples, rng.integers(8, size=size), knowledge)
+        """A batch of Stackers samples."""
+        return make_batch(self.sample(size, rng), rng.integers(8, size=size), knowledge)

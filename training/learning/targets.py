@@ -17,19 +17,25 @@ from stackers_env.geometry import CELLS, PEGS
 
 POLICY_STEPS = 255
 
-GAME = np.dtype(
-    [
-        ("length", "u1"),
-        ("opening", "u1"),  # how many of the first moves were random
-        ("result", "i1"),  # 1, 0 or -1 for the first player
-        ("moves", "u1", CELLS),
-        # The search's result before each move:
-        ("policy", "u1", (CELLS, PEGS)),  # probabilities in 255ths
-        ("value", "<f4", CELLS),
-        ("proved", "u1", CELLS),
-    ],
-    align=True,
-)
+
+def game_dtype(actions: int, most_moves: int) -> np.dtype[np.void]:
+    plies = (most_moves,)
+    return np.dtype(
+        [
+            ("length", np.min_scalar_type(most_moves)),
+            ("opening", "u1"),  # how many of the first moves were random
+            ("result", "i1"),  # 1, 0 or -1 for the first player
+            ("moves", np.min_scalar_type(actions), plies),
+            # The search's result before each move:
+            ("policy", "u1", (most_moves, actions)),  # probabilities in 255ths
+            ("value", "<f4", plies),
+            ("proved", "u1", plies),
+        ],
+        align=True,
+    )
+
+
+GAME = game_dtype(PEGS, CELLS)
 
 SAMPLE = np.dtype(
     [
@@ -50,11 +56,11 @@ Games = NDArray[np.void]
 Samples = NDArray[np.void]
 
 
-_TARGET = np.dtype([("value", "f4"), ("proved_tie", "?")], align=True)
+TARGET = np.dtype([("value", "f4"), ("proved_tie", "?")], align=True)
 
 
 @kernel
-def _value_targets(game: Record, result_weight: float, targets: NDArray[np.void]) -> None:
+def value_targets(game: Record, result_weight: float, targets: NDArray[np.void]) -> None:
     """TD(lambda): each target blends the search's value with the next position's target."""
     value, proved_tie = float(game.result if game.length % 2 == 0 else -game.result), False
     for ply in range(game.length - 1, game.opening - 1, -1):
@@ -100,12 +106,12 @@ def _write_samples(
 ) -> int:
     size = 0
     for game in games:
-        _value_targets(game, result_weight, targets)
+        value_targets(game, result_weight, targets)
         size += _write_game(game, knowledge, targets, out[size:])
     return size
 
 
 def samples_from(games: Games, result_weight: float, knowledge: bool) -> Samples:
     samples = np.zeros(int(games["length"].sum()), SAMPLE)
-    targets = np.zeros(CELLS, _TARGET)
+    targets = np.zeros(CELLS, TARGET)
     return samples[: _write_samples(games, result_weight, knowledge, targets, samples)]

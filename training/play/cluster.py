@@ -27,16 +27,16 @@ from agents._support.imports import missing_extra
 from agents.search.evaluator import Evaluator
 from stackers_env.errors import InputError
 from training.config.schema import Config, LearningSection
-from training.play.pool import Budget, evaluators_for, learn_beside, result_of
+from training.learning.samples import sample_format
+from training.play.plain_worker import new_worker
+from training.play.pool import Budget, evaluators_for, learn_beside, result_of, warm_up
 from training.play.probe import with_selfplay_precision
 from training.play.worker import (
     PackedGames,
     Played,
-    Worker,
     combine,
     pack_games,
     unpack_games,
-    warm_up,
 )
 from training.runs.saved_state import Snapshot
 
@@ -70,7 +70,7 @@ class _RemoteWorker:
             )
         self._config = with_selfplay_precision(config, "cpu", cores=1)
         # Fresh entropy: a worker that replaces a lost one must not play the same games again.
-        self._worker = Worker(config, np.random.default_rng())
+        self._worker = new_worker(config, np.random.default_rng())
         self._evaluator: Evaluator | None = None
 
     def play(self, weights: Arrays | None, turns: int) -> PackedGames:
@@ -131,7 +131,7 @@ class RayPool:
         self.waited = 0.0
         self._connection = ExitStack()
         self._connection.enter_context(connected(address))
-        self._code = _playing_code()
+        self._code, self._game_dtype = _playing_code(), sample_format(config).game_dtype
         # Workers do not learn, so a user's loss and optimiser need not travel.
         self._config = config.model_copy(update={"learning": LearningSection()})
         self._actor_class: Any = ray.remote(num_cpus=1)(_RemoteWorker)
@@ -214,7 +214,7 @@ class RayPool:
         selfplay, requests = self._config.selfplay, _REQUESTS_PER_ITERATION * self.size
         turns = selfplay.moves_per_iteration // (requests * selfplay.parallel_games)
         self._request(actor, its_weights, max(1, turns))
-        return unpack_games(packed)
+        return unpack_games(packed, self._game_dtype)
 
     def state(self) -> Snapshot:
         """Games in progress stay on the nodes: they are seconds of work."""

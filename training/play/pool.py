@@ -1,6 +1,6 @@
 """Self-play on this machine's cores.
 
-The search runs without the GIL, so threads are enough, and none can outlive the trainer.
+The compiled search runs without the GIL, so threads are enough, and none can outlive the trainer.
 """
 
 import threading
@@ -17,9 +17,10 @@ from agents._support.archive import Arrays
 from agents.network.evaluators import make_evaluator
 from agents.network.int8.sparse import Int8Network
 from agents.search.evaluator import Evaluator
+from training.config.files import changed
 from training.config.schema import Config
-from training.learning.targets import GAME
-from training.play.worker import Played, Worker, combine, warm_up
+from training.play.plain_worker import new_worker
+from training.play.worker import BaseWorker, Played, combine
 from training.runs.saved_state import Snapshot, pack, unpack
 
 Result = TypeVar("Result")
@@ -52,6 +53,12 @@ def evaluators_for(
         else make()
         for old in earlier
     ]
+
+
+def warm_up(config: Config, evaluator: Evaluator) -> None:
+    """Call each kernel once, so that compiling is not counted as training time."""
+    tiny = changed(config, {"selfplay.parallel_games": 1, "search.simulations": 1})
+    new_worker(tiny, np.random.default_rng(0)).play_move(evaluator, lambda: False)
 
 
 class Budget(NamedTuple):
@@ -93,13 +100,13 @@ class LocalPool:
         self._device = device
         self._learners_share = learners_share
         self._threads = ThreadPoolExecutor(threads)
-        self._evaluators: dict[Worker, Evaluator] = {}  # its memo holds that worker's games
+        self._evaluators: dict[BaseWorker, Evaluator] = {}  # its memo holds that worker's games
         self._idle = deque(self._new_worker(index) for index in range(threads))
         self._lock = threading.Lock()
         self._moves_left = 0
 
-    def _new_worker(self, index: int) -> Worker:
-        return Worker(self._config, np.random.default_rng([self._config.seed, 1, index]))
+    def _new_worker(self, index: int) -> BaseWorker:
+        return new_worker(self._config, np.random.default_rng([self._config.seed, 1, index]))
 
     def start(self, weights: Arrays) -> None:
         self.set_weights(weights)
@@ -128,12 +135,15 @@ class LocalPool:
                     break
                 worker = self._idle.popleft()
                 self._moves_left -= len(worker.games)
-            parts.append(worker.play_move(self._evaluators[worker], budget.should_stop))
+            parts.append(self._play_move(worker, budget.should_stop))
             # A worker that was stopped keeps its turn, so that resuming changes nothing.
             (self._idle.append if parts[-1].moves else self._idle.appendleft)(worker)
             if time.perf_counter() >= budget.until:
                 break
         return parts
+
+    def _play_move(self, worker: BaseWorker, should_stop: Callable[[], bool]) -> Played:
+        return worker.play_move(self._evaluators[worker], should_stop)
 
     def state(self) -> Snapshot:
         arrays: Arrays = {}
@@ -146,8 +156,9 @@ class LocalPool:
         for index, generator in enumerate(snapshot.header["generators"]):
             if index == len(self._idle):
                 self._idle.append(self._new_worker(index))
-            self._idle[index].take_over(unpack(f"worker{index}", snapshot.arrays, GAME))
-            self._idle[index].rng.bit_generator.state = generator
+            worker = self._idle[index]
+            worker.take_over(unpack(f"worker{index}", snapshot.arrays, worker.games.dtype))
+            worker.rng.bit_generator.state = generator
 
     def close(self) -> None:
         self._moves_left = 0

@@ -2,10 +2,23 @@
 
 import math
 import time
+from contextlib import suppress
 from dataclasses import dataclass, field
+from multiprocessing import active_children
 from statistics import fmean
 
+import psutil
+
 from training.config import Config
+
+
+def _childrens_seconds() -> float:
+    """Of the processes that play with the plain search."""
+    seconds = 0.0
+    for child in active_children():
+        with suppress(psutil.Error):
+            seconds += sum(psutil.Process(child.pid).cpu_times()[:2])
+    return seconds
 
 
 @dataclass
@@ -20,13 +33,13 @@ class Progress:
     losses: list[dict[str, float]] = field(default_factory=list)
 
     def start_clocks(self) -> None:
-        self._clocks = time.perf_counter(), time.process_time()
+        self._clocks = time.perf_counter(), time.process_time() + _childrens_seconds()
 
     def read_clocks(self) -> None:
         before = self._clocks
         self.start_clocks()
         self.seconds += self._clocks[0] - before[0]
-        self.cpu_seconds += self._clocks[1] - before[1]
+        self.cpu_seconds += max(0.0, self._clocks[1] - before[1])
 
     def share_done(self, config: Config) -> float:
         """From 0 to 1. It sets the learning rate, so it ignores the clock if it can."""

@@ -11,7 +11,7 @@ from training.config.layers import layered
 from training.runs.folder import RunFolder
 
 _FIXED = (
-    *("seed", "knowledge", "start_from", "network."),
+    *("seed", "knowledge", "start_from", "game.", "network."),
     *("selfplay.parallel_games", "learning.optimiser"),
 )
 

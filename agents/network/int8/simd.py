@@ -58,7 +58,14 @@ def _row(builder: Any, rows: Any, places: Any, tile: Any, vector: Any) -> Any:
 
 @intrinsic
 def weigh_rows(
-    _context: Any, total: Any, rows: Any, places: Any, active: Any, factors: Any, size: Any, step: Any
+    _context: Any,
+    total: Any,
+    rows: Any,
+    places: Any,
+    active: Any,
+    factors: Any,
+    size: Any,
+    step: Any,
 ) -> Any:
     """`total += step * sum(factors[i] * rows[places[i]].ravel() // 256 for i in active[:size])`.
 

@@ -80,7 +80,7 @@ class Int8Network(NamedTuple):
 
     def copy(self) -> "Int8Network":
         """One for another thread, with the same weights."""
-        scratch = Scratch(*(aligned(part, part.dtype) for part in self.scratch))  # type: ignore[arg-type]
+        scratch = Scratch(*(aligned(part, part.dtype) for part in self.scratch))
         return self._replace(scratch=scratch, memos=np.zeros(_MEMO_SIZE, _MEMO))
 
     def with_weights_of(self, newer: "Int8Network") -> "Int8Network":
@@ -106,8 +106,9 @@ def _quantise(
     steps = steps.swapaxes(1, 2)
     rows, places = np.unique(aligned(steps, np.int8).view(f"V{TILE}"), return_inverse=True)
     rows = aligned(rows.view(np.int8).reshape(-1, TILE), np.int8)
-    places = places.reshape(-1, inputs, tiles).astype(np.int32)
-    return Layers(rows, places, aligned(scales), aligned(biases))
+    return Layers(
+        rows, aligned(places.reshape(-1, inputs, tiles), np.int32), aligned(scales), aligned(biases)
+    )
 
 
 def compile_network(design: NetworkConfig, weights: Mapping[str, NDArray[Any]]) -> Int8Network:

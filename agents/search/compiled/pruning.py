@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from agents._support.lanes import load, store
 from agents.search.compiled.tree import ROOT, UNEXPLORED, Tree, find_node
-from stackers_env.compiled.jit import kernel
+from stackers_env.compiled.jit import as_int, kernel
 from stackers_env.geometry import PEGS
 
 Indices = NDArray[np.int32]
@@ -56,10 +56,10 @@ def prune(tree: Tree, root: int, most_nodes: int, places: Indices, queue: Indice
             size += 1
     for slot in range(len(tree.table)):
         tree.table[slot] = UNEXPLORED
-    _move(tree, root, np.int64(ROOT), places)
+    _move(tree, root, as_int(ROOT), places)
     for index in range(len(places)):
         if places[index]:
-            _move(tree, index, np.int64(places[index]), places)
+            _move(tree, index, as_int(places[index]), places)
     return size
 
 

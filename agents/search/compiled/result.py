@@ -9,24 +9,13 @@ from agents._support.lanes import load, sum_of
 from agents.search.compiled.selection import best_of, completed_q, score_root, softmax
 from agents.search.compiled.tree import NO_PEG, ROOT, Forest, Tree, tree_of, value_of
 from agents.search.evaluator import Floats
+from agents.search.result import SearchResult, result_dtype
 from stackers_env.compiled.bits import has, lowest, scramble
 from stackers_env.compiled.jit import Record, kernel
 from stackers_env.compiled.rules import pegs_of, read_position, sensible_moves
 from stackers_env.geometry import PEGS
 
-SEARCH_RESULT = np.dtype(
-    [
-        ("peg", "i8"),
-        ("policy", "f4", PEGS),  # all zeros when every move loses
-        ("value", "f4"),  # NaN for a forced move, which is not searched
-        ("proved", "?"),
-        ("simulations", "i8"),
-    ],
-    align=True,
-)
-
-SearchResult = NDArray[np.void]
-"""A `SEARCH_RESULT` for each position."""
+SEARCH_RESULT = result_dtype(PEGS)
 
 
 @kernel

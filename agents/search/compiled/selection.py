@@ -10,10 +10,10 @@ import numpy as np
 from agents._support.lanes import at_least, largest, load, store, sum_of, where
 from agents.search.compiled.tree import ROOT, Tree, value_of
 from agents.search.evaluator import Floats
+from agents.search.settings import C_VISIT
 from stackers_env.compiled.bits import NONE, Bits, bit, count, lowest
 from stackers_env.compiled.jit import Record, kernel
 
-_C_VISIT = 50
 _LOWEST = np.float32(-1e30)
 
 
@@ -59,7 +59,7 @@ def score_root(tree: Tree, noise_weight: float) -> None:
     """Set `state.scores` to the root's logits, shifted towards the moves found to be better."""
     root, state = tree.nodes[ROOT], tree.state
     most_visits = root.visits[best_of(root.candidates, root.visits)]
-    sigma_q = (_C_VISIT + most_visits) * tree.settings.value_scale * completed_q(root)
+    sigma_q = (C_VISIT + most_visits) * tree.settings.value_scale * completed_q(root)
     store(state.scores, load(state.logits) + sigma_q + noise_weight * load(state.noise))
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from agents._support.lanes import largest, load, store, sum_of, where
+from agents.search.compiled.correction import corrected, forget_errors, note_error
 from agents.search.compiled.selection import gumbel_peg, puct_peg, softmax
 from agents.search.compiled.tree import (
     NO_PEG,
@@ -42,6 +43,8 @@ def reset(tree: Tree, position: Position, noise: Floats) -> None:
     store(state.noise, load(noise))
     for slot in range(len(tree.table)):
         tree.table[slot] = UNEXPLORED
+    if tree.settings.corrections:
+        forget_errors(tree)
     state.leaf = add_node(tree, position, as_bool(False))
     state.waiting = not is_decided(tree)
 
@@ -82,7 +85,7 @@ def _descend(tree: Tree) -> None:
 
 
 @kernel
-def _learn_from_proof(node: Record, peg: int, value: float) -> None:
+def _learn_from_proof(node: Record, peg: int, value: np.float32) -> None:
     """Take in that the move's value is exact, which may prove the node in turn."""
     # Nobody would play a move that loses, so it no longer counts towards the average.
     candidates = node.candidates & ~bit(peg) if value < 0 else node.candidates
@@ -125,6 +128,8 @@ def back_up(tree: Tree, leaf: int, depth: int, top_depth: int, simulations: int)
         store(node.q, q)
         store(node.visits, visits)
         _average(node, where(node.candidates, visits, 0), q, tree.settings.greed)
+        if tree.settings.corrections:
+            note_error(tree, node, step)
         child = node
 
 
@@ -165,6 +170,8 @@ def expand(tree: Tree, logits: Floats, value: float) -> None:
     leaf = tree.nodes[tree.state.leaf]
     store(tree.state.scores, load(logits) / tree.settings.prior_temperature)
     softmax(leaf.candidates, tree.state.scores, leaf.prior)
+    if tree.settings.corrections:
+        value = corrected(tree, leaf, value)
     leaf.evaluation, leaf.value_sum, leaf.visit_count = value, value, 1
     if tree.state.leaf == ROOT:
         if tree.settings.noise_share > 0:

@@ -30,6 +30,7 @@ from stackers_env.geometry import CELLS, PEGS
 ROOT = 0
 NO_PEG = -1
 UNEXPLORED = 0  # as a child or in the table; the root is nobody's child
+ERROR_SLOTS = 512
 
 NODE = np.dtype(
     [
@@ -65,6 +66,8 @@ STATE = np.dtype(
         ("contenders", "u8"),  # Gumbel: the root moves still in the running
         ("quota", "f4"),  # Gumbel: the visits that each gets before the next cut
         ("scores", "f4", PEGS),  # scratch
+        ("error_sums", "f4", 2 * ERROR_SLOTS),  # see correction.py
+        ("error_counts", "f4", 2 * ERROR_SLOTS),
     ],
     align=True,
 )

@@ -2,10 +2,13 @@
 
 import numpy as np
 
+from agents._support.rules import BoardRules
 from agents.players.base import Agent
 from agents.players.network import NetworkAgent
+from agents.players.plain import PlainAgent
 from agents.ui.analysis.line import estimated_line, proved_line
 from agents.ui.analysis.opinions import Analysis, Length, PegOpinion, ranked
+from agents.ui.analysis.plain import from_one_search
 from agents.ui.analysis.searches import LONG, SHORT, Finding, Searches
 from stackers_env.board import Board
 from stackers_env.errors import InputError
@@ -19,7 +22,7 @@ class Analyst:
     """Analyses with a network agent's weights and budget. Threads can share it."""
 
     def __init__(self, agent: Agent) -> None:
-        if not isinstance(agent, NetworkAgent):
+        if not isinstance(agent, NetworkAgent | PlainAgent):
             raise InputError("analysis needs a network: pretrained, a checkpoint or a run folder")
         self._agent = agent
 
@@ -27,15 +30,19 @@ class Analyst:
         """`effort` multiplies the budget."""
         if effort < 1:
             raise InputError(f"effort must be at least 1, not {effort}")
+        rules = BoardRules(self._agent.board_game(board.game))
         if board.is_over:
-            return Analysis(0.0 if board.winner is None else -1.0, True, [], [])
-        return _Comparison(Searches(self._agent, effort), board, self._priors(board)).run()
+            return Analysis(float(rules.result(board)), True, [], [])
+        if isinstance(self._agent, PlainAgent):
+            return from_one_search(self._agent, board, effort)
+        return _Comparison(Searches(self._agent, effort), board, _priors(self._agent, board)).run()
 
-    def _priors(self, board: Board) -> dict[int, float]:
-        pegs = self._agent.candidates(board)
-        logits = self._agent.evaluate([board])[0][0][pegs]
-        weights = np.exp(logits - logits.max())
-        return dict(zip(pegs, (weights / weights.sum()).tolist(), strict=True))
+
+def _priors(agent: NetworkAgent, board: Board) -> dict[int, float]:
+    pegs = agent.candidates(board)
+    logits = agent.evaluate([board])[0][0][pegs]
+    weights = np.exp(logits - logits.max())
+    return dict(zip(pegs, (weights / weights.sum()).tolist(), strict=True))
 
 
 class _Comparison:

@@ -24,7 +24,8 @@ class Mistake(NamedTuple):
 def review(analyst: Analyst, game: Board) -> list[Mistake]:
     """The few moves that lost most, the worst first."""
     moves = game.moves
-    analyses = [analyst.analyse(Board.from_moves(moves[:ply])) for ply in range(len(moves) + 1)]
+    boards = [Board.from_moves(moves[:ply], game.game) for ply in range(len(moves) + 1)]
+    analyses = [analyst.analyse(board) for board in boards]
     mistakes = []
     for ply, peg in enumerate(moves):
         best, after = analyses[ply].pegs[0], 0.0 - analyses[ply + 1].value

@@ -27,7 +27,7 @@ from agents.ui.web.thinker import Thinker
 from stackers_env.board import Board
 from stackers_env.errors import InputError
 from stackers_env.files import decode_text
-from stackers_env.geometry import LINES
+from stackers_env.geometry import LINES, STACKERS, require_stackers
 from stackers_env.notation import MAX_TEXT_LENGTH
 from stackers_env.records import GameRecord, parse_records
 
@@ -78,12 +78,17 @@ class _AsciiResponse(JSONResponse):
 
 
 def _for_the_page(records: Sequence[GameRecord]) -> list[dict[str, Any]]:
+    for record in records:
+        require_stackers(record.board.game, "the page")
     return [record.to_json() | {"moves": record.board.moves} for record in records]
 
 
 def make_app(
     agents: dict[str, Agent], analyst: Analyst, choices: Choices, seconds: float = THINKING_SECONDS
 ) -> FastAPI:
+    for agent in agents.values():
+        require_stackers(agent.game or STACKERS, "the page")
+    records = _for_the_page(choices.records)
     # The generated docs would load scripts from a CDN.
     app = FastAPI(openapi_url=None, default_response_class=_AsciiResponse)
     app.middleware("http")(guard)
@@ -101,7 +106,7 @@ def make_app(
     def setup() -> dict[str, Any]:
         limits = {"maxFileBytes": MAX_BODY_BYTES, "maxEffort": _MOST_EFFORT}
         page = {"agents": list(agents), "lines": LINES} | limits
-        return page | choices._asdict() | {"records": _for_the_page(choices.records)}
+        return page | choices._asdict() | {"records": records}
 
     @app.post("/api/moves")
     def read_moves(position: Position) -> dict[str, Any]:

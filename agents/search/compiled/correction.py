@@ -1,0 +1,50 @@
+"""Corrects the network's values by how it has erred, in this search, on positions that are alike.
+
+The idea is KataGo's subtree value bias correction. Here positions are alike if they have the same
+winning cells, or were reached by the same move.
+"""
+
+from agents.search.compiled.tree import ERROR_SLOTS, Tree, value_of
+from stackers_env.compiled.bits import NONE, Bits, count, hash_pair, scramble
+from stackers_env.compiled.jit import Record, as_int, kernel
+
+_BY_THREATS, _BY_MOVE = 0.55, 0.85  # how much of each mean error is made up for
+_DOUBT = 5  # as if so many errors of 0 had been seen already
+
+
+@kernel
+def _slots(tree: Tree, node: Record, depth: int) -> tuple[int, int]:
+    """For the node at `depth` on the current path."""
+    taken, played = node.me | node.you, NONE
+    if depth:
+        parent = tree.nodes[tree.state.path_nodes[depth - 1]]
+        played = taken ^ (parent.me | parent.you)
+    mover, wrap = Bits(count(taken) & 1), Bits(ERROR_SLOTS - 1)
+    threats = hash_pair(node.my_wins, node.your_wins)
+    return as_int(threats + mover & wrap), ERROR_SLOTS + as_int(scramble(played) + mover & wrap)
+
+
+@kernel
+def forget_errors(tree: Tree) -> None:
+    for slot in range(2 * ERROR_SLOTS):
+        tree.state.error_sums[slot] = tree.state.error_counts[slot] = 0
+
+
+@kernel
+def note_error(tree: Tree, node: Record, depth: int) -> None:
+    """Only when its visits have doubled, or the nodes at the top would drown out all others."""
+    visits = int(node.visit_count)
+    if visits > 1 and visits & (visits - 1) == 0 and not node.proved:
+        for slot in _slots(tree, node, depth):
+            tree.state.error_sums[slot] += value_of(node) - node.evaluation
+            tree.state.error_counts[slot] += 1
+
+
+@kernel
+def corrected(tree: Tree, leaf: Record, value: float) -> float:
+    """The surer the network is, the less its value moves."""
+    sums, counts = tree.state.error_sums, tree.state.error_counts
+    threats, move = _slots(tree, leaf, tree.state.depth)
+    error = _BY_THREATS * sums[threats] / (counts[threats] + _DOUBT)
+    error += _BY_MOVE * sums[move] / (counts[move] + _DOUBT)
+    return float(min(max(value + error * (1 - value * value), -1.0), 1.0))

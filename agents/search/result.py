@@ -1,0 +1,19 @@
+"""What a search returns for each position, whichever search it is."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+SearchResult = NDArray[np.void]
+
+
+def result_dtype(actions: int) -> np.dtype[np.void]:
+    return np.dtype(
+        [
+            ("peg", "i8"),  # the action to play
+            ("policy", "f4", (actions,)),  # all zeros when every move is proved to lose
+            ("value", "f4"),  # NaN for a forced move, which is not searched
+            ("proved", "?"),
+            ("simulations", "i8"),
+        ],
+        align=True,
+    )
