@@ -3,9 +3,12 @@ import re
 import runpy
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 from commandline import ROOT, environment, succeed
+
+import training
 
 
 @pytest.mark.parametrize(
@@ -52,3 +55,24 @@ def test_the_short_examples_run_and_learn(example, least_score, tmp_path, monkey
     runpy.run_path(str(script), run_name="__main__")
     output = capsys.readouterr().out
     assert float(re.findall(r"score ([\d.]+)%", output)[-1]) > least_score
+
+
+def test_a_game_of_ones_own_is_learned(tmp_path, monkeypatch, capsys):
+    script = ROOT / "examples/tictactoe.py"
+    assert len(script.read_text().splitlines()) < 60
+    monkeypatch.chdir(tmp_path)
+    runpy.run_path(str(script), run_name="__main__")
+    wins, losses = re.findall(r"(\d+) wins, \d+ ties, (\d+) losses", capsys.readouterr().out)[0]
+    assert int(wins) > 80
+    assert int(losses) == 0
+
+
+def test_alphazero_in_one_file_learns(tmp_path, monkeypatch):
+    from examples import alphazero
+
+    assert len((ROOT / "examples/alphazero.py").read_text().splitlines()) < 300
+    monkeypatch.chdir(tmp_path)
+    for name, value in {"GAMES": 64, "SIMULATIONS": 16}.items():
+        monkeypatch.setattr(alphazero, name, value)
+    alphazero.train(minutes=60, moves=6000, seed=0)
+    assert training.match(partial(alphazero.agent, simulations=1), "random", 100).score > 0.85

@@ -1,8 +1,11 @@
 """Slow, obvious rules that share no code with the project, and seeded games to try them on."""
 
 import random
+import zlib
 from functools import cache
 from itertools import product
+
+import numpy as np
 
 from stackers_env import Board
 
@@ -113,3 +116,10 @@ def report_moves(agents, boards, queue):
     queue.put([agent.choose_pegs(boards, range(len(boards))) for agent in agents])
     for agent in agents:
         agent.close()
+
+
+def arbitrary(discs):
+    """Logits and a value that depend on the position alone."""
+    generators = [np.random.default_rng(zlib.crc32(row.tobytes())) for row in discs]
+    numbers = np.float32([generator.uniform(-0.9, 0.9, 17) for generator in generators])
+    return numbers[:, :16], numbers[:, 16]

@@ -68,3 +68,12 @@ def chatty(board):
 
 def exits_when_second(board):
     return sys.exit("\x1b[2Jgone") if board.to_move else board.legal_moves[0]
+
+
+def last_legal(node):
+    assert node.prior.shape == node.visit_count.shape == node.q.shape == node.legal.shape
+    last_legal.calls += 1
+    return node.legal.nonzero()[0][-1]
+
+
+last_legal.calls = 0

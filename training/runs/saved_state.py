@@ -58,7 +58,7 @@ def prefixed(prefix: str, arrays: Arrays) -> Arrays:
 def unpack(prefix: str, arrays: Arrays, dtype: np.dtype[np.void]) -> NDArray[np.void]:
     fields = under(prefix, arrays)
     records = np.zeros(len(next(iter(fields.values()))), dtype)
-    for name, values in fields.items():
+    for name, values in fields.items() if len(records) else ():  # none have no shape to go by
         records[name] = values
     return records
 

@@ -24,6 +24,13 @@ def test_it_agrees_with_every_value_from_an_independent_solver():
         assert solver.move_values(board) == values
 
 
+def test_threads_agree_with_an_independent_solver_and_keep_to_the_budget():
+    solver = Solver(threads=3, table_bits=14)
+    for board, values in read_positions()[:150:5]:
+        assert solver.move_values(board) == values
+    assert Solver(nodes=10_000, threads=3).value(Board()) is None
+
+
 def test_past_its_budget_it_says_unknown_and_never_guesses():
     assert Solver(nodes=1000).value(Board()) is None
     assert Solver(seconds=0.01).value(Board()) is None

@@ -16,7 +16,7 @@ from agents.network.config import NetworkConfig
 from agents.network.evaluators import make_evaluator
 from agents.network.features import encode, input_symmetries
 from agents.network.modules import build, load_weights, weights_of
-from agents.network.portable import LineFeatures
+from agents.network.portable import FEATURES
 from agents.search.evaluator import evaluate_all
 from stackers_env import SYMMETRIES, Board
 from stackers_env.compiled.rules import discs_of
@@ -36,17 +36,18 @@ def turned(symmetry):
     return discs_of([Board.from_moves([SYMMETRIES[symmetry][p] for p in b.moves]) for b in BOARDS])
 
 
-def test_features_in_bits_equal_features_in_matrices():
+@pytest.mark.parametrize("name", ["lines", "patterns"])
+def test_features_in_bits_equal_features_in_matrices(name):
     observations = [truth.observation(board.moves, board.to_move) for board in BOARDS]
     assert encode("discs", discs_of(BOARDS)).tolist() == observations
-    expected = LineFeatures()(torch.tensor(observations).float()).numpy()
-    assert (encode("lines", discs_of(BOARDS)) == expected).all()
+    expected = FEATURES[name]()(torch.tensor(observations).float()).numpy()
+    assert (encode(name, discs_of(BOARDS)) == expected).all()
+    for symmetry, moved in enumerate(input_symmetries(name)):
+        assert (encode(name, turned(symmetry))[:, moved] == expected).all()
 
 
 @pytest.mark.parametrize("symmetry", range(8))
-def test_features_and_shared_weights_commute_with_symmetries(symmetry):
-    moved = input_symmetries("lines")[symmetry]
-    assert (encode("lines", turned(symmetry))[:, moved] == encode("lines", turned(0))).all()
+def test_shared_weights_commute_with_symmetries(symmetry):
     evaluator = make_evaluator(NetworkConfig(), random_weights(NetworkConfig()), "float32")
     (logits, values), (moved_logits, moved_values) = map(evaluator, (turned(0), turned(symmetry)))
     assert moved_logits[:, SYMMETRIES[symmetry]] == pytest.approx(logits, abs=1e-4)
@@ -58,6 +59,7 @@ def test_features_and_shared_weights_commute_with_symmetries(symmetry):
     [
         NetworkConfig(width=128, depth=1),
         NetworkConfig(width=72, depth=2),
+        NetworkConfig(features="patterns", width=448, depth=0),
         NetworkConfig(features="discs", depth=0, share_weights=False),
     ],
 )

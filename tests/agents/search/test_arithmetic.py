@@ -1,24 +1,17 @@
 """The equations of docs/how-it-works.md, worked out apart from the kernels."""
 
 import math
-import zlib
 
 import numpy as np
 import pytest
 import truth
+from truth import arbitrary
 
 from agents.search import MCTS, SearchSettings, discs_of
 from agents.search.compiled.tree import ROOT
 from stackers_env import Board
 
 PLAIN = {"knowledge": False, "chains": False, "proofs": False, "transpositions": False}
-
-
-def arbitrary(discs):
-    """Logits and a value that depend on the position alone."""
-    generators = [np.random.default_rng(zlib.crc32(row.tobytes())) for row in discs]
-    numbers = np.float32([generator.uniform(-0.9, 0.9, 17) for generator in generators])
-    return numbers[:, :16], numbers[:, 16]
 
 
 def root_of(settings, board, noise=None, evaluator=arbitrary):
