@@ -49,8 +49,3 @@ def disc_masks(observations: ArrayLike) -> NDArray[np.uint64]:
 
 def mask_of(present: NDArray[np.bool_]) -> int:
     return int.from_bytes(np.packbits(present, bitorder="little").tobytes(), "little")
-
-
-def bits_of(mask: int, size: int) -> NDArray[np.uint8]:
-    octets = np.frombuffer(mask.to_bytes(size // 8 + 1, "little"), np.uint8)
-    return np.unpackbits(octets, count=size, bitorder="little")

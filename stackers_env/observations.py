@@ -1,5 +1,6 @@
 """The shapes and types that observations come in."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from numpy.typing import DTypeLike, NDArray
 from stackers_env.board import Board
 from stackers_env.errors import InputError
 from stackers_env.geometry import STACKERS, Game, check_game
-from stackers_env.layouts import SHAPES, Array, bits_of, shapes_of
+from stackers_env.layouts import SHAPES, Array, shapes_of
 
 
 def check_choice(name: str, value: object, choices: tuple[object, ...]) -> None:
@@ -24,13 +25,19 @@ def observe(board: Board, layout: str = "flat", dtype: DTypeLike = np.float32) -
     those are `[2 * cells]`, `[2, levels, rows, columns]` and `[rows, columns, 2 * levels]`.
     """
     encoding = Encoding(layout, dtype, False, board.game)
-    return encoding.arrange(view_of(board, board.to_move).astype(encoding.dtype))
+    return encoding.arrange(
+        views_of([board], [board.to_move], board.game)[0].astype(encoding.dtype)
+    )
 
 
-def view_of(board: Board, player: int) -> NDArray[np.uint8]:
-    """The flat observation: that player's discs, and then the other's."""
-    cells = board.game.cells
-    return bits_of(board.discs[player] | board.discs[1 - player] << cells, 2 * cells)
+def views_of(boards: Iterable[Board], players: Iterable[int], game: Game) -> NDArray[np.uint8]:
+    """`[n, 2 * cells]`: a player's discs on each board, and then the other's."""
+    size = game.cells // 4 + 1  # bytes
+    masks = (
+        b.discs[p] | b.discs[1 - p] << game.cells for b, p in zip(boards, players, strict=True)
+    )
+    octets = np.frombuffer(b"".join([mask.to_bytes(size, "little") for mask in masks]), np.uint8)
+    return np.unpackbits(octets.reshape(-1, size), 1, 2 * game.cells, "little")
 
 
 class Encoding:

@@ -10,7 +10,7 @@ from stackers_env.board import Board
 from stackers_env.compiled.batch import BOTH_SEATS, RANDOM_SEAT, Flags, Games, Pegs
 from stackers_env.geometry import Game
 from stackers_env.layouts import Array
-from stackers_env.observations import view_of
+from stackers_env.observations import views_of
 
 _GAME = np.dtype(
     [
@@ -87,9 +87,7 @@ class PlainBatch:
             _drop(games[index], peg)
 
     def observe(self, games: Games, observations: Array, masks: Array) -> None:
+        observations[:] = views_of(games["board"], games["seat"].tolist(), self._start.game)
         masks[:] = 0
-        for row, (board, seat) in enumerate(
-            zip(games["board"], games["seat"].tolist(), strict=True)
-        ):
-            observations[row] = view_of(board, seat)
-            masks[row, list(board.legal_moves)] = not games["is_over"][row]
+        for row in np.flatnonzero(~games["is_over"]):
+            masks[row, list(games["board"][row].legal_moves)] = 1

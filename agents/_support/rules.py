@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from stackers_env.board import Board
 from stackers_env.errors import InputError
 from stackers_env.geometry import Game
-from stackers_env.observations import view_of
+from stackers_env.observations import observe
 
 
 class Rules(Protocol):
@@ -63,7 +63,7 @@ class BoardRules:
         return 0 if state.winner is None else 1 if state.winner == state.to_move else -1
 
     def observe(self, state: Board) -> NDArray[np.uint8]:
-        return view_of(state, state.to_move)
+        return observe(state, dtype=np.uint8)
 
 
 def checked_rules(rules: Any, name: str) -> Rules:

@@ -26,6 +26,7 @@ from stackers_env.compiled.observed import unpack
 from stackers_env.compiled.rules import discs_of
 from stackers_env.errors import InputError
 from stackers_env.geometry import STACKERS, Game, check_game
+from stackers_env.observations import views_of
 
 
 class GameConfig(BaseModel):
@@ -76,8 +77,9 @@ class GameConfig(BaseModel):
         """As they are stored and evaluated: `[n, 2]` bits for Stackers, else observations."""
         if self.is_stackers:
             return discs_of(states)
-        observe = self.make_rules().observe
-        return np.array([observe(s) for s in states], np.uint8 if self.board else np.float32)
+        if self.board:
+            return views_of(states, [board.to_move for board in states], self.board)
+        return np.array([*map(self.make_rules().observe, states)], np.float32)
 
     def observations(self, positions: NDArray[Any], dtype: DTypeLike = np.float32) -> NDArray[Any]:
         return (unpack(positions) if self.is_stackers else positions).astype(dtype)

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from agents._support.imports import import_callable
+from agents._support.machine import collector_paused
 from agents._support.workspaces import Workspaces
 from agents.network.checkpoint import Checkpoint
 from agents.network.config import GameConfig
@@ -123,6 +124,7 @@ class PlainAgent(Agent):
         if isinstance(self.game, Game) or isinstance(board, Board):
             super()._check(board)
 
+    @collector_paused()
     def _search_all(self, states: Sequence[Any], **settings: Any) -> SearchResult:
         starts, size = range(0, len(states) or 1, self.batch_size), self.batch_size
         return np.concatenate([self.search(states[n : n + size], **settings)[0] for n in starts])

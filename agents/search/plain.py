@@ -9,6 +9,7 @@ makes the very same visits.
 import math
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -27,24 +28,52 @@ StateEvaluator = Callable[[Any], tuple[Floats, Floats]]
 
 
 class Node:
-    """A position. Each array has an entry for every action, and all values are the mover's."""
+    """A position in the tree. Its values are for the player to move there.
+
+    The search itself uses plain numbers, which are quicker than arrays this small.
+    """
+
+    __slots__ = (
+        "actions",
+        "children",
+        "evaluation",
+        "odds",
+        "size",
+        "state",
+        "untried",
+        "value",
+        "visits",
+    )
 
     def __init__(self, rules: Rules, state: Any) -> None:
-        self.state, actions = state, list(rules.legal(state))
-        self.legal = np.zeros(rules.actions, bool)
-        self.legal[actions] = True
-        self.prior = np.zeros(rules.actions)  # the network's policy
-        self.visit_count = np.zeros(rules.actions)
-        self.q = np.zeros(rules.actions)  # the value of each move; 0 until it is tried
-        self.children: dict[int, Node] = {}
-        self.is_over = not actions
+        self.state, self.actions, self.size = state, rules.legal(state), rules.actions
+        self.odds: Sequence[float] = ()  # the network's policy, once it has been asked
         self.evaluation = 0.0  # the network's value
-        self.value = float(rules.result(state)) if self.is_over else 0.0
-        self.visits = 0  # one for the evaluation, and those of its moves
+        self.value = 0.0 if len(self.actions) else float(rules.result(state))
+        self.visits = 0  # the one that evaluated it, and those of its children
+        self.untried: list[int] = []  # the likeliest first
+        self.children: dict[int, Node] = {}
 
+    @property
+    def prior(self) -> Array:
+        """`[actions]`, as are the next three."""
+        return self._array(dict(enumerate(self.odds)))
 
-def best(scores: Array, allowed: Array) -> int:
-    return int(np.where(allowed, scores, -np.inf).argmax())
+    @property
+    def legal(self) -> Array:
+        return self._array(dict.fromkeys(self.actions, 1)) > 0
+
+    @property
+    def visit_count(self) -> Array:
+        return self._array({action: child.visits for action, child in self.children.items()})
+
+    @property
+    def q(self) -> Array:
+        """The value of each move, and 0 until it is tried."""
+        return self._array({action: -child.value for action, child in self.children.items()})
+
+    def _array(self, entries: dict[int, float]) -> Array:
+        return np.array([entries.get(action, 0) for action in range(self.size)], float)
 
 
 def softmax(logits: Array, allowed: Array) -> Array:
@@ -53,22 +82,27 @@ def softmax(logits: Array, allowed: Array) -> Array:
     return np.asarray(weights / weights.sum(axis=-1, keepdims=True))
 
 
-def puct(node: Node, settings: SearchSettings) -> int:
+def puct(settings: SearchSettings, node: Node) -> int:
     """The move with the best sum of its value and a bonus for being likely but little tried."""
-    q = np.where(node.visit_count, node.q, node.value - settings.first_play_penalty)
-    c_puct = settings.exploration * math.sqrt(node.visits)
-    return best(
-        q + c_puct * (node.prior + settings.prior_floor) / (1 + node.visit_count), node.legal
-    )
+    c_puct, floor = settings.exploration * math.sqrt(node.visits), settings.prior_floor
+    best, top, odds = -1, -math.inf, node.odds
+    if node.untried:  # these differ only in their priors, so just the likeliest can win
+        best = node.untried[0]
+        top = node.value - settings.first_play_penalty + c_puct * (odds[best] + floor)
+    for action, child in node.children.items():
+        score = c_puct * (odds[action] + floor) / (1 + child.visits) - child.value
+        if score >= top and (score > top or action < best):
+            best, top = action, score
+    return best
 
 
-def average(node: Node, greed: float) -> float:
-    """The mean of all that was found. With `greed`, moves behind the best count for less."""
-    if not greed:
-        return float(node.evaluation + node.visit_count @ node.q) / node.visits
-    behind = node.q[node.visit_count > 0].max() - node.q
-    weights = node.visit_count / (1 + greed * np.maximum(behind, 0)) ** 2
-    return float((node.evaluation + weights @ node.q) / (1 + weights.sum()))
+def greedy_value(node: Node, greed: float) -> float:
+    """A mean in which a move counts for less the further it is behind the best."""
+    children = node.children.values()
+    lowest = min(child.value for child in children)
+    weights = [child.visits / (1 + greed * (child.value - lowest)) ** 2 for child in children]
+    value_sum = node.evaluation - sum(w * c.value for w, c in zip(weights, children, strict=True))
+    return value_sum / (1 + sum(weights))
 
 
 class GumbelRoot:
@@ -79,39 +113,44 @@ class GumbelRoot:
     """
 
     def __init__(self, root: Node, noise: Array, settings: SearchSettings) -> None:
-        self._root, self._noise, self._settings = root, noise, settings
-        self._logits = np.log(root.prior + 1e-12)
-        considered = min(settings.considered, int(root.legal.sum()))
-        self._rounds = max(1, math.ceil(math.log2(considered)))
-        self._contenders, self._quota = np.flatnonzero(root.legal).tolist(), 0
+        self._root, self._settings, self._logits = root, settings, np.log(root.prior + 1e-12)
+        self._drawn = (self._logits + noise).tolist()
+        considered = min(settings.considered, len(root.actions))
+        self._rounds, self._quota = max(1, math.ceil(math.log2(considered))), 0
+        self._contenders = list(root.actions)
         self._start_round(considered)
 
-    def _completed_q(self) -> Array:
-        return np.where(self._root.visit_count, self._root.q, self._root.value)
+    def _visits(self, action: int) -> int:
+        return child.visits if (child := self._root.children.get(action)) else 0
 
-    def _improved_logits(self) -> Array:
-        scale = (C_VISIT + self._root.visit_count.max()) * self._settings.value_scale
-        return np.asarray(self._logits + scale * self._completed_q())
+    def _q(self, action: int) -> float:
+        """The root's own value stands in for that of a move that was never tried."""
+        return -child.value if (child := self._root.children.get(action)) else self._root.value
 
-    def _ranked(self) -> list[int]:
-        scores = (self._improved_logits() + self._noise).tolist()
-        return sorted(self._contenders, key=lambda action: (-scores[action], action))
+    def _scale(self) -> float:
+        """Values count for more as the search goes on."""
+        most = max((child.visits for child in self._root.children.values()), default=0)
+        return (C_VISIT + most) * self._settings.value_scale
+
+    def _ranked(self, actions: list[int]) -> list[int]:
+        scale = self._scale()
+        return sorted(actions, key=lambda a: (-self._drawn[a] - scale * self._q(a), a))
 
     def _start_round(self, keep: int) -> None:
-        self._contenders = self._ranked()[:keep]
-        share = self._settings.simulations // (self._rounds * len(self._contenders))
-        self._quota += max(1, share)
+        self._contenders = self._ranked(self._contenders)[:keep]
+        self._quota += max(1, self._settings.simulations // (self._rounds * len(self._contenders)))
 
     def select(self) -> int:
         """The best of the contenders whose turn it is, since the budget may end in mid-round."""
-        visits = self._root.visit_count.tolist().__getitem__
-        if min(map(visits, self._contenders)) >= self._quota:
+        if min(map(self._visits, self._contenders)) >= self._quota:
             self._start_round(max(2, (len(self._contenders) + 1) // 2))
-        return min(self._ranked(), key=visits)
+        fewest = min(map(self._visits, self._contenders))
+        return self._ranked([a for a in self._contenders if self._visits(a) == fewest])[0]
 
     def result(self) -> tuple[int, Array, float]:
-        policy = softmax(self._improved_logits(), self._root.legal)
-        return self._ranked()[0], policy, float(policy @ self._completed_q())
+        q = np.array([self._q(action) for action in range(len(self._logits))])
+        policy = softmax(self._logits + self._scale() * q, self._root.legal)
+        return self._ranked(self._contenders)[0], policy, float(policy @ q)
 
 
 class Tree:
@@ -119,68 +158,65 @@ class Tree:
 
     def __init__(self, search: "PlainMCTS", state: Any, noise: Array) -> None:
         self._rules, self._settings, self._select = search.rules, search.settings, search.select
-        self._noise, self._path = noise, list[tuple[Node, int]]()
+        self.noise, self.simulations = noise, 0
         self._gumbel: GumbelRoot | None = None
-        self.root = self.leaf = Node(search.rules, state)
-        self.simulations = 0
-        self.is_forced = self._settings.skip_forced and self.root.legal.sum() == 1
-        if self.root.is_over:
+        self.root = Node(search.rules, state)
+        self.path = [self.root]
+        self.is_forced = self._settings.skip_forced and len(self.root.actions) == 1
+        if not len(self.root.actions):
             raise InputError("the game is already over")
 
     def advance(self) -> bool:
-        """Simulate until `leaf` needs the network (True), or all simulations are done (False)."""
+        """Simulate until the path's end needs the network (True), or all are done (False)."""
         while self.simulations < self._settings.simulations:
             self.simulations += 1
-            node, self._path = self.root, []
-            while node.visits:
-                gumbel = self._gumbel if node is self.root else None
-                action = int(gumbel.select() if gumbel else self._select(node))
-                if action not in node.children:
-                    node.children[action] = self._child(node, action)
-                self._path.append((node, action))
-                node = node.children[action]
-            self.leaf = node
-            if not node.is_over:
+            path = self.path = [node := self.root]
+            action = self._gumbel.select() if self._gumbel else self._select(node)
+            while (node := node.children.get(action) or self._add(node, action)).odds:
+                path.append(node)
+                action = self._select(node)
+            path.append(node)
+            if len(node.actions):
                 return True
             self._back_up()
         return False
 
-    def _child(self, node: Node, action: int) -> Node:
-        if action not in range(len(node.legal)) or not node.legal[action]:
+    def _add(self, node: Node, action: int) -> Node:
+        if action not in node.actions:
             raise InputError(f"search.select chose {action}, which is not a legal action")
-        return Node(self._rules, self._rules.play(node.state, action))
+        node.untried.remove(action := int(action))
+        child = node.children[action] = Node(self._rules, self._rules.play(node.state, action))
+        return child
 
-    def expand(self, legal: Array, prior: Array, value: float) -> None:
-        leaf, share = self.leaf, self._settings.noise_share
-        leaf.legal, leaf.prior, leaf.visits = legal, prior, 1
-        leaf.evaluation = leaf.value = value
-        if leaf is self.root and share:  # gamma samples are Dirichlet once they sum to 1
-            noise = self._noise * legal
-            leaf.prior = (1 - share) * prior + share * noise / (noise.sum() + 1e-30)
+    def expand(self, odds: list[float], actions: list[int], value: float) -> None:
+        leaf = self.path[-1]
+        leaf.odds, leaf.actions, leaf.evaluation, leaf.value = odds, actions, value, value
+        leaf.untried = actions.copy()
         if leaf is self.root and self._settings.gumbel:
-            self._gumbel = GumbelRoot(leaf, self._noise, self._settings)
+            self._gumbel = GumbelRoot(leaf, self.noise, self._settings)
         self._back_up()
 
     def _back_up(self) -> None:
-        for node, action in reversed(self._path):
-            node.q[action] = -node.children[action].value  # what is good for you is bad for me
-            node.visit_count[action] += 1
+        """Each node's value is the mean of all that were found below it."""
+        value, greed = self.path[-1].value, self._settings.greed
+        for node in reversed(self.path):
             node.visits += 1
-            node.value = average(node, self._settings.greed)
+            node.value += (value - node.value) / node.visits
+            if greed and node.children:
+                node.value = greedy_value(node, greed)
+            value = -value  # what is good for you is bad for me
 
     def result(self) -> tuple[int, Array, float]:
         """The move to play, and the policy and the value to learn from."""
         root, caution = self.root, self._settings.caution
         if self.is_forced:
-            return int(root.legal.argmax()), root.legal, math.nan
+            return root.actions[0], np.arange(self._rules.actions) == root.actions[0], math.nan
         if self._gumbel:
             return self._gumbel.result()
-        policy = root.visit_count + 0.01 * root.prior  # the prior breaks ties
-        action = best(policy, root.legal)
-        if caution and root.visits > 1:
-            doubt = caution / np.sqrt(np.maximum(root.visit_count, 1))
-            action = best(root.q - doubt, root.visit_count > 0)
-        return action, policy / policy.sum(), root.value
+        scores = policy = (visits := root.visit_count) + 0.01 * root.prior  # the prior breaks ties
+        if caution and root.children:
+            scores = np.where(visits, root.q - caution / np.sqrt(np.maximum(visits, 1)), -np.inf)
+        return int(scores.argmax()), policy / policy.sum(), root.value
 
 
 class PlainMCTS:
@@ -190,7 +226,7 @@ class PlainMCTS:
         self, rules: Rules, settings: SearchSettings, select: Callable[[Node], int] | None = None
     ) -> None:
         self.rules, self.settings = rules, checked(settings)
-        self.select = select or partial(puct, settings=self.settings)
+        self.select = select or partial(puct, self.settings)
         self.roots: list[Node] = []
         """Those of the latest `run`."""
 
@@ -210,13 +246,25 @@ class PlainMCTS:
         self.roots = [tree.root for tree in trees]
         waiting = [tree for tree in trees if not tree.is_forced]
         while waiting:
-            logits, values = evaluate_all(evaluator, [t.leaf.state for t in waiting], actions)
-            legal = np.array([tree.leaf.legal for tree in waiting])
-            wanted = legal & (logits > RULED_OUT)
-            legal = np.where(wanted.any(axis=1, keepdims=True), wanted, legal)
-            priors = softmax(logits.astype(float) / self.settings.prior_temperature, legal)
-            for tree, *answer in zip(waiting, legal, priors, values.tolist(), strict=True):
-                tree.expand(*answer)
+            logits, values = evaluate_all(evaluator, [t.path[-1].state for t in waiting], actions)
+            priors = self._priors(waiting, logits)
+            orders, counts = np.argsort(-priors, kind="stable").tolist(), (priors > 0).sum(axis=1)
+            answers = waiting, priors.tolist(), orders, counts.tolist(), values.tolist()
+            for tree, prior, order, count, value in zip(*answers, strict=True):
+                tree.expand(prior, order[:count], value)
             waiting = [] if should_stop() else [tree for tree in waiting if tree.advance()]
         rows = [(*tree.result(), False, tree.simulations) for tree in trees]
         return np.array(rows, result_dtype(actions))
+
+    def _priors(self, trees: list[Tree], logits: Floats) -> Array:
+        """Above 0 for just the moves that are legal, and that the evaluator has not ruled out."""
+        legal, lists = np.zeros(logits.shape, bool), [tree.path[-1].actions for tree in trees]
+        legal[np.arange(len(lists)).repeat([*map(len, lists)]), [*chain(*lists)]] = True
+        wanted = legal & (logits > RULED_OUT)
+        legal = np.where(wanted.any(axis=1, keepdims=True), wanted, legal)
+        priors = softmax(logits.astype(float) / self.settings.prior_temperature, legal)
+        if not trees[0].simulations:  # the roots. Gamma samples are Dirichlet once they sum to 1
+            noise = np.array([tree.noise for tree in trees]) * legal
+            dirichlet = noise / (np.abs(noise).sum(axis=1, keepdims=True) + 1e-30)
+            priors += self.settings.noise_share * (dirichlet - priors)
+        return np.where(legal, np.maximum(priors, 1e-30), 0)

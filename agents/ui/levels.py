@@ -9,8 +9,8 @@ from stackers_env.board import Board
 
 # Each level's agent, and how often it plays any sensible peg in place of its best.
 LEVELS = {
-    "easy": ("pretrained,sims=0", 0.6),
-    "medium": ("pretrained,sims=0", 0.15),
+    "easy": ("pretrained-v1,sims=0", 0.6),
+    "medium": ("pretrained-v1,sims=0", 0.15),
     "hard": ("pretrained,ms=1000", 0.0),
 }
 

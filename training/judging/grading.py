@@ -24,6 +24,7 @@ from training.judging.statistics import rate_interval
 from training.judging.tables import progress_bar
 
 SHIPPED = Path(__file__).parent / "data" / "solved.jsonl"
+_NAMED = {"middle": SHIPPED.with_name("middle.jsonl")}
 
 _SOLVER_NODES = 20_000_000
 _STAGE_DISCS = 8
@@ -93,12 +94,14 @@ def error_summary(errors: Sequence[bool]) -> dict[str, Any]:
 
 
 def by_stage(positions: Sequence[SolvedPosition], errors: Sequence[bool]) -> list[dict[str, Any]]:
-    stages: dict[int, list[bool]] = {}
+    """In eights or, if that would leave just one stage, for each number of discs."""
+    spans_several = len({len(each.board.moves) // _STAGE_DISCS for each in positions}) > 1
+    size, stages = _STAGE_DISCS if spans_several else 1, dict[int, list[bool]]()
     for position, error in zip(positions, errors, strict=True):
         discs = len(position.board.moves)
-        stages.setdefault(discs - discs % _STAGE_DISCS, []).append(error)
+        stages.setdefault(discs - discs % size, []).append(error)
     return [
-        {"discs": [first, first + _STAGE_DISCS - 1]} | error_summary(stages[first])
+        {"discs": [first, first + size - 1]} | error_summary(stages[first])
         for first in sorted(stages)
     ]
 
@@ -148,9 +151,11 @@ def grade_agent(
 ) -> Grade:
     """Count how often a spec, an `Agent` or a function throws away a position's exact value.
 
-    `positions` is a file in place of the shipped one. `workers=0` uses every core.
+    `positions` is a file, or "middle" for the shipped set of 24 to 31 discs, in place of the
+    endgames. `workers=0` uses every core.
     """
-    solved = read_positions(Path(positions).expanduser() if positions else SHIPPED)
+    path = Path(positions).expanduser() if positions else SHIPPED
+    solved = read_positions(path if path.is_file() else _NAMED.get(str(path).lower(), path))
     seed, threads = check_seed(seed), thread_count(workers)
     errors: list[bool] = []
     forfeits: list[str] = []

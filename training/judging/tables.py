@@ -91,7 +91,8 @@ def print_tournament(ratings: Sequence[Summary], results: Sequence[Summary]) -> 
 
 def print_grade(grade: Summary) -> None:
     print(f"{grade['agent']}  against perfect play")
-    parts = {"all": grade} | {"{} to {}".format(*part["discs"]): part for part in grade["stages"]}
+    stages = {" to ".join(map(str, sorted({*part["discs"]}))): part for part in grade["stages"]}
+    parts = {"all": grade} | stages
     _print_table(
         ["discs", "positions", "errors", "rate", "95% interval"],
         (

@@ -17,7 +17,14 @@ from agents.search.compiled.mcts import run_batched
 from agents.search.compiled.pruning import Indices, keep_counts_exact, prune
 from agents.search.compiled.result import SEARCH_RESULT, SearchResult, write_results
 from agents.search.compiled.selection import puct_peg
-from agents.search.compiled.simulation import advance, back_up, expand, is_decided, reset
+from agents.search.compiled.simulation import (
+    add_virtual_loss,
+    advance,
+    back_up,
+    expand,
+    is_decided,
+    reset,
+)
 from agents.search.compiled.tree import (
     ROOT,
     STATE,
@@ -42,7 +49,7 @@ MOST_NODES = 2_000_000
 _SIMULATIONS_A_CALL = 48  # Python sees the clock and Ctrl-C between calls
 _BURST = 8  # simulations that a thread runs below one node, before it backs up to the root
 _TRUNK_VISITS = 64  # of each move on the way to that node
-_VIRTUAL_LOSS = 4
+_VIRTUAL_LOSS = 4.0
 _PRUNING_SECONDS = 4e-7  # for each node, at worst
 
 
@@ -74,9 +81,7 @@ def _is_decided(forest: Forest) -> bool:
 
 @kernel
 def _choose_top(tree: Tree) -> None:
-    """Walk down the much visited moves, and make each look worse for now, so that other threads
-    go elsewhere. Threads that wrote to these nodes in every simulation would wait for each other.
-    """
+    """Walk down the much visited moves. Threads would queue to write these in every simulation."""
     state = tree.state
     while not state.waiting:
         node = tree.nodes[state.top]
@@ -84,7 +89,7 @@ def _choose_top(tree: Tree) -> None:
         child, visits = node.child[peg], node.visits[peg]
         if visits < _TRUNK_VISITS or child == UNEXPLORED or tree.nodes[child].proved:
             return
-        node.q[peg] = (node.q[peg] * visits - _VIRTUAL_LOSS) / (visits + _VIRTUAL_LOSS)
+        add_virtual_loss(node, peg, _VIRTUAL_LOSS)
         state.path_nodes[state.top_depth], state.path_pegs[state.top_depth] = state.top, peg
         state.top, state.top_depth = child, state.top_depth + 1
 
@@ -95,7 +100,6 @@ def _grow(
     evaluator: CompiledEvaluator,
     logits: Floats,
     target: int,
-    is_shared: bool,
     dismissed: NDArray[np.bool_],
 ) -> bool:
     """Search until this thread has run `target` simulations. False if it stops short of that."""
@@ -103,7 +107,7 @@ def _grow(
     state = tree.state
     while not is_decided(tree):
         before = state.simulations
-        if is_shared:
+        if state.is_shared:
             _choose_top(tree)
         while advance(tree, min(before + _BURST, target)):
             leaf = read_position(tree.nodes[state.leaf])
@@ -142,6 +146,7 @@ class DeepMCTS:
         settings, earlier = checked(settings), self.forest.settings
         self.forest = forest = self.forest._replace(states=states[:1], settings=settings)
         states[:] = 0
+        states["is_shared"] = len(states) > 1
         size = _start(forest, unfinished(discs)[0], reuse and settings == earlier, *self._scratch)
         last_pruning = end - capacity * _PRUNING_SECONDS
         while self._fill(size, _Deadline(end).is_near) and time.perf_counter() < last_pruning:
@@ -175,11 +180,11 @@ class DeepMCTS:
         if callable(evaluator):
             settings = forest.settings._replace(simulations=target)
             return run_batched(forest._replace(settings=settings), 1, evaluator, should_stop)
-        logits, is_shared = np.zeros(PEGS, np.float32), len(targets) > 1
+        logits = np.zeros(PEGS, np.float32)
         reached = int(forest.states[0]["simulations"])
         while True:
             reached = target if thread else min(reached + _SIMULATIONS_A_CALL, target)
-            goes_on = _grow(forest, evaluator, logits, reached, is_shared, self._crew.dismissed)
+            goes_on = _grow(forest, evaluator, logits, reached, self._crew.dismissed)
             if not goes_on or reached == target or should_stop():
                 return None
 

@@ -70,6 +70,12 @@ def _follow(tree: Tree, node: Record, peg: int) -> int:
 
 
 @kernel
+def add_virtual_loss(node: Record, peg: int, losses: float) -> None:
+    """Make a move look worse until its next backup, so that other threads go elsewhere."""
+    node.q[peg] = (node.q[peg] * node.visits[peg] - losses) / (node.visits[peg] + losses)
+
+
+@kernel
 def _descend(tree: Tree) -> None:
     """Walk from the top to a node that is new or proved."""
     state = tree.state
@@ -77,6 +83,8 @@ def _descend(tree: Tree) -> None:
     while tree.nodes[index].visit_count > 0 and not tree.nodes[index].proved:
         node = tree.nodes[index]
         peg = gumbel_peg(tree) if depth == 0 and tree.settings.gumbel else puct_peg(tree, node)
+        if state.is_shared:
+            add_virtual_loss(node, peg, 1.0)
         if node.child[peg] == UNEXPLORED:
             node.child[peg] = _follow(tree, node, peg)
         state.path_nodes[depth], state.path_pegs[depth] = index, peg

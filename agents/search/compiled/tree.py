@@ -58,6 +58,7 @@ STATE = np.dtype(
         ("simulations", "i8"),
         ("leaf", "i8"),  # the node at the end of the current path
         ("waiting", "?"),  # the leaf needs the network
+        ("is_shared", "?"),  # other threads are in this tree too
         ("depth", "i8"),
         ("path_nodes", "i4", CELLS),
         ("path_pegs", "i4", CELLS),
