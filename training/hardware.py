@@ -19,7 +19,7 @@ from training.play.plain_worker import new_worker
 _PROBE_BATCH = 1024
 _THREAD_BYTES = 16 * 2**20  # its stack, and its evaluator's memo
 _PROCESS_BYTES = 200 * 2**20  # with torch loaded
-_PLAIN_NODE_BYTES = 1200  # besides the contents of its arrays
+_PLAIN_NODE_BYTES = 400  # besides its rows of the arrays
 
 
 def find_device(name: str) -> str:
@@ -51,7 +51,7 @@ def check_memory(config: Config, threads: int) -> None:
     samples, cells = sample_format(config), (config.game.board or STACKERS).cells
     worker = games * samples.game_dtype.itemsize + _THREAD_BYTES
     if config.is_plain:
-        node = _PLAIN_NODE_BYTES + 25 * config.game.actions
+        node = _PLAIN_NODE_BYTES + 29 * config.game.actions
         worker += games * config.search.simulations * node + _PROCESS_BYTES
     else:
         worker += forest_bytes(games, config.search.simulations)

@@ -1,9 +1,8 @@
 """The cores and memory that this process may really use."""
 
-import gc
 import math
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -61,15 +60,3 @@ def require_memory(size: float, cause: str) -> None:
             f"{cause} would need about {size / 2**30:,.1f} GB of memory, "
             f"and this process can have {total / 2**30:,.1f} GB"
         )
-
-
-@contextmanager
-def collector_paused() -> Iterator[None]:
-    """The plain search's trees have no cycles, and looking for some takes a fifth of its time."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()

@@ -41,6 +41,9 @@ class Agent:
     batch_size = 1
     """How many games are worth handing to `choose_pegs` together."""
 
+    least_batch = 1
+    """A match plays this many together even if the other side has no use for them."""
+
     name = ""
     """The spec that it was loaded from."""
 

@@ -12,7 +12,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from agents._support.imports import import_callable
-from agents._support.machine import collector_paused
 from agents._support.workspaces import Workspaces
 from agents.network.checkpoint import Checkpoint
 from agents.network.config import GameConfig
@@ -22,7 +21,7 @@ from agents.players.labels import label
 from agents.search.compiled.mcts import MCTS
 from agents.search.compiled.result import sample_pegs
 from agents.search.evaluator import Evaluator, Floats, evaluate_all
-from agents.search.plain import Node, PlainMCTS, StateEvaluator
+from agents.search.plain import Forest, PlainMCTS, StateEvaluator
 from agents.search.result import SearchResult
 from agents.search.settings import SearchSettings, match_settings
 from stackers_env.board import Board
@@ -34,10 +33,10 @@ if TYPE_CHECKING:
     from torch import nn
 
 MOST_SIMULATIONS = 500_000
-"""For one move. Their tree takes about a gigabyte."""
+"""For one move. Their tree takes some hundreds of megabytes."""
 
 _SIMULATIONS_A_BATCH = 50_000
-_TIME_USED = 0.9  # the rest is for freeing the tree
+_TIME_USED = 0.9  # the rest is for the last simulation, and for freeing the tree
 
 
 def state_evaluator(evaluator: Evaluator, game: GameConfig, knowledge: bool) -> StateEvaluator:
@@ -75,8 +74,9 @@ class PlainAgent(Agent):
         self._config = checkpoint.design.game
         self.game = self._config.board or self._config.rules
         self.seconds = milliseconds / 1000 * _TIME_USED or math.inf
-        self.simulations = MOST_SIMULATIONS if milliseconds else simulations
-        self.batch_size = max(1, min(50, _SIMULATIONS_A_BATCH // (self.simulations + 1)))
+        self.simulations = min(milliseconds * 20, MOST_SIMULATIONS) or simulations
+        batch = 1 if milliseconds else min(50, _SIMULATIONS_A_BATCH // (simulations + 1))
+        self.batch_size = self.least_batch = max(1, batch)
         self.settings = match_settings(self.simulations, False, exploration)
         if not self.simulations:
             self.settings = self.settings._replace(prior_temperature=1.0)
@@ -88,14 +88,14 @@ class PlainAgent(Agent):
     def close(self) -> None:
         self._evaluators.clear()
 
-    def search(self, states: Sequence[Any], **settings: Any) -> tuple[SearchResult, list[Node]]:
+    def search(self, states: Sequence[Any], **settings: Any) -> tuple[SearchResult, Forest]:
         """The results of one batch, and its trees. `settings` replace some of its own."""
         end, select = time.perf_counter() + self.seconds, self._select
         rules, changed = self._config.make_rules(), self.settings._replace(**settings)
         mcts = PlainMCTS(rules, changed, import_callable(select) if select else None)
         with self._evaluators.borrow() as evaluator:
             evaluate = state_evaluator(evaluator, self._config, self.checkpoint.knowledge)
-            return mcts.run(evaluate, states, None, lambda: time.perf_counter() > end), mcts.roots
+            return mcts.run(evaluate, states, None, lambda: time.perf_counter() > end), mcts.forest
 
     def act(self, observations: ArrayLike, masks: ArrayLike | None = None) -> Any:
         seen = flattened(observations, self.board_game())
@@ -124,7 +124,6 @@ class PlainAgent(Agent):
         if isinstance(self.game, Game) or isinstance(board, Board):
             super()._check(board)
 
-    @collector_paused()
     def _search_all(self, states: Sequence[Any], **settings: Any) -> SearchResult:
         starts, size = range(0, len(states) or 1, self.batch_size), self.batch_size
         return np.concatenate([self.search(states[n : n + size], **settings)[0] for n in starts])

@@ -1,16 +1,13 @@
-"""AlphaZero's search in ordinary Python, for any game. Read this one first.
+"""AlphaZero's search in ordinary Python and NumPy, for any game. Read this one first.
 
-A simulation walks down the tree to a position that it has not seen (`advance`), asks the network
-about it (`expand`), and carries the answer back up. Many games advance together, so that the
-network gets their leaves as one batch. With its knowledge of Stackers off, the compiled search
-makes the very same visits.
+A simulation walks down the tree to a position that it has not seen (`descend`), asks the network
+about it (`expand`), and carries the answer back up (`back_up`). Many games take each step together,
+so arrays have a row for each, and the network gets their leaves as one batch. With its knowledge of
+Stackers off, the compiled search makes the very same visits.
 """
 
-import math
 from collections.abc import Callable, Sequence
-from functools import partial
-from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,58 +19,30 @@ from agents.search.settings import C_VISIT, SearchSettings, checked
 from stackers_env.errors import InputError
 
 Array = NDArray[Any]
+Path = list[tuple[Array, Array]]  # from the top: the nodes at each depth, and the moves made there
 
 StateEvaluator = Callable[[Any], tuple[Floats, Floats]]
 """From a list of states to logits `[n, actions]` and values `[n]`. `-inf` rules a move out."""
 
+NO_CHILD = 0  # node 0 is a root, and so nobody's child
 
-class Node:
-    """A position in the tree. Its values are for the player to move there.
 
-    The search itself uses plain numbers, which are quicker than arrays this small.
-    """
+class Node(NamedTuple):
+    """A position, or with a leading axis several. All values are for the player to move."""
 
-    __slots__ = (
-        "actions",
-        "children",
-        "evaluation",
-        "odds",
-        "size",
-        "state",
-        "untried",
-        "value",
-        "visits",
-    )
+    prior: Array  # [actions]: the network's policy
+    visit_count: Array  # [actions]
+    q: Array  # [actions]: each move's value, and 0 until it is tried
+    legal: Array  # [actions]
+    value: Array  # the mean of all the values that were found here and below
+    visits: Array  # 1 for the network's look at it, and those of its moves
 
-    def __init__(self, rules: Rules, state: Any) -> None:
-        self.state, self.actions, self.size = state, rules.legal(state), rules.actions
-        self.odds: Sequence[float] = ()  # the network's policy, once it has been asked
-        self.evaluation = 0.0  # the network's value
-        self.value = 0.0 if len(self.actions) else float(rules.result(state))
-        self.visits = 0  # the one that evaluated it, and those of its children
-        self.untried: list[int] = []  # the likeliest first
-        self.children: dict[int, Node] = {}
+    def at(self, index: Any) -> "Node":
+        return Node(*[field.take(index, axis=0) for field in self])
 
-    @property
-    def prior(self) -> Array:
-        """`[actions]`, as are the next three."""
-        return self._array(dict(enumerate(self.odds)))
 
-    @property
-    def legal(self) -> Array:
-        return self._array(dict.fromkeys(self.actions, 1)) > 0
-
-    @property
-    def visit_count(self) -> Array:
-        return self._array({action: child.visits for action, child in self.children.items()})
-
-    @property
-    def q(self) -> Array:
-        """The value of each move, and 0 until it is tried."""
-        return self._array({action: -child.value for action, child in self.children.items()})
-
-    def _array(self, entries: dict[int, float]) -> Array:
-        return np.array([entries.get(action, 0) for action in range(self.size)], float)
+def best(scores: Array, allowed: Array) -> Array:
+    return np.asarray(np.where(allowed, scores, -np.inf).argmax(axis=-1))
 
 
 def softmax(logits: Array, allowed: Array) -> Array:
@@ -82,141 +51,131 @@ def softmax(logits: Array, allowed: Array) -> Array:
     return np.asarray(weights / weights.sum(axis=-1, keepdims=True))
 
 
-def puct(settings: SearchSettings, node: Node) -> int:
-    """The move with the best sum of its value and a bonus for being likely but little tried."""
-    c_puct, floor = settings.exploration * math.sqrt(node.visits), settings.prior_floor
-    best, top, odds = -1, -math.inf, node.odds
-    if node.untried:  # these differ only in their priors, so just the likeliest can win
-        best = node.untried[0]
-        top = node.value - settings.first_play_penalty + c_puct * (odds[best] + floor)
-    for action, child in node.children.items():
-        score = c_puct * (odds[action] + floor) / (1 + child.visits) - child.value
-        if score >= top and (score > top or action < best):
-            best, top = action, score
-    return best
+def puct(nodes: Node, settings: SearchSettings) -> Array:
+    """The moves with the best sum of their value and a bonus for being likely but little tried."""
+    q = np.where(nodes.visit_count, nodes.q, nodes.value[:, None] - settings.first_play_penalty)
+    c_puct = settings.exploration * np.sqrt(nodes.visits[:, None])
+    bonus = c_puct * (nodes.prior + settings.prior_floor) / (1 + nodes.visit_count)
+    return best(q + bonus, nodes.legal)
 
 
-def greedy_value(node: Node, greed: float) -> float:
-    """A mean in which a move counts for less the further it is behind the best."""
-    children = node.children.values()
-    lowest = min(child.value for child in children)
-    weights = [child.visits / (1 + greed * (child.value - lowest)) ** 2 for child in children]
-    value_sum = node.evaluation - sum(w * c.value for w, c in zip(weights, children, strict=True))
-    return value_sum / (1 + sum(weights))
+def most_visited(roots: Node, caution: float) -> tuple[Array, Array, Array]:
+    """What PUCT makes of its roots: the moves to play, and the policies and values to learn."""
+    policy = roots.visit_count + 0.01 * roots.prior  # the prior breaks ties
+    actions = best(policy, roots.legal)
+    if caution and roots.visit_count.any():
+        doubt = caution / np.sqrt(np.maximum(roots.visit_count, 1))
+        actions = best(roots.q - doubt, roots.visit_count > 0)
+    return actions, policy / policy.sum(axis=1, keepdims=True), roots.value
 
 
-class GumbelRoot:
+class Gumbel:
     """Sequential halving, from "Policy improvement by planning with Gumbel" (Danihelka, 2022).
 
-    Noise draws a few moves from the prior. They share a round of simulations, the worse half drops
-    out, and so on. Even a few simulations then give a policy that is better than the prior.
+    Noise draws a few moves from each root's prior. They share a round of simulations, the worse
+    half drops out, and so on. Even a few simulations then give a policy that beats the prior.
     """
 
-    def __init__(self, root: Node, noise: Array, settings: SearchSettings) -> None:
-        self._root, self._settings, self._logits = root, settings, np.log(root.prior + 1e-12)
-        self._drawn = (self._logits + noise).tolist()
-        considered = min(settings.considered, len(root.actions))
-        self._rounds, self._quota = max(1, math.ceil(math.log2(considered))), 0
-        self._contenders = list(root.actions)
-        self._start_round(considered)
+    def __init__(self, roots: Node, noise: Array, settings: SearchSettings) -> None:
+        self._noise, self._settings = noise, settings
+        considered = np.minimum(settings.considered, roots.legal.sum(axis=1))
+        self._rounds = np.maximum(1, np.ceil(np.log2(considered)))
+        self._contenders, self._quota = roots.legal.copy(), np.zeros(len(noise))
+        self._start_round(self._logits(roots) + noise, np.arange(len(noise)), considered)
 
-    def _visits(self, action: int) -> int:
-        return child.visits if (child := self._root.children.get(action)) else 0
+    def _completed_q(self, roots: Node) -> Array:
+        return np.where(roots.visit_count, roots.q, roots.value[:, None])
 
-    def _q(self, action: int) -> float:
-        """The root's own value stands in for that of a move that was never tried."""
-        return -child.value if (child := self._root.children.get(action)) else self._root.value
+    def _logits(self, roots: Node) -> Array:
+        """The prior, shifted towards better moves; the more so, the longer the search has run."""
+        scale = (C_VISIT + roots.visit_count.max(axis=1)) * self._settings.value_scale
+        return np.asarray(np.log(roots.prior + 1e-12) + scale[:, None] * self._completed_q(roots))
 
-    def _scale(self) -> float:
-        """Values count for more as the search goes on."""
-        most = max((child.visits for child in self._root.children.values()), default=0)
-        return (C_VISIT + most) * self._settings.value_scale
+    def _start_round(self, scores: Array, games: Array, keep: Array) -> None:
+        order = np.argsort(np.where(self._contenders, -scores, np.inf)[games], kind="stable")
+        self._contenders[games] &= order.argsort() < keep[games, None]
+        visits_in_all = self._rounds[games] * self._contenders[games].sum(axis=1)
+        self._quota[games] += np.maximum(1, self._settings.simulations // visits_in_all)
 
-    def _ranked(self, actions: list[int]) -> list[int]:
-        scale = self._scale()
-        return sorted(actions, key=lambda a: (-self._drawn[a] - scale * self._q(a), a))
-
-    def _start_round(self, keep: int) -> None:
-        self._contenders = self._ranked(self._contenders)[:keep]
-        self._quota += max(1, self._settings.simulations // (self._rounds * len(self._contenders)))
-
-    def select(self) -> int:
+    def select(self, roots: Node) -> Array:
         """The best of the contenders whose turn it is, since the budget may end in mid-round."""
-        if min(map(self._visits, self._contenders)) >= self._quota:
-            self._start_round(max(2, (len(self._contenders) + 1) // 2))
-        fewest = min(map(self._visits, self._contenders))
-        return self._ranked([a for a in self._contenders if self._visits(a) == fewest])[0]
+        scores = self._logits(roots) + self._noise
+        is_behind = self._contenders & (roots.visit_count < self._quota[:, None])
+        half = np.maximum(2, (self._contenders.sum(axis=1) + 1) // 2)
+        self._start_round(scores, np.flatnonzero(~is_behind.any(axis=1)), half)
+        visits = np.where(self._contenders, roots.visit_count, np.inf)
+        return best(scores, visits == visits.min(axis=1, keepdims=True))
 
-    def result(self) -> tuple[int, Array, float]:
-        q = np.array([self._q(action) for action in range(len(self._logits))])
-        policy = softmax(self._logits + self._scale() * q, self._root.legal)
-        return self._ranked(self._contenders)[0], policy, float(policy @ q)
+    def result(self, roots: Node) -> tuple[Array, Array, Array]:
+        policy = softmax(self._logits(roots), roots.legal)
+        actions = best(self._logits(roots) + self._noise, self._contenders)
+        return actions, policy, (policy * self._completed_q(roots)).sum(axis=1)
 
 
-class Tree:
-    """The search of one position."""
+class Forest:
+    """A tree for each game. Nodes are numbered as they are made, so the roots come first."""
 
-    def __init__(self, search: "PlainMCTS", state: Any, noise: Array) -> None:
-        self._rules, self._settings, self._select = search.rules, search.settings, search.select
-        self.noise, self.simulations = noise, 0
-        self._gumbel: GumbelRoot | None = None
-        self.root = Node(search.rules, state)
-        self.path = [self.root]
-        self.is_forced = self._settings.skip_forced and len(self.root.actions) == 1
-        if not len(self.root.actions):
-            raise InputError("the game is already over")
+    def __init__(self, rules: Rules, settings: SearchSettings, roots: Sequence[Any]) -> None:
+        self._rules, self._settings, self.states = rules, settings, list[Any]()
+        size = len(roots) * (settings.simulations + 1)  # a simulation adds one node at most
+        shape = size, rules.actions
+        self.nodes = Node(*np.zeros((3, *shape)), np.zeros(shape, bool), *np.zeros((2, size)))
+        self.children = np.zeros(shape, np.int32)
+        self.evaluation = np.zeros(size)  # the network's value of each node
+        self.roots = self.add(roots)
 
-    def advance(self) -> bool:
-        """Simulate until the path's end needs the network (True), or all are done (False)."""
-        while self.simulations < self._settings.simulations:
-            self.simulations += 1
-            path = self.path = [node := self.root]
-            action = self._gumbel.select() if self._gumbel else self._select(node)
-            while (node := node.children.get(action) or self._add(node, action)).odds:
-                path.append(node)
-                action = self._select(node)
-            path.append(node)
-            if len(node.actions):
-                return True
-            self._back_up()
-        return False
+    def add(self, states: Sequence[Any]) -> Array:
+        first = len(self.states)
+        self.states += states
+        legal = [self._rules.legal(state) for state in states]
+        rows = [node for node, actions in enumerate(legal, first) for _ in actions]
+        self.nodes.legal[rows, [action for actions in legal for action in actions]] = True
+        for node, actions in enumerate(legal, first):
+            if not len(actions):
+                self.nodes.value[node] = self._rules.result(self.states[node])
+        return np.arange(first, len(self.states))
 
-    def _add(self, node: Node, action: int) -> Node:
-        if action not in node.actions:
-            raise InputError(f"search.select chose {action}, which is not a legal action")
-        node.untried.remove(action := int(action))
-        child = node.children[action] = Node(self._rules, self._rules.play(node.state, action))
-        return child
+    def descend(self, actions: Array, select: Callable[[Node], Array]) -> tuple[Path, Array]:
+        """From the roots by `actions`, and on by `select`. Also returns the nodes that it adds."""
+        path, nodes = [], self.roots
+        while True:
+            path.append((nodes, actions))
+            nodes = self.children[nodes, actions]
+            nodes = nodes[(nodes != NO_CHILD) & (self.nodes.visits[nodes] > 0)]  # 0 if it is over
+            if not len(nodes):
+                break
+            actions = select(self.nodes.at(nodes))
+        nodes, actions = map(np.concatenate, zip(*path, strict=True))
+        is_new = self.children[nodes, actions] == NO_CHILD
+        moves = zip(nodes[is_new].tolist(), actions[is_new].tolist(), strict=True)
+        leaves = self.add([self._rules.play(self.states[node], action) for node, action in moves])
+        self.children[nodes[is_new], actions[is_new]] = leaves
+        return path, leaves
 
-    def expand(self, odds: list[float], actions: list[int], value: float) -> None:
-        leaf = self.path[-1]
-        leaf.odds, leaf.actions, leaf.evaluation, leaf.value = odds, actions, value, value
-        leaf.untried = actions.copy()
-        if leaf is self.root and self._settings.gumbel:
-            self._gumbel = GumbelRoot(leaf, self.noise, self._settings)
-        self._back_up()
+    def expand(self, leaves: Array, evaluator: StateEvaluator) -> None:
+        """Give those where the game goes on the network's prior and value."""
+        leaves = leaves[self.nodes.legal[leaves].any(axis=1)]
+        if len(leaves):
+            states, legal = [self.states[n] for n in leaves.tolist()], self.nodes.legal[leaves]
+            logits, values = evaluate_all(evaluator, states, self._rules.actions)
+            wanted = legal & (logits > RULED_OUT)
+            legal = self.nodes.legal[leaves] = np.where(wanted.any(axis=1)[:, None], wanted, legal)
+            self.nodes.prior[leaves] = softmax(logits / self._settings.prior_temperature, legal)
+            self.nodes.value[leaves] = self.evaluation[leaves] = values
+            self.nodes.visits[leaves] = 1
 
-    def _back_up(self) -> None:
-        """Each node's value is the mean of all that were found below it."""
-        value, greed = self.path[-1].value, self._settings.greed
-        for node in reversed(self.path):
-            node.visits += 1
-            node.value += (value - node.value) / node.visits
-            if greed and node.children:
-                node.value = greedy_value(node, greed)
-            value = -value  # what is good for you is bad for me
-
-    def result(self) -> tuple[int, Array, float]:
-        """The move to play, and the policy and the value to learn from."""
-        root, caution = self.root, self._settings.caution
-        if self.is_forced:
-            return root.actions[0], np.arange(self._rules.actions) == root.actions[0], math.nan
-        if self._gumbel:
-            return self._gumbel.result()
-        scores = policy = (visits := root.visit_count) + 0.01 * root.prior  # the prior breaks ties
-        if caution and root.children:
-            scores = np.where(visits, root.q - caution / np.sqrt(np.maximum(visits, 1)), -np.inf)
-        return int(scores.argmax()), policy / policy.sum(), root.value
+    def back_up(self, path: Path) -> None:
+        _, visit_count, q, _, value, visits = self.nodes
+        for nodes, actions in reversed(path):
+            q[nodes, actions] = -value[self.children[nodes, actions]]  # your gain is my loss
+            visit_count[nodes, actions] += 1
+            visits[nodes] += 1
+            weights, values = visit_count.take(nodes, axis=0), q.take(nodes, axis=0)
+            if self._settings.greed:  # a move counts for less, the further it is behind the best
+                behind = np.where(weights, values, -1).max(axis=1, keepdims=True) - values
+                weights /= (1 + self._settings.greed * np.maximum(behind, 0)) ** 2
+            value_sum = self.evaluation[nodes] + np.einsum("na,na->n", weights, values)
+            value[nodes] = value_sum / (1 + np.einsum("na->n", weights))
 
 
 class PlainMCTS:
@@ -225,10 +184,9 @@ class PlainMCTS:
     def __init__(
         self, rules: Rules, settings: SearchSettings, select: Callable[[Node], int] | None = None
     ) -> None:
-        self.rules, self.settings = rules, checked(settings)
-        self.select = select or partial(puct, self.settings)
-        self.roots: list[Node] = []
-        """Those of the latest `run`."""
+        self.rules, self.settings, self._users_rule = rules, checked(settings), select
+        self.forest = Forest(rules, self.settings, [])
+        """The trees of the latest `run`, which has none for a move that it skips as forced."""
 
     def run(
         self,
@@ -238,33 +196,49 @@ class PlainMCTS:
         should_stop: Callable[[], bool] = lambda: False,
     ) -> SearchResult:
         """As `MCTS.run`, for a list of unfinished states."""
-        actions = self.rules.actions
-        noise = np.zeros((len(states), actions)) if noise is None else np.asarray(noise)
-        if noise.shape != (len(states), actions) or not np.isfinite(noise).all():
-            raise InputError(f"noise should be finite numbers of shape [{len(states)}, {actions}]")
-        trees = [Tree(self, state, row) for state, row in zip(states, noise, strict=True)]
-        self.roots = [tree.root for tree in trees]
-        waiting = [tree for tree in trees if not tree.is_forced]
-        while waiting:
-            logits, values = evaluate_all(evaluator, [t.path[-1].state for t in waiting], actions)
-            priors = self._priors(waiting, logits)
-            orders, counts = np.argsort(-priors, kind="stable").tolist(), (priors > 0).sum(axis=1)
-            answers = waiting, priors.tolist(), orders, counts.tolist(), values.tolist()
-            for tree, prior, order, count, value in zip(*answers, strict=True):
-                tree.expand(prior, order[:count], value)
-            waiting = [] if should_stop() else [tree for tree in waiting if tree.advance()]
-        rows = [(*tree.result(), False, tree.simulations) for tree in trees]
-        return np.array(rows, result_dtype(actions))
+        shape, legal = (len(states), self.rules.actions), [*map(self.rules.legal, states)]
+        noise = np.zeros(shape) if noise is None else np.asarray(noise, float)
+        if noise.shape != shape or not np.isfinite(noise).all():
+            raise InputError(f"noise should be finite numbers of shape {list(shape)}")
+        if not all(map(len, legal)):
+            raise InputError("the game is already over")
+        results, games = np.zeros(len(states), result_dtype(self.rules.actions)), []
+        for game, (first, *others) in enumerate(legal):
+            if others or not self.settings.skip_forced:
+                games.append(game)
+            else:
+                results[game] = first, np.arange(shape[1]) == first, np.nan, False, 0
+        self.forest = Forest(self.rules, self.settings, [states[game] for game in games])
+        found = self._search(evaluator, noise[games], should_stop)
+        for name, values in zip(("peg", "policy", "value", "simulations"), found, strict=True):
+            results[name][games] = values
+        return results
 
-    def _priors(self, trees: list[Tree], logits: Floats) -> Array:
-        """Above 0 for just the moves that are legal, and that the evaluator has not ruled out."""
-        legal, lists = np.zeros(logits.shape, bool), [tree.path[-1].actions for tree in trees]
-        legal[np.arange(len(lists)).repeat([*map(len, lists)]), [*chain(*lists)]] = True
-        wanted = legal & (logits > RULED_OUT)
-        legal = np.where(wanted.any(axis=1, keepdims=True), wanted, legal)
-        priors = softmax(logits.astype(float) / self.settings.prior_temperature, legal)
-        if not trees[0].simulations:  # the roots. Gamma samples are Dirichlet once they sum to 1
-            noise = np.array([tree.noise for tree in trees]) * legal
-            dirichlet = noise / (np.abs(noise).sum(axis=1, keepdims=True) + 1e-30)
-            priors += self.settings.noise_share * (dirichlet - priors)
-        return np.where(legal, np.maximum(priors, 1e-30), 0)
+    def _search(
+        self, evaluator: StateEvaluator, noise: Array, should_stop: Callable[[], bool]
+    ) -> tuple[Array, ...]:
+        forest, settings = self.forest, self.settings
+        forest.expand(forest.roots, evaluator)
+        roots = Node(*[field[: len(noise)] for field in forest.nodes])  # views, so never stale
+        if settings.noise_share:  # gamma samples are Dirichlet once they sum to 1
+            noise = noise * roots.legal / ((noise * roots.legal).sum(axis=1)[:, None] + 1e-30)
+            roots.prior[:] += settings.noise_share * (noise - roots.prior)
+        gumbel = Gumbel(roots, noise, settings) if settings.gumbel else None
+        for _ in range(settings.simulations if len(noise) else 0):
+            if should_stop():
+                break
+            first_moves = gumbel.select(roots) if gumbel else self._select(roots)
+            path, leaves = forest.descend(first_moves, self._select)
+            forest.expand(leaves, evaluator)
+            forest.back_up(path)
+        found = gumbel.result(roots) if gumbel else most_visited(roots, settings.caution)
+        return *found, roots.visits - 1
+
+    def _select(self, nodes: Node) -> Array:
+        if not self._users_rule:
+            return puct(nodes, self.settings)
+        actions = [self._users_rule(nodes.at(row)) for row in range(len(nodes.value))]
+        for action, legal in zip(actions, nodes.legal, strict=True):
+            if action not in np.flatnonzero(legal):
+                raise InputError(f"search.select chose {action!s:.40}, which is not a legal action")
+        return np.array(actions, int)

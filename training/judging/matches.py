@@ -94,8 +94,8 @@ def play_games(
                         on_finish(game)
         return games
 
-    batch_size = min(a.agent.batch_size, b.agent.batch_size)
-    return in_parallel(play, range(2 * len(openings)), batch_size, threads)
+    sizes = min(a.agent.batch_size, b.agent.batch_size), a.agent.least_batch, b.agent.least_batch
+    return in_parallel(play, range(2 * len(openings)), max(sizes), threads)
 
 
 class Match:

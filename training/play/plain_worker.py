@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agents._support.imports import import_callable
-from agents._support.machine import collector_paused
 from agents._support.rules import states_of
 from agents.players.plain import state_evaluator
 from agents.search.evaluator import Evaluator, Floats
@@ -39,7 +38,6 @@ class PlainWorker(BaseWorker):
         rules = self.config.game.make_rules()
         return [states_of(rules, g["moves"][: g["length"]].tolist())[-1] for g in self.games]
 
-    @collector_paused()
     def _search(
         self, evaluator: Evaluator, noise: Floats, should_stop: Callable[[], bool]
     ) -> SearchResult:

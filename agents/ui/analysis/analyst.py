@@ -8,7 +8,7 @@ from agents.players.network import NetworkAgent
 from agents.players.plain import PlainAgent
 from agents.ui.analysis.line import estimated_line, proved_line
 from agents.ui.analysis.opinions import Analysis, Length, PegOpinion, ranked
-from agents.ui.analysis.plain import from_one_search
+from agents.ui.analysis.plain import compare_pegs
 from agents.ui.analysis.searches import LONG, SHORT, Finding, Searches
 from stackers_env.board import Board
 from stackers_env.errors import InputError
@@ -34,7 +34,7 @@ class Analyst:
         if board.is_over:
             return Analysis(float(rules.result(board)), True, [], [])
         if isinstance(self._agent, PlainAgent):
-            return from_one_search(self._agent, board, effort)
+            return compare_pegs(self._agent, board, effort)
         return _Comparison(Searches(self._agent, effort), board, _priors(self._agent, board)).run()
 
 

@@ -36,7 +36,8 @@ def test_both_searches_make_the_same_visits(settings):
     theirs = compiled.run(truth.arbitrary, discs_of(BOARDS), noise)
     ours = plain.run(lambda boards: truth.arbitrary(discs_of(boards)), BOARDS, noise)
     visits = compiled.forest.nodes[:, ROOT]["visits"]
-    assert [root.visit_count.tolist() for root in plain.roots] == visits.tolist()
+    searched = ~np.isnan(theirs["value"])
+    assert plain.forest.nodes.visit_count[plain.forest.roots].tolist() == visits[searched].tolist()
     for exact in ("peg", "simulations"):
         assert ours[exact].tolist() == theirs[exact].tolist()
     for close in ("policy", "value"):
