@@ -30,10 +30,11 @@ class TicTacToe:
 
 
 if __name__ == "__main__":
-    settings = {"game.rules": TicTacToe, "iterations": 12, "network.width": 64, "workers": 1}
+    settings = {"game.rules": TicTacToe, "iterations": 25, "workers": 1}
+    settings |= {"network.width": 64, "network.depth": 1, "search.simulations": 16}
     run = training.train("quick", "runs/examples/tictactoe", overrides=settings)
     agent, rules, results = run.agent("sims=50"), TicTacToe(), []
-    for game in range(100):
+    for game in range(50):
         state, rng, is_agents_turn = rules.start(), random.Random(game), game % 2 == 0
         while legal := rules.legal(state):
             state = rules.play(state, agent(state) if is_agents_turn else rng.choice(legal))

@@ -16,7 +16,6 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import product
 from string import ascii_lowercase
-from typing import Any
 
 from stackers_env.errors import InputError
 
@@ -25,7 +24,6 @@ MOST_CELLS = 512
 
 Table = tuple[tuple[int, ...], ...]
 
-_DERIVED: dict[str, Any] = {"init": False, "repr": False, "compare": False}
 _NAME = re.compile(
     r"(\d{1,6})[x*\u00d7](\d{1,6})[x*\u00d7](\d{1,6})(?:,connect=(\d{1,6}))?(,misere)?"
 )
@@ -45,17 +43,17 @@ class Game:
     connect: int = 4
     misere: bool = False
 
-    pegs: int = field(**_DERIVED)
-    cells: int = field(**_DERIVED)
-    peg_names: tuple[str, ...] = field(**_DERIVED)
-    peg_zero: int = field(**_DERIVED)
+    pegs: int = field(init=False, repr=False, compare=False)
+    cells: int = field(init=False, repr=False, compare=False)
+    peg_names: tuple[str, ...] = field(init=False, repr=False, compare=False)
+    peg_zero: int = field(init=False, repr=False, compare=False)
     """The cells of peg 0. Shift left by a peg to get that peg's cells."""
-    lines: Table = field(**_DERIVED)
+    lines: Table = field(init=False, repr=False, compare=False)
     """`[lines][connect]`: the cells of each line."""
-    line_masks: tuple[int, ...] = field(**_DERIVED)
-    masks_through: Table = field(**_DERIVED)
+    line_masks: tuple[int, ...] = field(init=False, repr=False, compare=False)
+    masks_through: Table = field(init=False, repr=False, compare=False)
     """For each cell, the lines through it."""
-    symmetries: Table = field(**_DERIVED)
+    symmetries: Table = field(init=False, repr=False, compare=False)
     """`symmetries[s][peg]` is where a peg goes. The first changes nothing."""
 
     def __post_init__(self) -> None:
@@ -90,7 +88,9 @@ class Game:
                 f"{text!r:.40} is not a game: write it as 7x1x6, 3x3x3,connect=3 or 4x4x4,misere"
             )
         columns, rows, levels, connect, misere = match.groups()
-        return cls(int(columns), int(rows), int(levels), int(connect or 4), bool(misere))
+        return check_game(
+            cls(int(columns), int(rows), int(levels), int(connect or 4), bool(misere))
+        )
 
     def coordinates(self, cell: int) -> tuple[int, int, int]:
         """The (level, row, column) of a cell."""
@@ -107,7 +107,7 @@ class Game:
         return f"{self.columns}x{self.rows}x{self.levels}{connect}{',misere' * self.misere}"
 
     def __reduce__(self) -> tuple[object, ...]:
-        return Game, (self.columns, self.rows, self.levels, self.connect, self.misere)
+        return Game.parse, (str(self),)
 
 
 def _lines(columns: int, rows: int, levels: int, connect: int) -> Table:

@@ -1,5 +1,6 @@
 """Files saved by a release must open in every later one. Never regenerate these samples."""
 
+import hashlib
 import json
 import shutil
 import warnings
@@ -8,10 +9,10 @@ import pytest
 from commandline import ROOT
 
 import training
-from agents.network.checkpoint import load_checkpoint
+from agents.network.checkpoint import find_checkpoint, load_checkpoint
 from agents.network.evaluators import make_evaluator
 from agents.search.evaluator import evaluate_all
-from stackers_env import Board
+from stackers_env import Board, Game
 from stackers_env.compiled.rules import discs_of
 from stackers_env.records import read_records
 
@@ -42,6 +43,20 @@ def test_a_run_resumes_with_its_config_and_history(sample, tmp_path):
     assert newest["steps"] > history[-1]["steps"]
 
 
-def test_game_records_open_whole():
-    saved = [json.loads(line) for line in (V1 / "games.jsonl").read_text().splitlines()]
-    assert [record.to_json() for record in read_records(V1 / "games.jsonl")] == saved
+@pytest.mark.parametrize(
+    "sample", sorted(V1.parent.glob("*/games.jsonl")), ids=lambda f: f.parent.name
+)
+def test_game_records_open_whole(sample):
+    saved = [json.loads(line) for line in sample.read_text().splitlines()]
+    assert [record.to_json() for record in read_records(sample)] == saved
+
+
+def test_a_checkpoint_of_another_game_names_it():
+    assert training.Run(V1.with_name("v2-other-game") / "run").agent().game == Game(
+        3, 1, 3, 3, True
+    )
+
+
+def test_the_first_pretrained_network_never_changes():
+    digest = hashlib.sha256(find_checkpoint("pretrained-v1").read_bytes()).hexdigest()
+    assert digest.startswith("d72ba0dba0938f7c50f05d4b")

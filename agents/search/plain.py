@@ -119,7 +119,8 @@ class Forest:
         self._rules, self._settings, self.states = rules, settings, list[Any]()
         size = len(roots) * (settings.simulations + 1)  # a simulation adds one node at most
         shape = size, rules.actions
-        self.nodes = Node(*np.zeros((3, *shape)), np.zeros(shape, bool), *np.zeros((2, size)))
+        (prior, visit_count, q), (value, visits) = np.zeros((3, *shape)), np.zeros((2, size))
+        self.nodes = Node(prior, visit_count, q, np.zeros(shape, bool), value, visits)
         self.children = np.zeros(shape, np.int32)
         self.evaluation = np.zeros(size)  # the network's value of each node
         self.roots = self.add(roots)
@@ -159,7 +160,7 @@ class Forest:
             states, legal = [self.states[n] for n in leaves.tolist()], self.nodes.legal[leaves]
             logits, values = evaluate_all(evaluator, states, self._rules.actions)
             wanted = legal & (logits > RULED_OUT)
-            legal = self.nodes.legal[leaves] = np.where(wanted.any(axis=1)[:, None], wanted, legal)
+            legal = self.nodes.legal[leaves] = np.where(wanted.any(1, keepdims=True), wanted, legal)
             self.nodes.prior[leaves] = softmax(logits / self._settings.prior_temperature, legal)
             self.nodes.value[leaves] = self.evaluation[leaves] = values
             self.nodes.visits[leaves] = 1

@@ -87,7 +87,7 @@ def make_app(
     agents: dict[str, Agent], analyst: Analyst, choices: Choices, seconds: float = THINKING_SECONDS
 ) -> FastAPI:
     for agent in agents.values():
-        require_stackers(agent.game or STACKERS, "the page")
+        require_stackers(getattr(agent, "game", None) or STACKERS, "the page")
     records = _for_the_page(choices.records)
     # The generated docs would load scripts from a CDN.
     app = FastAPI(openapi_url=None, default_response_class=_AsciiResponse)

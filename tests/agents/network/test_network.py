@@ -104,7 +104,7 @@ def test_foreign_damaged_and_newer_checkpoints_say_which(saved):
         "but not a Stackers": lambda: safetensors.numpy.save_file(weights, saved),
         "cut short": lambda: saved.write_bytes(whole[:-100]),
         "checksum": lambda: saved.write_bytes(whole[:-1] + bytes([whole[-1] ^ 1])),
-        "newer": lambda: Format("checkpoint", 2).write(saved, weights, header),
+        "newer": lambda: Format("checkpoint", 3).write(saved, weights, header),
         "memory": lambda: FORMAT.write(saved, weights, huge),
     }.items():
         write()
