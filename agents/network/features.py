@@ -121,8 +121,10 @@ def _add_side(
             size = patterns.add_lines(active, size, start, view, 64 * word, single | paired)
         else:
             start = _OPEN_LINES + 2 * side * len(LINES) + 64 * word
-            size = _add(active, _add(active, size, start, single), start + len(LINES), paired)
+            size = _add(active, size, start, single)
         while paired:
+            active[np.uintp(size)] = start + len(LINES) + lowest(paired)
+            size += not as_patterns
             gap = LINES[np.uintp(64 * word + lowest(paired))] & ~view.me
             crossings |= pairs & gap
             pairs |= gap

@@ -53,7 +53,7 @@ def _at(builder: Any, data: Any, index: Any, vector: Any) -> Any:
 
 def _row(builder: Any, rows: Any, places: Any, tile: Any, vector: Any) -> Any:
     place = builder.load(builder.gep(places, [tile]))
-    return builder.load(_at(builder, rows, place, vector), align=1)
+    return builder.load(builder.bitcast(builder.gep(rows, [place]), vector.as_pointer()), align=1)
 
 
 @intrinsic
@@ -67,8 +67,9 @@ def weigh_rows(
     size: Any,
     step: Any,
 ) -> Any:
-    """`total += step * sum(factors[i] * rows[places[i]].ravel() // 256 for i in active[:size])`.
+    """`total += step * sum(factors[i] * weights[i] // 256 for i in active[:size])`.
 
+    `weights[i]` are the rows that start at the bytes `places[i]`, end to end.
     `total` is float32, `rows` is int8 `[rows, TILE]`, `places` is int32 `[inputs, tiles]`, `active`
     is int32 and `factors` is int16, all contiguous. The sum is in 16 bits and stays in registers;
     LLVM splits it to fit whatever the processor has.
@@ -106,7 +107,7 @@ def _add_high_half(builder: Any, running: Any, weights: Any, factor: Any) -> Non
 
 @intrinsic
 def sum_rows(_context: Any, total: Any, rows: Any, places: Any, active: Any, size: Any) -> Any:
-    """`total[:] = sum(rows[places[i]].ravel() for i in active[:size])`, in 16 bits for speed."""
+    """`total[:] = sum(weights[i] for i in active[:size])`, in 16 bits for speed."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
         total, rows, places, active = _pointers(context, builder, signature, args)

@@ -38,7 +38,7 @@ class Layers(NamedTuple):
     """
 
     rows: NDArray[np.int8]  # [rows, TILE]
-    places: NDArray[np.int32]  # [layers, inputs, tiles]: the row that holds each input's weights
+    places: NDArray[np.int32]  # [layers, inputs, tiles]: where in `rows` each input's weights start
     scales: Floats  # what a step of 1 is worth: by input, but in the first layer by output
     biases: Floats  # [layers, tiles * TILE]
 
@@ -104,10 +104,12 @@ def _quantise(
     scales = np.maximum(np.abs(weights).max(axis=over), np.float32(1e-12)) / np.float32(127)
     steps = np.rint(weights / np.expand_dims(scales, over))
     steps = steps.swapaxes(1, 2)
-    rows, places = np.unique(aligned(steps, np.int8).view(f"V{TILE}"), return_inverse=True)
-    rows = aligned(rows.view(np.int8).reshape(-1, TILE), np.int8)
+    rows = aligned(steps, np.int8).reshape(-1, TILE)
+    _, firsts, kinds = np.unique(rows.view(f"V{TILE}"), return_index=True, return_inverse=True)
+    kept = np.sort(firsts)  # so that an input's rows stay side by side
+    places = TILE * np.searchsorted(kept, firsts[kinds]).reshape(-1, inputs, tiles)
     return Layers(
-        rows, aligned(places.reshape(-1, inputs, tiles), np.int32), aligned(scales), aligned(biases)
+        aligned(rows[kept], np.int8), aligned(places, np.int32), aligned(scales), aligned(biases)
     )
 
 

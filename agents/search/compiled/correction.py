@@ -26,8 +26,8 @@ def _slots(tree: Tree, node: Record, depth: int) -> tuple[int, int]:
 
 @kernel
 def forget_errors(tree: Tree) -> None:
-    for slot in range(2 * ERROR_SLOTS):
-        tree.state.error_sums[slot] = tree.state.error_counts[slot] = 0
+    for error in tree.errors:
+        error.sum = error.count = 0
 
 
 @kernel
@@ -36,15 +36,14 @@ def note_error(tree: Tree, node: Record, depth: int) -> None:
     visits = int(node.visit_count)
     if visits > 1 and visits & (visits - 1) == 0 and not node.proved:
         for slot in _slots(tree, node, depth):
-            tree.state.error_sums[slot] += value_of(node) - node.evaluation
-            tree.state.error_counts[slot] += 1
+            tree.errors[slot].sum += value_of(node) - node.evaluation
+            tree.errors[slot].count += 1
 
 
 @kernel
 def corrected(tree: Tree, leaf: Record, value: float) -> float:
     """The surer the network is, the less its value moves."""
-    sums, counts = tree.state.error_sums, tree.state.error_counts
     threats, move = _slots(tree, leaf, tree.state.depth)
-    error = _BY_THREATS * sums[threats] / (counts[threats] + _DOUBT)
-    error += _BY_MOVE * sums[move] / (counts[move] + _DOUBT)
+    error = _BY_THREATS * tree.errors[threats].sum / (tree.errors[threats].count + _DOUBT)
+    error += _BY_MOVE * tree.errors[move].sum / (tree.errors[move].count + _DOUBT)
     return float(min(max(value + error * (1 - value * value), -1.0), 1.0))

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from agents._support.crew import Crew
 from agents._support.machine import require_memory
+from agents.search.compiled.correction import forget_errors
 from agents.search.compiled.mcts import run_batched
 from agents.search.compiled.pruning import Indices, keep_counts_exact, prune
 from agents.search.compiled.result import SEARCH_RESULT, SearchResult, write_results
@@ -61,6 +62,7 @@ def _start(forest: Forest, discs: Discs, reuse: bool, places: Indices, queue: In
     index = find_node(tree, discs[0], discs[1])[0]
     is_root = root.me == discs[0] and root.you == discs[1]
     if reuse and (index != UNEXPLORED or is_root) and tree.nodes[index].visit_count > 0:
+        forget_errors(tree)
         return prune(tree, index, len(places) // 2, places, queue)
     reset(tree, position_of(discs[0], discs[1]), tree.state.noise)
     return 1
@@ -130,7 +132,7 @@ class DeepMCTS:
         nodes = min(max(nodes, 64 * len(evaluators)), MOST_NODES)
         require_memory(forest_bytes(1, nodes), "this search")
         self._evaluators, self._crew = evaluators, Crew(len(evaluators))
-        self.forest = new_forest(1, SearchSettings(nodes - 1))
+        self.forest = new_forest(1, SearchSettings(nodes - 1, corrections=True))
         """Its one tree is that of the latest `run`."""
         self._states = np.zeros(len(evaluators), STATE)
         self._scratch = np.zeros(nodes, np.int32), np.zeros(nodes, np.int32)

@@ -43,8 +43,7 @@ def reset(tree: Tree, position: Position, noise: Floats) -> None:
     store(state.noise, load(noise))
     for slot in range(len(tree.table)):
         tree.table[slot] = UNEXPLORED
-    if tree.settings.corrections:
-        forget_errors(tree)
+    forget_errors(tree)
     state.leaf = add_node(tree, position, as_bool(False))
     state.waiting = not is_decided(tree)
 

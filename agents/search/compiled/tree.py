@@ -32,6 +32,8 @@ NO_PEG = -1
 UNEXPLORED = 0  # as a child or in the table; the root is nobody's child
 ERROR_SLOTS = 512
 
+ERROR = np.dtype([("sum", "f4"), ("count", "f4")])
+
 NODE = np.dtype(
     [
         ("prior", "f4", PEGS),
@@ -67,8 +69,6 @@ STATE = np.dtype(
         ("contenders", "u8"),  # Gumbel: the root moves still in the running
         ("quota", "f4"),  # Gumbel: the visits that each gets before the next cut
         ("scores", "f4", PEGS),  # scratch
-        ("error_sums", "f4", 2 * ERROR_SLOTS),  # see correction.py
-        ("error_counts", "f4", 2 * ERROR_SLOTS),
     ],
     align=True,
 )
@@ -78,16 +78,18 @@ class Tree(NamedTuple):
     state: Record
     nodes: NDArray[np.void]
     table: NDArray[np.int32]  # open addressing, from a position to its node
+    errors: NDArray[np.void]  # see correction.py
     chain_stack: ChainStack
     settings: SearchSettings
 
 
 class Forest(NamedTuple):
-    """`Tree`, with a leading axis for the game on its first three fields."""
+    """`Tree`, with a leading axis for the game on its first four fields."""
 
     states: NDArray[np.void]
     nodes: NDArray[np.void]
     tables: NDArray[np.int32]
+    errors: NDArray[np.void]
     chain_stack: ChainStack
     settings: SearchSettings
 
@@ -98,6 +100,7 @@ def new_forest(games: int, settings: SearchSettings) -> Forest:
         np.zeros(games, STATE),
         aligned_zeros((games, capacity), NODE),
         np.zeros((games, 1 << (2 * capacity).bit_length()), np.int32),
+        np.zeros((games, 2 * ERROR_SLOTS * settings.corrections), ERROR),
         new_chain_stack(),
         settings,
     )
@@ -113,6 +116,7 @@ def tree_of(forest: Forest, game: int) -> Tree:
         forest.states[game],
         forest.nodes[game],
         forest.tables[game],
+        forest.errors[game],
         forest.chain_stack,
         forest.settings,
     )
