@@ -1,4 +1,4 @@
-"""Makes the `middle` set of graded positions, and has the yardstick check a sample of it."""
+"""Makes positions of 24 to 31 discs to grade with, and has the yardstick check a sample of it."""
 
 import json
 import random

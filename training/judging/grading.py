@@ -24,7 +24,6 @@ from training.judging.statistics import rate_interval
 from training.judging.tables import progress_bar
 
 SHIPPED = Path(__file__).parent / "data" / "solved.jsonl"
-_NAMED = {"middle": SHIPPED.with_name("middle.jsonl")}
 
 _SOLVER_NODES = 20_000_000
 _STAGE_DISCS = 8
@@ -151,11 +150,9 @@ def grade_agent(
 ) -> Grade:
     """Count how often a spec, an `Agent` or a function throws away a position's exact value.
 
-    `positions` is a file, or "middle" for the shipped set of 24 to 31 discs, in place of the
-    endgames. `workers=0` uses every core.
+    `positions` is a file in place of the shipped one. `workers=0` uses every core.
     """
-    path = Path(positions).expanduser() if positions else SHIPPED
-    solved = read_positions(path if path.is_file() else _NAMED.get(str(path).lower(), path))
+    solved = read_positions(Path(positions).expanduser() if positions else SHIPPED)
     seed, threads = check_seed(seed), thread_count(workers)
     errors: list[bool] = []
     forfeits: list[str] = []
