@@ -4,8 +4,6 @@
 chooses whether to evaluate leaves one by one or to gather a batch across games.
 """
 
-from typing import Any
-
 import numpy as np
 
 from agents._support.lanes import largest, load, store, sum_of, where
@@ -106,16 +104,12 @@ def _learn_from_proof(node: Record, peg: int, value: np.float32) -> None:
 
 
 @kernel
-def _average(node: Record, visits: Any, q: Any, greed: float) -> None:
+def _work_out_value(node: Record, greed: float) -> None:
     """With `greed`, a move counts for less the further it is behind the best."""
-    total = np.float32(1) + sum_of(visits)
-    if greed:
-        behind = 1 + np.float32(greed) * (largest(where(visits > 0, q, -1)) - q)
-        weights = where(visits > 0, visits / (behind * behind), 0)
-        share = total / (np.float32(1) + sum_of(weights))
-        node.value_sum = share * (node.evaluation + sum_of(weights * q))
-    else:
-        node.value_sum = node.evaluation + sum_of(visits * q)
+    visits, q = where(node.candidates, load(node.visits), 0), load(node.q)
+    behind = 1 + np.float32(greed) * (largest(where(visits > 0, q, -1)) - q)
+    weights, total = where(visits > 0, visits / (behind * behind), 0), 1 + sum_of(visits)
+    node.value_sum = total * (node.evaluation + sum_of(weights * q)) / (1 + sum_of(weights))
     node.visit_count = total
 
 
@@ -127,14 +121,20 @@ def back_up(tree: Tree, leaf: int, depth: int, top_depth: int, simulations: int)
         node, peg = tree.nodes[state.path_nodes[step]], as_int(state.path_pegs[step])
         # Forced blocks are skipped, so the same player may be to move at both nodes.
         turn_passed = (count(child.me | child.you) - count(node.me | node.you)) & 1
-        if child.proved and tree.settings.proofs:
-            _learn_from_proof(node, peg, -value_of(child) if turn_passed else value_of(child))
+        is_exact = child.proved and tree.settings.proofs
+        q = -value_of(child) if turn_passed else value_of(child)
         # All the move's visits take the new value: other paths may have improved the child too.
-        q = where(bit(peg), -value_of(child) if turn_passed else value_of(child), load(node.q))
-        visits = load(node.visits) + where(bit(peg), simulations, 0)
-        store(node.q, q)
-        store(node.visits, visits)
-        _average(node, where(node.candidates, visits, 0), q, tree.settings.greed)
+        visits = node.visits[peg] + np.float32(simulations)
+        gain = visits * q - node.visits[peg] * node.q[peg]
+        store(node.q, where(bit(peg), q, load(node.q)))
+        store(node.visits, where(bit(peg), visits, load(node.visits)))
+        if is_exact:
+            _learn_from_proof(node, peg, q)
+        if is_exact or tree.settings.greed or state.is_shared:
+            _work_out_value(node, tree.settings.greed)
+        else:  # which comes to the same, and is quicker
+            node.value_sum += gain
+            node.visit_count += simulations
         if tree.settings.corrections:
             note_error(tree, node, step)
         child = node

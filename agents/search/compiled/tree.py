@@ -44,7 +44,7 @@ NODE = np.dtype(
         ("candidates", "u8"),  # pegs worth trying: not full, and not known to lose
         ("tied", "u8"),  # pegs proved to tie
         ("evaluation", "f4"),  # the network's value
-        ("value_sum", "f4"),  # that, plus visits * q over the candidates
+        ("value_sum", "f4"),  # that, plus visits * q over the candidates; but see `greed`
         ("visit_count", "f4"),  # 1, plus the candidates' visits
         ("proved", "i1"),  # 0, or the exact value plus 2: other threads see all of it or none
         ("winning_peg", "i1"),
