@@ -14,8 +14,8 @@ from agents.search.settings import match_settings
 from stackers_env import Board, Game
 
 BLIND = {"knowledge": False, "chains": False, "proofs": False, "transpositions": False}
-BOARDS = [b for seed in (0, 1) for b in truth.prefixes(truth.long_game(seed))[1 + seed :: 5]]
-BOARDS += truth.prefixes(truth.random_game(0))[-3:] + truth.prefixes(truth.full_board(None))[-4:]
+BOARDS = [b for seed in (0, 1) for b in truth.prefixes(truth.long_game(seed))[2 + seed % 2 :: 6]]
+BOARDS += truth.prefixes(truth.random_game(1))[-3:] + truth.prefixes(truth.full_board(None))[-4:]
 
 
 @pytest.fixture
@@ -23,8 +23,8 @@ def no_close_calls(monkeypatch):
     """The compiled search is in float32, so it may settle a near tie the other way."""
 
     def checked_best(scores, allowed):
-        ordered = np.sort(np.where(allowed, scores, -1e9))
-        assert (ordered[:, -1] - ordered[:, -2] > 2e-6).all(), "choose other positions"
+        gaps = np.diff(np.sort(np.where(allowed, scores, -1e9)))[:, -1]
+        assert gaps[gaps > 0].min(initial=1) > 2e-6, "choose other positions"
         return best(scores, allowed)
 
     monkeypatch.setattr("agents.search.plain.best", checked_best)

@@ -1,5 +1,6 @@
 """Trains on a real Ray cluster while nodes come and go. `test_cluster.py` runs it, offline."""
 
+import math
 import signal
 import socket
 import sys
@@ -13,9 +14,11 @@ from ray.autoscaler.v2.sdk import get_cluster_status
 from ray.cluster_utils import Cluster
 
 from agents.network.modules import build, weights_of
+from stackers_env import Board, Game
 from stackers_env.errors import InputError
 from training import Run, load_config
 from training.play import cluster as cluster_module
+from training.play.pool import Budget
 from training.runs.folder import RunFolder
 
 
@@ -31,6 +34,19 @@ def check_demand_and_versions(address):
         pytest.raises(InputError, match=r"has another version \(\w+, not older\)"),
     ):
         pool.start(weights)
+
+
+def check_another_game(address):
+    keys = {"workers": 1, "search.simulations": 2, "selfplay.precision": "float32"}
+    config = load_config("connect4", keys)
+    with closing(cluster_module.RayPool(config, address)) as pool:
+        pool.start(weights_of(build(config.network)))
+        games = pool.play(Budget(3000, math.inf, lambda: False), lambda: None).games
+    assert len(games) > 20
+    for game in games:
+        board = Board.from_moves(game["moves"][: game["length"]], Game(7, 1, 6))
+        assert board.is_over
+        assert game["result"] == {0: 1, None: 0, 1: -1}[board.winner]
 
 
 def waiting_for_cores(address):
@@ -70,6 +86,7 @@ def main(run):
                 trainer.kill()
         with cluster_module.connected(cluster.address):
             check_demand_and_versions(cluster.address)
+        check_another_game(cluster.address)
     finally:
         cluster.shutdown()
 
