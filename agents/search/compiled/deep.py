@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from agents._support.crew import Crew
 from agents._support.machine import require_memory
+from agents.classic.threats import new_chain_stack
 from agents.search.compiled.correction import forget_errors
 from agents.search.compiled.mcts import run_batched
 from agents.search.compiled.pruning import Indices, keep_counts_exact, prune
@@ -89,7 +90,8 @@ def _choose_top(tree: Tree) -> None:
         node = tree.nodes[state.top]
         peg = puct_peg(tree, node)
         child, visits = node.child[peg], node.visits[peg]
-        if visits < _TRUNK_VISITS or child == UNEXPLORED or tree.nodes[child].proved:
+        has_value = child != UNEXPLORED and tree.nodes[child].visit_count > 0
+        if visits < _TRUNK_VISITS or not has_value or tree.nodes[child].proved:
             return
         add_virtual_loss(node, peg, _VIRTUAL_LOSS)
         state.path_nodes[state.top_depth], state.path_pegs[state.top_depth] = state.top, peg
@@ -135,6 +137,7 @@ class DeepMCTS:
         self.forest = new_forest(1, SearchSettings(nodes - 1, corrections=True))
         """Its one tree is that of the latest `run`."""
         self._states = np.zeros(len(evaluators), STATE)
+        self._chain_stacks = [new_chain_stack() for _ in evaluators]
         self._scratch = np.zeros(nodes, np.int32), np.zeros(nodes, np.int32)
 
     def run(
@@ -177,7 +180,8 @@ class DeepMCTS:
 
     def _work(self, targets: list[int], should_stop: Callable[[], bool], thread: int) -> None:
         """Only the caller's thread looks up at the clock."""
-        forest = self.forest._replace(states=self._states[thread : thread + 1])
+        states, stack = self._states[thread : thread + 1], self._chain_stacks[thread]
+        forest = self.forest._replace(states=states, chain_stack=stack)
         evaluator, target = self._evaluators[thread], targets[thread]
         if callable(evaluator):
             settings = forest.settings._replace(simulations=target)
