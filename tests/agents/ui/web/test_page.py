@@ -276,3 +276,14 @@ def test_a_phone_can_tap_and_drag_and_sees_errors_and_steady_buttons(page, tmp_p
     shows(page, error="move 2")
     expect(page.locator("#error")).to_be_in_viewport(ratio=0.9)
     has_moves(page, "a1 d4")
+
+
+def test_an_answer_that_is_cut_short_is_a_failure(page):
+    outcome = page.evaluate(
+        """async () => {
+            const { ask } = await import(new URL("api.js", document.querySelector("script[src]").src));
+            window.fetch = async () => new Response('{"pegs": [');
+            return ask("setup").catch((error) => error.message);
+        }"""
+    )
+    assert "does not answer" in outcome
