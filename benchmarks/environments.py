@@ -78,12 +78,10 @@ def vector_job(**options: Any) -> Job:
     return job
 
 
-def pgx_job() -> Job:
+def pgx_job(env: Any) -> Job:
     import jax
-    import pgx
     from pgx.experimental import auto_reset
 
-    env = pgx.make("connect_four")
     keys = jax.random.split(jax.random.PRNGKey(0), GAMES)
     step = jax.jit(jax.vmap(auto_reset(env.step, env.init)))
     start = state = jax.jit(jax.vmap(env.init))(keys)
@@ -104,7 +102,10 @@ def pgx_job() -> Job:
 
 def main() -> None:
     use_one_core()
+    import pgx
     from pettingzoo.classic.connect_four import connect_four
+
+    from stackers_env.pgx import Stackers
 
     single = {
         "Stackers env()": aec_job(stackers_v0.env()),
@@ -115,7 +116,8 @@ def main() -> None:
     vector = {
         "Stackers make_vec": vector_job(),
         "Stackers make_vec, SAME_STEP": vector_job(autoreset_mode=AutoresetMode.SAME_STEP),
-        "Pgx connect_four": pgx_job(),
+        "Stackers in Pgx": pgx_job(Stackers()),
+        "Pgx connect_four": pgx_job(pgx.make("connect_four")),
     }
     compare(f"{GAMES:,} games", vector)
 

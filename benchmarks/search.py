@@ -1,7 +1,7 @@
-"""Self-play simulations a second on one core, beside mctx on Pgx's Connect Four.
+"""Self-play simulations a second on one core, beside mctx on this game's Pgx environment.
 
 Both sides use a Gumbel root and play whole games. The peer's network has the
-same width and depth, on Pgx's 84 inputs. Needs the `bench` extra.
+same width and depth, on the 128 inputs of an observation. Needs the `bench` extra.
 """
 
 from typing import Any
@@ -40,21 +40,22 @@ def peers_job(simulations: int, design: NetworkConfig | None) -> Job:
     import jax
     import jax.numpy as jnp
     import mctx
-    import pgx
     from pgx.experimental import auto_reset
 
-    env, rng = pgx.make("connect_four"), np.random.default_rng(0)
-    sizes = [84, *[design.width] * (2 * design.depth + 1), 8] if design else []
+    from stackers_env.pgx import Stackers
+
+    env, rng = Stackers(layout="flat"), np.random.default_rng(0)
+    sizes = [128, *[design.width] * (2 * design.depth + 1), 17] if design else []
     layers = [jnp.asarray(rng.normal(0, 0.1, sizes[i : i + 2])) for i in range(len(sizes) - 1)]
 
     def network(state: Any) -> tuple[Any, Any]:
-        outputs = jnp.zeros((GAMES, 8))
+        outputs = jnp.zeros((GAMES, 17))
         if layers:
-            stream = state.observation.reshape(GAMES, -1).astype(jnp.float32) @ layers[0]
+            stream = state.observation.astype(jnp.float32) @ layers[0]
             for inner, outer in zip(layers[1:-1:2], layers[2:-1:2], strict=True):
                 stream += jax.nn.relu(jax.nn.relu(stream) @ inner) @ outer
             outputs = jax.nn.relu(stream) @ layers[-1]
-        return jnp.where(state.legal_action_mask, outputs[:, :7], -1e9), jnp.tanh(outputs[:, 7])
+        return jnp.where(state.legal_action_mask, outputs[:, :16], -1e9), jnp.tanh(outputs[:, 16])
 
     def expand(_: Any, __: Any, actions: Any, state: Any) -> Any:
         after = jax.vmap(env.step)(state, actions)

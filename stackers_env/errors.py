@@ -11,3 +11,11 @@ class InputError(ValueError):
 def printable(text: str) -> str:
     """With control characters spelt out, so that others' text cannot steer a terminal."""
     return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+
+
+def missing_extra(purpose: str, extra: str) -> InputError:
+    # PyPI's `stackers` is another project, so the advice must not name it.
+    return InputError(
+        f"{purpose} needs the {extra} extra. In your clone of Stackers, run: "
+        f'pip install -e ".[{extra}]"'
+    )

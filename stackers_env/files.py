@@ -4,10 +4,10 @@ import io
 import json
 import os
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TypeVar
+from typing import BinaryIO, TypeVar
 
 import charset_normalizer
 
@@ -65,15 +65,17 @@ def unfinished_board(board: Board) -> Board:
     return board
 
 
-def write_atomically(path: Path, data: bytes) -> None:
-    """Afterwards `path` holds all of the old content or all of the new, whatever happens."""
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """A file to write. Afterwards `path` holds all of its old content or all of the new."""
     if path.exists() and not path.is_file():  # /dev/stdout, or a pipe
-        path.write_bytes(data)
+        with path.open("wb") as file:
+            yield file
         return
     unfinished = path.with_name(path.name + UNFINISHED_SUFFIX)
     try:
         with unfinished.open("wb") as file:
-            file.write(data)
+            yield file
             file.flush()
             os.fsync(file.fileno())
         _replace(unfinished, path)
@@ -81,6 +83,11 @@ def write_atomically(path: Path, data: bytes) -> None:
         raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
         unfinished.unlink(missing_ok=True)
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    with replacing(path) as file:
+        file.write(data)
 
 
 def _replace(source: Path, target: Path) -> None:

@@ -1,4 +1,4 @@
-"""Training, matches, grading and reports. Importing this package does not load torch.
+"""Training, sweeps, matches, ratings and datasets. Importing this does not load torch.
 
 run = training.train(training.load_config("smoke"), "runs/a")
 result = training.match(run, "tactical")
@@ -7,31 +7,40 @@ result = training.match(run, "tactical")
 from training.api import train
 from training.callbacks import Callback
 from training.config import Config, load_config
+from training.datasets.api import DatasetResult, generate_dataset
 from training.judging.grading import grade_agent
+from training.judging.rating import rate_agent
 from training.judging.report import write_report
-from training.judging.results import Grade, MatchResult, RoundRobinResult
+from training.judging.results import Grade, MatchResult, Rating, RoundRobinResult
 from training.judging.stopping import Championship, Sprt
 from training.judging.tournament import match, round_robin
 from training.learning.dataset import export_samples
 from training.learning.loss import Batch, default_loss
 from training.runs.run import Run
+from training.sweeps.api import SweepResult, run_sweep
 
 __all__ = [
     "Batch",
     "Callback",
     "Championship",
     "Config",
+    "DatasetResult",
     "Grade",
     "MatchResult",
+    "Rating",
     "RoundRobinResult",
     "Run",
     "Sprt",
+    "SweepResult",
     "default_loss",
     "export_samples",
+    "generate_dataset",
     "grade_agent",
     "load_config",
     "match",
+    "rate_agent",
     "round_robin",
+    "run_sweep",
     "train",
     "write_report",
 ]

@@ -8,9 +8,12 @@ from agents._support.commands import run
 
 _COMMANDS = {
     "train": ("training.selfplay", "Train an agent by self-play, or resume a run"),
+    "sweep": ("training.sweep", "Train a grid of settings over several seeds"),
     "evaluate": ("training.evaluate", "Play agents against each other"),
+    "rate": ("training.rate", "Give an agent an Elo on the fixed scale"),
     "grade": ("training.grade", "Count an agent's errors on solved positions"),
-    "report": ("training.report", "Plot one or more runs"),
+    "report": ("training.report", "Plot runs, or a sweep"),
+    "dataset": ("training.generate", "Write agents' games for offline RL, as .npz or for Minari"),
     "export": ("training.export", "Write self-play data as .npz, or a network as ONNX"),
     "play": ("agents.play", "Play in the terminal or the browser"),
     "analyse": ("agents.analyse", "Show what an agent thinks of a position"),

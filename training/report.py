@@ -1,4 +1,4 @@
-"""`stackers report`: the learning curves of one or more runs, as PNGs and one HTML page."""
+"""`stackers report`: the learning curves of runs and sweeps, as PNGs, CSV and one page."""
 
 from pathlib import Path
 from typing import Annotated
@@ -10,13 +10,16 @@ from training import write_report
 
 
 def main(
-    runs: Annotated[list[Path], Argument(help="Run folders; several are overlaid.")],
+    runs: Annotated[list[Path], Argument(help="Folders of runs or sweeps; seeds are averaged.")],
     out: Annotated[
         Path | None, Option(help="A folder; by default RUN/report, or ./report for several runs.")
     ] = None,
+    against: Annotated[
+        str | None, Option(help="minutes, games or simulations; by default the runs' budget.")
+    ] = None,
 ) -> None:
     """Plot how training went."""
-    print(write_report(runs, out))
+    print(write_report(runs, out, against))
 
 
 if __name__ == "__main__":

@@ -9,7 +9,16 @@ from typer import Option
 from agents._support.commands import run
 from agents._support.machine import usable_cores
 from training import train
-from training.config.files import parse_overrides, to_toml
+from training.config.files import to_toml
+from training.config.flags import (
+    ConfigName,
+    Iterations,
+    Minutes,
+    Settings,
+    TotalGames,
+    TotalSimulations,
+    overrides_of,
+)
 from training.config.sizing import sized
 from training.runs.folder import RunFolder
 from training.runs.resume import resolve_config
@@ -17,26 +26,23 @@ from training.runs.saved_state import StateStore
 
 
 def main(
-    config: Annotated[
-        str | None, Option(help="A TOML file, or quick, smoke, strong, textbook, connect4, five.")
-    ] = None,
+    config: ConfigName = None,
     run_dir: Annotated[
         Path | None, Option(help="The run's folder; by default runs/ and the config's name.")
     ] = None,
-    minutes: Annotated[float | None, Option(help="The run's total training time.")] = None,
-    iterations: Annotated[int | None, Option(help="The run's total iterations.")] = None,
+    minutes: Minutes = None,
+    iterations: Iterations = None,
     workers: Annotated[int | None, Option(help="How many cores to use; 0 is all.")] = None,
     seed: Annotated[int | None, Option(help="Seeds the network, games and batches.")] = None,
-    settings: Annotated[
-        list[str] | None, Option("--set", metavar="KEY=VALUE", help="Override any config key.")
-    ] = None,
+    settings: Settings = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Only print the resolved config.")] = False,
     ray: Annotated[str | None, Option(metavar="ADDRESS", help="Play on this Ray cluster.")] = None,
+    total_games: TotalGames = None,
+    total_simulations: TotalSimulations = None,
 ) -> None:
     """Train an agent by self-play. The same command again resumes the run."""
-    flags = {"minutes": minutes, "iterations": iterations, "workers": workers, "seed": seed}
-    overrides = parse_overrides(settings or [])
-    overrides |= {key: value for key, value in flags.items() if value is not None}
+    limits = minutes, iterations, total_games, total_simulations
+    overrides = overrides_of(settings, limits, workers=workers, seed=seed)
     if dry_run:
         # Without a folder, the question is about a new run.
         folder = RunFolder(run_dir) if run_dir else None

@@ -88,12 +88,14 @@ def run_session(
         run = LiveRun(folder, config, device, state.progress, state.checkpoint())
         stack.enter_context(closing(run))
         # The monitor comes first, so that the others see its figures.
-        callbacks = [Monitor(config), *callbacks, TensorBoard()]
-        with _signals_deferred(run.stop), ExitStack() as watchers:
+        monitor = Monitor(config)
+        callbacks = [monitor, *callbacks, TensorBoard()]
+        with _signals_deferred(run.interrupt), ExitStack() as watchers:
             for callback in callbacks:
                 if isinstance(callback, Callback):
                     watchers.enter_context(watching(callback, run))
             Trainer(state, run, callbacks).train()
+            monitor.conclude(run)
             if run.is_finished and run.metrics:
                 write_report(run)
     return run

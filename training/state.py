@@ -15,7 +15,7 @@ from training.learning.samples import sample_format
 from training.play.pool import Pool
 from training.play.worker import Played, combine
 from training.runs.folder import RunFolder
-from training.runs.metrics import Row
+from training.runs.metrics import Row, with_simulations
 from training.runs.progress import Progress
 from training.runs.saved_state import Snapshot, StateStore, pack, prefixed, under, unpack
 
@@ -85,6 +85,7 @@ class TrainingState:
             "seconds": progress.seconds,
             "cpu_seconds": progress.cpu_seconds,
             "games": progress.games,
+            "simulations": progress.simulations,
             "positions": self.replay.end,
             "steps": self.learner.steps,
             "simulations_per_second": self.played.simulations / seconds,
@@ -141,6 +142,9 @@ class TrainingState:
         finished = unpack("finished", arrays, self.samples.game_dtype)
         self.played = Played(finished, *header["harvest"])
         self.progress = Progress(**header["progress"])
+        if "simulations" not in header["progress"]:
+            rows = with_simulations(self._folder.read_metrics()[: self.progress.iteration])
+            self.progress.simulations = rows[-1]["simulations"] if rows else 0
         self.rng.bit_generator.state = header["generator"]
         self.replay.restore(header["window"][1], self._store.samples(self.samples.dtype))
         if not len(self.replay):  # its files were lost

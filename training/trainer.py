@@ -52,6 +52,7 @@ class Trainer:
         samples = state.samples.from_games(state.played.games)
         state.replay.add(samples)
         progress.games += len(state.played.games)
+        progress.simulations += state.played.simulations
         row = None
         if progress.losses:  # the very first games have no learning beside them, and no number
             progress.iteration += 1

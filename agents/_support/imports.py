@@ -9,7 +9,7 @@ from collections.abc import Callable
 from importlib.util import find_spec
 from typing import Any
 
-from stackers_env.errors import InputError
+from stackers_env.errors import InputError, missing_extra
 
 _NAME = re.compile(r"python:[\w.]+:[\w.<>]+")
 
@@ -74,14 +74,6 @@ def import_callable(reference: str) -> Callable[..., Any]:
     if not callable(found):
         raise InputError(f"{reference} is not callable")
     return found
-
-
-def missing_extra(purpose: str, extra: str) -> InputError:
-    # PyPI's `stackers` is another project, so the advice must not name it.
-    return InputError(
-        f"{purpose} needs the {extra} extra. In your clone of Stackers, run: "
-        f'pip install -e ".[{extra}]"'
-    )
 
 
 def require_extra(purpose: str, extra: str, *modules: str) -> None:

@@ -60,7 +60,7 @@ MOVED = {
 
 RENAMED: dict[str, dict[str, str]] = {
     # For today's module: each name that it has lost, and where that is now.
-    "agents._support.commands": {"missing_extra": "agents._support.imports:missing_extra"},
+    "agents._support.commands": {"missing_extra": "stackers_env.errors:missing_extra"},
     "agents.classic.alphabeta": {
         "AlphaBeta": "agents.players.classic:AlphaBeta",
         "SolverAgent": "agents.players.classic:SolverAgent",

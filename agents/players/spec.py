@@ -9,6 +9,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from agents._support.crew import MOST_THREADS
+from agents.ladder.rungs import RUNGS
 from agents.players.base import Agent
 from stackers_env.errors import InputError
 from stackers_env.files import StrPath
@@ -33,6 +34,7 @@ _NAMED = {
     "alphabeta": {"depth": _DEPTH},
     "mcts": {"sims": _Key(1000, 1, 10**9)},
     "solver": {"nodes": _Key(1_000_000, 1, 10**15), "depth": _DEPTH},
+    "ladder": {"rung": _Key(0, 0, len(RUNGS) - 1)},
 }
 _KEYS = _NAMED | {
     "network": {
@@ -164,6 +166,10 @@ def factory(text: str) -> Callable[[], Agent]:
             from agents.players.classic import UCT
 
             return partial(UCT, spec.get("sims"))
+        case "ladder":
+            from agents.players.rung import RungAgent
+
+            return partial(RungAgent, RUNGS[spec.get("rung")])
         case _:
             from agents.network.checkpoint import find_checkpoint, load_checkpoint
 

@@ -59,6 +59,7 @@ class Display(Callback):
             )
             if config.is_plain:
                 say(f"Playing {config.game} with the plain search, which is in Python.")
+        self._share_done = 0.0
         self._config, self._updated_at = config, time.perf_counter()
         self._latest: Row = {"seconds": run.progress.seconds}
         if self._console.is_jupyter:  # where rich's `Live` would need ipywidgets
@@ -70,6 +71,8 @@ class Display(Callback):
             self._live.start()
 
     def __call__(self, run: Run) -> None:
+        assert isinstance(run, LiveRun)
+        self._share_done = run.progress.share_done(self._config)
         self._latest, self._updated_at = self._latest | run.metrics[-1], time.perf_counter()
         gap = _SECONDS_BETWEEN_FRAMES if self._cell else _SECONDS_BETWEEN_LINES
         if self._updated_at - self._shown_at >= gap:
@@ -98,6 +101,11 @@ class Display(Callback):
         if self._live:
             self._live.stop()
         if not error:
+            for row in (row for row in run.metrics[-1:] if "rating" in row):
+                say(
+                    f"Rating at sims={self._config.monitor.simulations}: {row['rating']:.0f} "
+                    f"({row['rating_low']:.0f} to {row['rating_high']:.0f}), where random is 0"
+                )
             say(f"Checkpoint: {run.checkpoints[-1]}")
             if not run.is_finished:
                 say("Stopped and saved. The same command resumes the run.")
@@ -113,8 +121,8 @@ class Display(Callback):
         """The seconds so far, and those that the whole run should take."""
         row, config = self._latest, self._config
         total = 60 * config.minutes or math.inf
-        if config.iterations and "iteration" in row:
-            total = min(total, row["seconds"] * config.iterations / row["iteration"])
+        if self._share_done:
+            total = min(total, row["seconds"] / self._share_done)
         return row["seconds"] + time.perf_counter() - self._updated_at, total
 
     def _facts(self) -> dict[str, str]:
@@ -126,6 +134,8 @@ class Display(Callback):
             facts["simulations/s"] = f"{row['simulations_per_second']:,.0f}"
         for name, value in own_numbers(row).items():
             facts[_TITLES.get(name, printable(name))] = f"{value:#.4g}"
+        if "rating" in row:
+            facts["rating"] = f"{row['rating']:.0f}"
         if "score" in row:
             facts[f"score against {row.get('baseline', 'the baseline')}"] = f"{row['score']:.0%}"
         if "error_rate" in row:

@@ -1,4 +1,4 @@
-"""Measures strength during training, within a small share of its time. Nothing learns from it."""
+"""Measures strength during training and at its end. Nothing learns from it."""
 
 import time
 from collections.abc import Callable, Generator
@@ -6,7 +6,9 @@ from contextlib import closing
 from itertools import takewhile
 from typing import TypeVar
 
+from agents import load
 from agents._support.machine import usable_cores
+from agents.ladder.rungs import RUNGS
 from stackers_env.geometry import STACKERS
 from training.callbacks.base import Callback
 from training.config import Config
@@ -15,6 +17,7 @@ from training.judging.entrants import Entrant, common_game, enter
 from training.judging.grading import error_summary, find_errors, read_positions
 from training.judging.matches import Match, play_games
 from training.judging.openings import choose_openings
+from training.judging.rating import Climb
 from training.runs.metrics import Row
 from training.runs.run import LiveRun, Run
 
@@ -22,6 +25,7 @@ Item = TypeVar("Item")
 
 _GREATEST_SHARE = 0.09  # of the run's time, leaving room to notice that time is up
 _FIRST_GUESS = 0.02  # seconds a game
+_LAST_RATINGS_SIZE = 4  # times the games of the others
 
 
 class Monitor(Callback):
@@ -34,34 +38,54 @@ class Monitor(Callback):
         cores = usable_cores()
         self._threads = min(config.workers or cores, cores)  # the workers may be a cluster's
         self._openings = choose_openings(self._settings.games // 2, 0, game=game or STACKERS)
-        self._positions = read_positions() if game is STACKERS else []
+        self._is_stackers = game is STACKERS
+        self._positions = read_positions() if self._is_stackers else []
         self._cost = _FIRST_GUESS * self._settings.games
-        self._spent = 0.0
+        self._spent, self._points_passed = 0.0, 0
 
     def on_start(self, run: Run) -> None:
+        assert isinstance(run, LiveRun)
         self._spent = max((row.get("monitor_seconds", 0.0) for row in run.metrics), default=0.0)
+        self._points_passed = self._points_due(run)
         if self._settings.games:
             entrants = self._entrants(run)  # which compiles them
             for entrant in entrants:
                 entrant.close()
             common_game(entrants)
+            if self._is_stackers:
+                load(f"ladder,rung={len(RUNGS) - 1}")
 
     def __call__(self, run: Run) -> None:
         assert isinstance(run, LiveRun)
+        if not self._settings.games:
+            return
         elapsed, start = run.progress.seconds, time.perf_counter()
-        share = _GREATEST_SHARE if run.is_finished else self._settings.time_share
-        if self._settings.games and self._spent + self._cost <= share * elapsed:
+        if self._points_due(run) > self._points_passed:
+            self._points_passed = self._points_due(run)
+            with run.progress.clocks_stopped():
+                run.log(**self._measure(run, lambda: not run.is_interrupted, run.is_finished))
+        elif self._spent + self._cost <= self._settings.time_share * elapsed:
             end = start + _GREATEST_SHARE * elapsed - self._spent
             figures = self._measure(run, lambda: not run.is_stopping and time.perf_counter() < end)
             seconds = time.perf_counter() - start
             self._cost, self._spent = seconds if figures else 2 * seconds, self._spent + seconds
-            run.log(**figures, monitor_seconds=round(self._spent, 3))
+            run.log(**figures | {"monitor_seconds": round(self._spent, 3)})
+
+    def conclude(self, run: LiveRun) -> None:
+        """Measure a run that ended between iterations, or that a callback stopped."""
+        is_measured = any("elo" in row for row in run.metrics[-1:])
+        if self._settings.games and not is_measured and not run.is_interrupted:
+            run.amend(self._measure(run, lambda: not run.is_interrupted, is_last=True))
+
+    def _points_due(self, run: LiveRun) -> int:
+        share = 1 if run.is_finished else run.progress.share_done(run.config)
+        return int(share * self._settings.points)
 
     def _entrants(self, run: Run) -> tuple[Entrant, Entrant]:
         network = run.agent(f"sims={self._settings.simulations},solve=off")
         return enter(network), enter(self._settings.baseline)
 
-    def _measure(self, run: Run, has_time: Callable[[], bool]) -> Row:
+    def _measure(self, run: Run, has_time: Callable[[], bool], is_last: bool = False) -> Row:
         """Nothing, if it had to be cut short."""
 
         def collect(results: Generator[Item, None, None]) -> list[Item]:
@@ -73,11 +97,23 @@ class Monitor(Callback):
         with closing(baseline):
             for game in collect(play_games(network, baseline, self._openings, 0, self._threads)):
                 match.add(game)
-        errors = collect(find_errors(network, self._positions, 0, self._threads))
-        if len(errors) < len(self._positions) or len(match.games) < self._settings.games:
+        if len(match.games) < self._settings.games:
             return {}
-        figures, names = match.summary(), ["score", "elo", "elo_low", "elo_high"]
-        if errors:
-            figures |= error_summary(errors)
-            names += ["error_rate", "error_low", "error_high"]
-        return {"baseline": baseline.name} | {name: round(figures[name], 4) for name in names}
+        summary = match.summary()
+        figures = {name: summary[name] for name in ("score", "elo", "elo_low", "elo_high")}
+        if self._is_stackers:
+            ratings = [row["rating"] for row in run.metrics if "rating" in row]
+            games = self._settings.games * (_LAST_RATINGS_SIZE if is_last else 1)
+            climb = Climb(network, games, run.config.seed, *ratings[-1:])
+            errors = collect(find_errors(network, self._positions, 0, self._threads))
+            if len(collect(climb.play(self._threads))) < games or not (rating := climb.result()):
+                return {}
+            summary = error_summary(errors)
+            figures |= {name: summary[name] for name in ("error_rate", "error_low", "error_high")}
+            figures |= {
+                "rating": rating.elo,
+                "rating_low": rating.elo_low,
+                "rating_high": rating.elo_high,
+            }
+        figures["monitor_seconds"] = self._spent
+        return {"baseline": baseline.name} | {name: round(x, 4) for name, x in figures.items()}

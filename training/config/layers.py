@@ -6,10 +6,9 @@ from typing import Any
 from agents.network.checkpoint import find_checkpoint, load_checkpoint
 from stackers_env.files import StrPath
 from training.config.files import FIELDS, Keys, is_shipped, keys_of, make_config, read_keys, typed
-from training.config.schema import Config
+from training.config.schema import LIMITS, Config
 from training.config.sizing import SIZED
 
-_LIMITS = {"minutes", "iterations"}
 _RETUNED = "selfplay.random_opening_moves", "learning.averaging", "learning.result_weight"
 # A run keeps what it has for these, even if the defaults are for another machine or release.
 _KEPT = ("network.", "selfplay.precision", "learning.precision", *SIZED, *_RETUNED)
@@ -32,8 +31,8 @@ def layered(
     given, suggested = _read(source) if source else ({}, {})
     asked: Keys = {}
     for layer in (given, typed(overrides or {})):
-        if layer.keys() & _LIMITS:  # naming one limit lifts the other
-            asked |= dict.fromkeys(_LIMITS, 0)
+        if layer.keys() & LIMITS:  # naming one limit lifts the others
+            asked |= dict.fromkeys(LIMITS, 0)
         asked |= layer
     if start := (earlier | asked).get("start_from"):
         suggested = {} if start == earlier.get("start_from") else _network_of(start)

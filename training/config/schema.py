@@ -12,6 +12,7 @@ from agents.search.settings import SearchConfig, SearchSettings, selfplay_settin
 from stackers_env.errors import InputError
 
 FORMAT_VERSION = 1
+LIMITS = ("minutes", "iterations", "total_games", "total_simulations")
 MOST_MOVES = 100_000_000  # in an iteration
 
 
@@ -50,6 +51,7 @@ class MonitorSection(Section):
     games: int = Field(100, ge=0, le=100_000, multiple_of=2)
     simulations: int = Field(64, ge=0, le=100_000)
     time_share: float = Field(0.04, gt=0, le=0.1)
+    points: int = Field(1, ge=1, le=1000)
 
 
 class SavingSection(Section):
@@ -70,6 +72,8 @@ class Config(Section):
     format_version: int = Field(FORMAT_VERSION, ge=1, le=FORMAT_VERSION)
     minutes: float = Field(5.0, ge=0, le=1e7)
     iterations: int = Field(0, ge=0, le=99_999_999)
+    total_games: int = Field(0, ge=0, le=10**15)
+    total_simulations: int = Field(0, ge=0, le=10**18)
     seed: int = Field(0, ge=0, le=2**63 - 1)
     workers: int = Field(0, ge=0, le=1024)
     device: str = Field(
@@ -120,8 +124,8 @@ class Config(Section):
                 'search.backend = "compiled" and selfplay.midgame_share are for the 4x4x4 game '
                 "and the compiled search, which takes no search.select"
             )
-        if not self.minutes and not self.iterations:
-            raise InputError("minutes or iterations must be above 0, or the run would never end")
+        if not any(getattr(self, limit) for limit in LIMITS):
+            raise InputError(f"{' or '.join(LIMITS)} must be above 0, or the run would never end")
         if self.selfplay.precision == "int8" and not self.network.is_compilable:
             raise InputError("selfplay.precision int8 needs the built-in mlp, features and game")
         return self

@@ -13,6 +13,8 @@ from agents import Agent, ForfeitError, load
 from agents._support.imports import reference_to
 from agents._support.machine import usable_cores
 from agents.players.function import PythonAgent
+from agents.players.network import NetworkAgent
+from agents.players.plain import PlainAgent
 from stackers_env.board import Board
 from stackers_env.errors import InputError
 from stackers_env.files import StrPath
@@ -55,6 +57,11 @@ class Entrant:
         except InputError as error:
             return ForfeitError(f"{self.name} failed: {error}")
 
+    @property
+    def network(self) -> NetworkAgent | PlainAgent | None:
+        """The agent, if it has a network."""
+        return self.agent if isinstance(self.agent, NetworkAgent | PlainAgent) else None
+
     def close(self) -> None:
         if not self._is_borrowed:
             self.agent.close()
@@ -90,6 +97,12 @@ def common_game(entrants: Sequence[Entrant], wanted: Game | None = None) -> Game
         if own and not game:
             game, reason = own, f"{entrant.name} plays"
     return game or STACKERS
+
+
+def games_together(a: Entrant, b: Entrant) -> int:
+    return max(
+        min(a.agent.batch_size, b.agent.batch_size), a.agent.least_batch, b.agent.least_batch
+    )
 
 
 def whole_number(name: str, value: object, lowest: int, highest: float) -> int:

@@ -10,7 +10,7 @@ from typing import Any
 from agents import ForfeitError
 from stackers_env.board import Board
 from stackers_env.records import GameRecord
-from training.judging.entrants import Entrant, in_parallel
+from training.judging.entrants import Entrant, games_together, in_parallel
 from training.judging.statistics import elo_interval, score_interval
 
 
@@ -50,9 +50,12 @@ class Game:
         return GameRecord(self.board, players, self.opening, self.forfeit)
 
 
+def move_seed(seed: int, game_number: int, board: Board) -> int:
+    return (((seed << 24) + game_number) * board.game.cells + len(board.moves)) % 2**64
+
+
 def _take_turn(entrant: Entrant, side: int, games: list[Game], seed: int) -> None:
-    cells = games[0].board.game.cells
-    seeds = [(((seed << 24) + g.number) * cells + len(g.board.moves)) % 2**64 for g in games]
+    seeds = [move_seed(seed, game.number, game.board) for game in games]
     start = time.perf_counter()
     answers = entrant.answer([game.board for game in games], seeds)
     share = (time.perf_counter() - start) / len(games)
@@ -94,8 +97,7 @@ def play_games(
                         on_finish(game)
         return games
 
-    sizes = min(a.agent.batch_size, b.agent.batch_size), a.agent.least_batch, b.agent.least_batch
-    return in_parallel(play, range(2 * len(openings)), max(sizes), threads)
+    return in_parallel(play, range(2 * len(openings)), games_together(a, b), threads)
 
 
 class Match:

@@ -7,13 +7,21 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, PercentFormatter
+from numpy.typing import NDArray
 
 from stackers_env.errors import printable
-from training.runs.metrics import Row, own_numbers
+from training.judging.groups import Groups, History
+from training.runs.metrics import own_numbers
 
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 _LINE_STYLES = ("-", "--", ":")
 _MOST_POINTS = 150
+_LONGEST_LABEL = 70
+_AXES = {
+    "minutes": "Minutes of training",
+    "games": "Games of self-play",
+    "simulations": "Simulations",
+}
 
 
 class Plot(NamedTuple):
@@ -24,7 +32,8 @@ class Plot(NamedTuple):
 
 
 _STRENGTH = (
-    Plot("elo", "Rating against the baseline (Elo, 95% interval)", ("elo_low", "elo_high")),
+    Plot("rating", "Rating (Elo, where random is 0)", ("rating_low", "rating_high")),
+    Plot("elo", "Elo against the baseline", ("elo_low", "elo_high")),
     Plot("error_rate", "Errors on solved positions", ("error_low", "error_high"), is_share=True),
 )
 _SELF_PLAY = (
@@ -36,9 +45,10 @@ _SELF_PLAY = (
 _TITLES = {"policy_loss": "Policy loss", "value_loss": "Value loss"}
 
 
-def plots_of(runs: dict[str, list[Row]]) -> list[Plot]:
+def plots_of(groups: Groups) -> list[Plot]:
     """The standard ones, and one for each loss and each figure that a callback logged."""
-    own = dict.fromkeys(key for rows in runs.values() for row in rows for key in own_numbers(row))
+    ends = (run.newest for runs in groups.values() for run in runs)
+    own = dict.fromkeys(key for end in ends for key in own_numbers(end) if key not in _AXES)
     return [*_STRENGTH, *(Plot(key, _TITLES.get(key, printable(key))) for key in own), *_SELF_PLAY]
 
 
@@ -46,41 +56,69 @@ def _literal(text: str) -> str:
     return text.replace("$", r"\$")  # which matplotlib would take for mathematics
 
 
-def _draw_run(axes: Axes, plot: Plot, name: str, rows: list[Row], number: int) -> None:
-    keys = ("seconds", plot.key, *(plot.interval or ()))
-    rows = [row for row in rows if all(isinstance(row.get(key), int | float) for key in keys)]
-    if not rows:
-        return
+def _points(run: History, keys: tuple[str, ...]) -> NDArray[np.float64]:
+    """`[points, keys]`, from the rows that have them all."""
+    rows = [row for row in run.rows if all(isinstance(row.get(key), int | float) for key in keys)]
     points = np.array([[row[key] for key in keys] for row in rows], float)
-    if not plot.interval and len(points) > _MOST_POINTS:  # one iteration alone is mostly noise
+    if len(keys) == 2 and len(points) > _MOST_POINTS:  # one iteration alone is mostly noise
         points = np.array([part.mean(axis=0) for part in np.array_split(points, _MOST_POINTS)])
-    minutes, colour = points[:, 0] / 60, _COLOURS[number % len(_COLOURS)]
+    return points
+
+
+def mean_curve(curves: list[NDArray[np.float64]]) -> NDArray[np.float64]:
+    """`[points, 4]`: x, the mean of y, and a standard error below and above it.
+
+    Runs are matched at equal shares of their length, so that the curve ends where they all do.
+    """
+    shares = [x / (x[-1] or 1) for x in (curve[:, 0] for curve in curves)]
+    grid = np.linspace(1, max(share[0] for share in shares), min(map(len, curves)))[::-1]
+    ys = np.array([np.interp(grid, s, c[:, 1]) for s, c in zip(shares, curves, strict=True)])
+    mean, error = ys.mean(axis=0), ys.std(axis=0, ddof=1) / np.sqrt(len(ys))
+    xs = grid * np.mean([curve[-1, 0] for curve in curves])
+    return np.stack([xs, mean, mean - error, mean + error], axis=1)
+
+
+def _draw(
+    axes: Axes, plot: Plot, against: str, name: str, runs: list[History], number: int
+) -> None:
+    keys = (against, plot.key, *(plot.interval or ()))
+    if not (curves := [points for run in runs if len(points := _points(run, keys))]):
+        return
+    x, y, *band = (mean_curve(curves) if len(curves) > 1 else curves[0]).T
+    name, colour = name[:_LONGEST_LABEL], _COLOURS[number % len(_COLOURS)]
     if plot.key == "elo":
-        name += f" against {rows[-1].get('baseline')}"
+        name += f" against {runs[0].newest.get('baseline')}"
     axes.plot(
-        minutes,
-        points[:, 1],
+        x,
+        y,
         color=colour,
         linestyle=_LINE_STYLES[number // len(_COLOURS) % len(_LINE_STYLES)],
-        marker="." if len(points) < 40 else "",
+        marker="." if len(x) < 40 else "",
         label=" " + _literal(name),  # matplotlib hides a label with a leading _
     )
-    if plot.interval:
-        axes.fill_between(minutes, points[:, 2], points[:, 3], color=colour, alpha=0.15, lw=0)
+    if band:  # around a single point, only the edge shows
+        axes.fill_between(x, *band, color=colour, alpha=0.15, lw=4 * (len(x) == 1))
 
 
-def as_png(plot: Plot, runs: dict[str, list[Row]]) -> bytes:
+def as_png(plot: Plot, groups: Groups, against: str) -> bytes:
     figure = Figure(figsize=(6.4, 3.8), dpi=120)
-    figure.subplots_adjust(0.11, 0.13, 0.97, 0.91)  # an automatic layout takes twice as long
-    axes = figure.add_subplot(title=_literal(plot.title), xlabel="Minutes of training")
+    figure.subplots_adjust(0.11, 0.17, 0.97, 0.91)  # an automatic layout takes twice as long
+    axes = figure.add_subplot(title=_literal(plot.title), xlabel=_AXES[against])
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(alpha=0.25)
-    for number, (name, rows) in enumerate(runs.items()):
-        _draw_run(axes, plot, name, rows, number)
+    for number, (name, runs) in enumerate(groups.items()):
+        _draw(axes, plot, against, name, runs, number)
     if axes.lines:
-        axes.legend(frameon=False)
+        axes.legend(frameon=False, fontsize="medium" if len(groups) < 5 else "x-small")
     else:
         axes.text(0.5, 0.5, "Not measured yet", ha="center", transform=axes.transAxes)
+    counts = [len(runs) for runs in groups.values()]
+    notes = ["a standard error of the mean over seeds"] * (max(counts) > 1)
+    notes += ["one run's 95% interval"] * (min(counts) == 1 and bool(plot.interval))
+    if notes:
+        figure.text(0.01, 0.015, f"Bands: {', or '.join(notes)}", size="x-small", color="grey")
+    if against != "minutes":
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     if plot.is_share:
         axes.yaxis.set_major_formatter(PercentFormatter(1))
     elif plot.key == "simulations_per_second":

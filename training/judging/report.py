@@ -1,21 +1,28 @@
-"""The learning curves of one or more runs, as PNGs and one HTML page."""
+"""The learning curves of runs and sweeps, as PNGs, CSV files and one HTML page."""
 
 import base64
+import csv
+import io
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from html import escape
 from pathlib import Path
 
-from stackers_env.errors import InputError, printable
+from stackers_env.errors import InputError
 from stackers_env.files import StrPath, write_atomically
-from training.runs.folder import RunFolder
+from stackers_env.observations import check_choice
+from training.judging.groups import Groups, read_groups, summary, summary_cells
 from training.runs.metrics import Row
 
+AXES = ("minutes", "games", "simulations")
+
+_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _COLUMNS = {
     "iteration": ("Iterations", "{:,}"),
     "seconds": ("Seconds", "{:,.0f}"),
     "games": ("Games", "{:,}"),
+    "rating": ("Rating", "{:.0f}"),
     "baseline": ("Baseline", "{}"),
     "score": ("Score", "{:.1%}"),
     "elo": ("Elo", "{:+.0f}"),
@@ -33,38 +40,49 @@ tr > :first-child {{ text-align: left }}
 img {{ width: 590px; max-width: 100% }}
 </style>
 <h1>Training report</h1>
-<table>{table}</table>
+{tables}
 {images}
 </html>
 """
 
 
-def _table(runs: dict[str, list[Row]]) -> str:
-    lines = [["Run", *(title for title, _ in _COLUMNS.values())]]
-    for name, rows in runs.items():
-        newest = {key: value for row in rows for key, value in row.items() if value is not None}
-        cells = [form.format(newest[k]) if k in newest else "" for k, (_, form) in _COLUMNS.items()]
-        lines.append([name, *cells])
-    return "".join(
+def _table(caption: str, lines: Sequence[Sequence[str]]) -> str:
+    rows = (
         "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in line) + "</tr>"
-        for tag, line in zip(["th"] + ["td"] * len(runs), lines, strict=True)
+        for tag, line in zip(["th"] + ["td"] * len(lines), lines, strict=False)
     )
+    return f"<p>{caption}</p>\n<table>{''.join(rows)}</table>\n"
 
 
-def _read_runs(paths: Sequence[Path]) -> dict[str, list[Row]]:
-    names = [path.resolve().name for path in paths]
-    runs = {}
-    for name, path in zip(names, paths, strict=True):
-        if not (rows := RunFolder(path).read_metrics()):
-            raise InputError(f"{path} has no metrics: is it a run folder with an iteration done?")
-        runs[printable(name if names.count(name) == 1 else str(path))] = rows
-    return runs
+def _tables(groups: Groups) -> str:
+    lines = [["Run", *(title for title, _ in _COLUMNS.values())]]
+    for run in (run for runs in groups.values() for run in runs):
+        end = run.newest
+        cells = [form.format(end[k]) if k in end else "" for k, (_, form) in _COLUMNS.items()]
+        lines.append([run.name, *cells])
+    means = _table("Means, with 95% intervals across seeds.", summary_cells(summary(groups)))
+    has_seeds = any(len(runs) > 1 for runs in groups.values())
+    return means * has_seeds + _table("Each run's newest figures.", lines)
 
 
-def write_report(runs: StrPath | Sequence[StrPath], out: StrPath | None = None) -> Path:
-    """Plot a run, or several over each other, and return the page, which holds its pictures.
+def _csv(rows: Sequence[Row]) -> bytes:
+    def cells(values: Iterable[object]) -> list[object]:
+        """A spreadsheet would run some text as a formula, unless an apostrophe comes first."""
+        return [f"'{v}" if isinstance(v, str) and _FORMULA.match(v) else v for v in values]
 
-    The folder `out` is by default the run's `report`, or `./report` for several runs.
+    file, keys = io.StringIO(), dict.fromkeys(key for row in rows for key in row)
+    csv.writer(file).writerows([cells(keys), *(cells(map(row.get, keys)) for row in rows)])
+    return file.getvalue().encode(errors="backslashreplace")
+
+
+def write_report(
+    runs: StrPath | Sequence[StrPath], out: StrPath | None = None, against: str | None = None
+) -> Path:
+    """Plot runs and sweeps over each other, and return the page, which holds its pictures.
+
+    Runs that differ only in their seed are averaged. `against` is minutes, games or simulations; by
+    default, whichever the runs' budget is in. The folder `out`, which also gets `summary.csv` and
+    `metrics.csv`, is by default the run's or sweep's `report`, or `./report` for several.
     """
     from training.judging.plots import as_png, plots_of  # matplotlib is slow to load
 
@@ -73,15 +91,26 @@ def write_report(runs: StrPath | Sequence[StrPath], out: StrPath | None = None) 
     ]
     if not paths:
         raise InputError("a report needs at least one run")
-    metrics = _read_runs(paths)
+    groups = read_groups(paths)
+    budgets = {run.budget for runs in groups.values() for run in runs}
+    against = (against or (budgets.pop() if len(budgets) == 1 else "minutes")).lower()
+    check_choice("against", against, AXES)
     folder = Path(out).expanduser() if out else (paths[0] if len(paths) == 1 else Path()) / "report"
     folder.mkdir(parents=True, exist_ok=True)
     images = []
-    for plot in plots_of(metrics):
-        png = as_png(plot, metrics)
+    for plot in plots_of(groups):
+        png = as_png(plot, groups, against)
         write_atomically(folder / (re.sub(r"[^\w-]", "_", plot.key)[:60] + ".png"), png)
         source = f"data:image/png;base64,{base64.b64encode(png).decode()}"
         images.append(f'<img alt="{escape(plot.title)}" src="{source}">')
+    metrics = [
+        {"setting": name, "run": run.name, "seed": run.seed} | row
+        for name, runs in groups.items()
+        for run in runs
+        for row in run.rows
+    ]
+    write_atomically(folder / "metrics.csv", _csv(metrics))
+    write_atomically(folder / "summary.csv", _csv(summary(groups)))
     page = folder / "report.html"
-    write_atomically(page, _PAGE.format(table=_table(metrics), images="\n".join(images)).encode())
+    write_atomically(page, _PAGE.format(tables=_tables(groups), images="\n".join(images)).encode())
     return page

@@ -1,4 +1,4 @@
-"""What matches and grading return."""
+"""What matches, ratings and grading return."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -86,6 +86,33 @@ class RoundRobinResult:
 
 
 @dataclass(frozen=True, repr=False)
+class Rating:
+    """An agent's Elo on the ladder's scale, where `random` is 0, with a 95% interval."""
+
+    agent: str
+    elo: float
+    elo_low: float
+    elo_high: float
+    scale: int
+    """The ladder's version. Ratings compare only within one."""
+    games: int
+    rungs: list[dict[str, Any]]
+    """For each that it played: `rung`, `elo`, `wins`, `ties`, `losses` and `is_counted`."""
+    forfeits: dict[str, int]
+    """How many games it forfeited, by reason."""
+    seed: int
+    interrupted: bool
+
+    def to_json(self) -> dict[str, Any]:
+        """What `rate --json` writes."""
+        return {"format_version": FORMAT_VERSION} | vars(self)
+
+    def __repr__(self) -> str:
+        text = f"{self.agent}: {self.elo:.0f} ({self.elo_low:.0f} to {self.elo_high:.0f})"
+        return f"<Rating {text}{_remarks(self.forfeits, self.interrupted)}>"
+
+
+@dataclass(frozen=True, repr=False)
 class Grade:
     """An agent's errors against perfect play, with a 95% interval for their rate."""
 
@@ -119,11 +146,12 @@ def _remarks(forfeits: dict[str, int], interrupted: bool) -> str:
 
 @contextmanager
 def result_attached(result_so_far: Callable[[bool], object]) -> Iterator[None]:
-    """A `KeyboardInterrupt` leaves with the result so far as its `result`."""
+    """A `KeyboardInterrupt` leaves with the result so far, if there is one, as its `result`."""
     try:
         yield
     except KeyboardInterrupt as interrupt:
-        vars(interrupt)["result"] = result_so_far(True)
+        if result := result_so_far(True):
+            vars(interrupt)["result"] = result
         raise
 
 

@@ -6,9 +6,11 @@ scored 0, 1/2, 1, 3/2 and 2 points.
 
 import math
 from collections.abc import Mapping, Sequence
+from statistics import fmean, stdev
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 SPRT_BOUND = math.log(0.95 / 0.05)
 
@@ -41,11 +43,34 @@ def score_interval(pairs: Pairs) -> Interval:
     return Interval(mean, max(low, 0), min(high, 1))
 
 
-def elo_interval(pairs: Pairs) -> Interval:
+def _finite_scores(pairs: Pairs) -> NDArray[np.float64]:
     """A perfect score has no finite Elo, so scores stop a quarter of a point short of it."""
     edge = 1 / (8 * sum(pairs))
-    scores = np.clip(score_interval(pairs), edge, 1 - edge)
+    return np.clip(score_interval(pairs), edge, 1 - edge)
+
+
+def elo_interval(pairs: Pairs) -> Interval:
+    scores = _finite_scores(pairs)
     return Interval(*(_ELO_A_LOGIT * np.log(scores / (1 - scores))).tolist())
+
+
+def performance(results: Mapping[int, Pairs]) -> Interval:
+    """The rating that would be expected to score as much against opponents of these ratings."""
+    counts = np.array(list(results.values()))
+    ratings = np.arange(min(results) - 3000, max(results) + 3000)
+    chances = 1 / (1 + np.exp((list(results) - ratings[:, None]) / _ELO_A_LOGIT))
+    expected = np.average(chances, axis=1, weights=counts.sum(axis=1))
+    scores = _finite_scores(counts.sum(axis=0).tolist())
+    return Interval(*np.interp(scores, expected, ratings).tolist())
+
+
+def mean_interval(samples: Sequence[float]) -> Interval:
+    """Student's interval for the mean of at least two independent samples."""
+    from scipy.special import stdtrit  # which is slow to load
+
+    mean, error = fmean(samples), stdev(samples) / math.sqrt(len(samples))
+    margin = float(stdtrit(len(samples) - 1, 0.975)) * error
+    return Interval(mean, mean - margin, mean + margin)
 
 
 def _best_log_likelihood(counts: Pairs, mean: float) -> float:

@@ -29,7 +29,7 @@ def progress_bar(total: int, unit: str, wanted: bool) -> Iterator[Callable[[], N
         yield partial(bar.advance, bar.add_task(unit, total=total))
 
 
-def _print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     table = Table(box=box.SIMPLE_HEAD)
     for index, title in enumerate(header):
         table.add_column(Text(title), justify="right" if index else "left", overflow="fold")
@@ -50,7 +50,7 @@ def _elo_text(match: Summary) -> str:
 def print_match(match: Summary) -> None:
     print(f"{match['a']}  against  {match['b']}")
     parts = {"all games": match, "moving first": match["as_first"], "second": match["as_second"]}
-    _print_table(
+    print_table(
         ["", "wins", "ties", "losses"],
         ([name, part["wins"], part["ties"], part["losses"]] for name, part in parts.items()),
     )
@@ -73,7 +73,7 @@ def print_tournament(ratings: Sequence[Summary], results: Sequence[Summary]) -> 
     scores = {pairing: match["score"] for pairing, match in matches.items() if "score" in match}
     scores |= {(b, a): 1 - score for (a, b), score in scores.items()}
     order = sorted(range(len(ratings)), key=lambda index: -ratings[index]["elo"])
-    _print_table(
+    print_table(
         ["", "Elo", "95% interval", *(str(rank + 1) for rank in range(len(order)))],
         (
             [
@@ -89,11 +89,26 @@ def print_tournament(ratings: Sequence[Summary], results: Sequence[Summary]) -> 
         print_forfeits(match)
 
 
+def print_rating(rating: Summary) -> None:
+    print(f"{rating['agent']}  against the ladder")
+    keys = "rung", "elo", "wins", "ties", "losses"
+    print_table(
+        ["rung", "its Elo", "wins", "ties", "losses", ""],
+        (
+            [*(rung[key] for key in keys), "" if rung["is_counted"] else "too far to count"]
+            for rung in rating["rungs"]
+        ),
+    )
+    interval = f"95% interval {rating['elo_low']:.0f} to {rating['elo_high']:.0f}"
+    print(f"Elo {rating['elo']:.0f} ({interval}) on scale {rating['scale']}, where random is 0")
+    print_forfeits(rating)
+
+
 def print_grade(grade: Summary) -> None:
     print(f"{grade['agent']}  against perfect play")
     stages = {" to ".join(map(str, sorted({*part["discs"]}))): part for part in grade["stages"]}
     parts = {"all": grade} | stages
-    _print_table(
+    print_table(
         ["discs", "positions", "errors", "rate", "95% interval"],
         (
             [
@@ -109,7 +124,7 @@ def print_grade(grade: Summary) -> None:
     print_forfeits(grade)
     if calibration := grade["calibration"]:
         print(f"Value head: mean squared error {calibration['mean_squared_error']:.3f}")
-        _print_table(
+        print_table(
             ["value", "positions", "mean predicted", "mean exact"],
             (
                 [

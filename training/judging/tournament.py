@@ -6,8 +6,6 @@ from contextlib import ExitStack, closing
 from itertools import combinations
 from pathlib import Path
 
-from agents.players.network import NetworkAgent
-from agents.players.plain import PlainAgent
 from stackers_env import geometry
 from stackers_env.board import Board
 from stackers_env.errors import InputError
@@ -112,7 +110,10 @@ def _pair_count(games: int | None, until: StoppingRule | None) -> int:
         if games:
             raise InputError("a series ends when it is won, so it takes no number of games")
         return (until.most_games + 1) // 2
-    games = (20_000 if until else 200) if games is None else games
+    return pairs_in((20_000 if until else 200) if games is None else games)
+
+
+def pairs_in(games: int) -> int:
     if whole_number("games", games, 2, MOST_GAMES) % 2:
         raise InputError(f"games must be even, not {games}: each opening is played twice")
     return games // 2
@@ -192,7 +193,6 @@ def _digest(*parts: object) -> str:
 
 def _identity(entrant: Entrant) -> str:
     """A run's newest network changes under one name, so its weights count too."""
-    agent = entrant.agent
-    weights = agent.checkpoint.weights if isinstance(agent, NetworkAgent | PlainAgent) else {}
+    weights = entrant.network.checkpoint.weights if entrant.network else {}
     sums = [hashlib.sha256(array.tobytes()).digest() for _, array in sorted(weights.items())]
     return _digest(entrant.name, sums)

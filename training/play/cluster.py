@@ -23,9 +23,8 @@ from urllib.parse import urlsplit
 import numpy as np
 
 from agents._support.archive import Arrays
-from agents._support.imports import missing_extra
 from agents.search.evaluator import Evaluator
-from stackers_env.errors import InputError
+from stackers_env.errors import InputError, missing_extra
 from training.config.schema import Config, LearningSection
 from training.learning.samples import sample_format
 from training.play.plain_worker import new_worker
@@ -55,19 +54,23 @@ _PATIENCE_SECONDS = 120  # before saying that no games are arriving
 _REQUESTS_PER_ITERATION = 4  # for each actor; more keep the weights fresher but cost round trips
 
 
-def _playing_code() -> str:
+def playing_code() -> str:
     """A digest of the source that decides what a worker plays and sends."""
     root = Path(__file__).parents[2]
     paths = (path for part in _PLAYING_CODE for path in sorted((root / part).rglob("[!.]*.py")))
     return hashlib.sha256("".join(p.read_text("utf-8") for p in paths).encode()).hexdigest()[:12]
 
 
+def check_version(trainers_code: str) -> None:
+    if (ours := playing_code()) != trainers_code:
+        raise InputError(
+            f"{socket.gethostname()} has another version ({ours}, not {trainers_code})"
+        )
+
+
 class _RemoteWorker:
     def __init__(self, config: Config, trainers_code: str) -> None:
-        if (ours := _playing_code()) != trainers_code:
-            raise InputError(
-                f"{socket.gethostname()} has another version ({ours}, not {trainers_code})"
-            )
+        check_version(trainers_code)
         self._config = with_selfplay_precision(config, "cpu", cores=1)
         # Fresh entropy: a worker that replaces a lost one must not play the same games again.
         self._worker = new_worker(config, np.random.default_rng())
@@ -131,7 +134,7 @@ class RayPool:
         self.waited = 0.0
         self._connection = ExitStack()
         self._connection.enter_context(connected(address))
-        self._code, self._game_dtype = _playing_code(), sample_format(config).game_dtype
+        self._code, self._game_dtype = playing_code(), sample_format(config).game_dtype
         # Workers do not learn, so a user's loss and optimiser need not travel.
         self._config = config.model_copy(update={"learning": LearningSection()})
         self._actor_class: Any = ray.remote(num_cpus=1)(_RemoteWorker)

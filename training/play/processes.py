@@ -6,40 +6,28 @@ games stay in the trainer, and are saved and resumed as with threads.
 
 import os
 import signal
-import threading
-import time
 from collections.abc import Callable
 from concurrent.futures import wait
 from queue import SimpleQueue
 from typing import Any
 
-import psutil
-from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
+from joblib.externals.loky import BrokenProcessPool
 
 from agents._support.archive import Arrays
 from agents._support.commands import STOP_SIGNALS
 from training.config.schema import Config
+from training.play.children import after_exit_of, new_process
 from training.play.pool import LocalPool, evaluators_for, result_of, warm_up
 from training.play.worker import BaseWorker, Played, combine
-
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 
 _evaluator: Any = None  # in a worker's process
 
 
 def _serve(trainer: int) -> None:
     """The trainer alone answers signals, and no process outlives it."""
-
-    def watch() -> None:
-        while psutil.Process().ppid() == trainer or (
-            os.name == "nt" and psutil.pid_exists(trainer)
-        ):
-            time.sleep(0.5)
-        os._exit(1)
-
     for number in STOP_SIGNALS:
         signal.signal(number, signal.SIG_IGN)
-    threading.Thread(target=watch, daemon=True).start()
+    after_exit_of(trainer, lambda: os._exit(1))
 
 
 def _set_weights(config: Config, weights: Arrays, device: str) -> None:
@@ -56,11 +44,7 @@ def _play_move(worker: BaseWorker) -> tuple[Played, Any, Any]:
 class ProcessPool(LocalPool):
     def __init__(self, config: Config, processes: int, learners_share: int, device: str) -> None:
         super().__init__(config, processes, learners_share, device)
-        # loky sends lambdas and a script's own classes too, and never runs the script again.
-        deaf = {"initializer": signal.signal, "initargs": (signal.SIGINT, signal.SIG_IGN)}
-        self._processes = [
-            ProcessPoolExecutor(1, env=_ONE_THREAD, **deaf) for _ in range(processes)
-        ]
+        self._processes = [new_process() for _ in range(processes)]
         self._free: SimpleQueue[Any] = SimpleQueue()
         for process in self._processes:
             process.submit(_serve, os.getpid())

@@ -18,8 +18,28 @@ from training.config.files import Keys, read_keys, to_toml
 from training.runs.metrics import Row, read_rows, write_rows
 
 _MARK = "# The resolved config of a Stackers run.\n"
+_LOCK = ".lock"
 _SYSTEMS_FILES = {"lost+found", ".DS_Store", "Thumbs.db", "desktop.ini"}
 _NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP)  # as on NFS or Lustre
+
+
+@contextmanager
+def locked(folder: Path, user: str) -> Iterator[None]:
+    """The folder is made if need be. The system lifts the lock if this process dies."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(FileLock(folder / _LOCK).acquire(blocking=False))
+        except Timeout:
+            raise InputError(f"another {user} is already running in {folder}") from None
+        except (OSError, NotImplementedError) as error:
+            if getattr(error, "errno", errno.ENOSYS) not in _NO_LOCKS:
+                raise
+            warnings.warn(
+                f"{folder} cannot be locked, so nothing keeps a second {user} out of it",
+                stacklevel=1,
+            )
+        yield
 
 
 class RunFolder:
@@ -29,7 +49,6 @@ class RunFolder:
         self.metrics_file = path / "metrics.jsonl"
         self.checkpoint_folder = path / "checkpoints"
         self.state_folder = path / "state"
-        self._lock_file = path / ".lock"
 
     @property
     def holds_a_run(self) -> bool:
@@ -45,7 +64,7 @@ class RunFolder:
     def refuse_if_foreign(self) -> None:
         if not self.path.exists() or self.holds_a_run:
             return
-        ours = {self._lock_file.name, self.config_file.name + UNFINISHED_SUFFIX, *_SYSTEMS_FILES}
+        ours = {_LOCK, self.config_file.name + UNFINISHED_SUFFIX, *_SYSTEMS_FILES}
         if not self.path.is_dir() or any(item.name not in ours for item in self.path.iterdir()):
             raise InputError(
                 f"{self.path} holds something other than a Stackers run: "
@@ -54,21 +73,9 @@ class RunFolder:
 
     @contextmanager
     def claimed(self) -> Iterator[None]:
-        """Keep other trainers out. The system lifts the lock if this process dies."""
+        """Keep other trainers out."""
         self.refuse_if_foreign()
-        self.path.mkdir(parents=True, exist_ok=True)
-        with ExitStack() as stack:
-            try:
-                stack.enter_context(FileLock(self._lock_file).acquire(blocking=False))
-            except Timeout:
-                raise InputError(f"another trainer is already running in {self.path}") from None
-            except (OSError, NotImplementedError) as error:
-                if getattr(error, "errno", errno.ENOSYS) not in _NO_LOCKS:
-                    raise
-                warnings.warn(
-                    f"{self.path} cannot be locked, so nothing keeps a second trainer out of it",
-                    stacklevel=1,
-                )
+        with locked(self.path, "trainer"):
             yield
 
     def write_config(self, config: Config) -> None:

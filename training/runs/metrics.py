@@ -14,13 +14,13 @@ TRAINERS_NAMES = frozenset(
     {
         *("iteration", "seconds", "cpu_seconds", "games", "positions", "steps", "learning_rate"),
         *("simulations_per_second", "games_per_second", "game_length", "first_player_score"),
-        *("workers", "waiting_share", "memory_mb"),
+        *("workers", "waiting_share", "memory_mb", "simulations"),
     }
 )
 MONITORS_NAMES = frozenset(
     {
         *("baseline", "score", "elo", "elo_low", "elo_high", "monitor_seconds"),
-        *("error_rate", "error_low", "error_high"),
+        *("error_rate", "error_low", "error_high", "rating", "rating_low", "rating_high"),
     }
 )
 BUILT_IN_NAMES = TRAINERS_NAMES | MONITORS_NAMES
@@ -29,6 +29,18 @@ BUILT_IN_NAMES = TRAINERS_NAMES | MONITORS_NAMES
 def own_numbers(row: Row) -> dict[str, float]:
     """The losses, and whatever the user's callbacks logged."""
     return {k: v for k, v in row.items() if k not in BUILT_IN_NAMES and isinstance(v, int | float)}
+
+
+def with_simulations(rows: Iterable[Row]) -> list[Row]:
+    """The first release recorded only their rate, from which this works out the count."""
+    filled: list[Row] = [{"seconds": 0, "simulations": 0}]
+    for row in rows:
+        seconds = row.get("seconds", 0) - filled[-1].get("seconds", 0)
+        more = round(seconds * row.get("simulations_per_second", 0))
+        filled.append(
+            row | {"simulations": row.get("simulations", filled[-1]["simulations"] + more)}
+        )
+    return filled[1:]
 
 
 def read_rows(path: Path) -> list[Row]:

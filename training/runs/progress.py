@@ -2,7 +2,8 @@
 
 import math
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from multiprocessing import active_children
 from statistics import fmean
@@ -27,6 +28,7 @@ class Progress:
     seconds: float = 0.0
     cpu_seconds: float = 0.0
     games: int = 0
+    simulations: int = 0
     # Of the iteration under way:
     started_at: float = 0.0
     steps_owed: int = 0
@@ -41,10 +43,20 @@ class Progress:
         self.seconds += self._clocks[0] - before[0]
         self.cpu_seconds += max(0.0, self._clocks[1] - before[1])
 
+    @contextmanager
+    def clocks_stopped(self) -> Iterator[None]:
+        self.read_clocks()
+        try:
+            yield
+        finally:
+            self.start_clocks()
+
     def share_done(self, config: Config) -> float:
         """From 0 to 1. It sets the learning rate, so it ignores the clock if it can."""
-        if config.iterations:
-            return self.iteration / config.iterations
+        counts = self.iteration, self.games, self.simulations
+        limits = config.iterations, config.total_games, config.total_simulations
+        if shares := [count / limit for count, limit in zip(counts, limits, strict=True) if limit]:
+            return max(shares) if self.iteration else 0.0  # every run learns at least once
         return self.seconds / (60 * config.minutes)
 
     def seconds_left(self, config: Config) -> float:

@@ -13,7 +13,7 @@ from stackers_env.files import StrPath
 from training.config import Config
 from training.config.files import make_config, read_keys
 from training.runs.folder import RunFolder
-from training.runs.metrics import TRAINERS_NAMES, Row, append_row
+from training.runs.metrics import TRAINERS_NAMES, Row, append_row, write_rows
 from training.runs.progress import Progress
 
 
@@ -75,6 +75,7 @@ class LiveRun(Run):
     ) -> None:
         super().__init__(folder.path)
         self.device, self.progress, self.is_stopping = device, progress, False
+        self.is_interrupted = False
         self._config, self._newest = config, newest
         self._rows: list[Row] | None = folder.read_metrics()
         self._is_recording = False
@@ -97,6 +98,10 @@ class LiveRun(Run):
     def stop(self) -> None:
         self.is_stopping = True
 
+    def interrupt(self) -> None:
+        """Stop, without waiting for a last measurement."""
+        self.is_stopping = self.is_interrupted = True
+
     def log(self, **values: SupportsFloat | str) -> None:
         if not (self._rows and self._is_recording):
             return super().log()
@@ -117,6 +122,13 @@ class LiveRun(Run):
         finally:
             self._is_recording = False
             append_row(self._folder.metrics_file, row)
+
+    def amend(self, figures: Row) -> None:
+        """Add to the last row, once training is over. A run too short for any gets a row 0."""
+        counts = {key: getattr(self.progress, key) for key in ("iteration", "seconds", "games")}
+        *earlier, last = self.metrics or [counts]
+        self._rows = [*earlier, last | figures]
+        write_rows(self._folder.metrics_file, self._rows)
 
     def close(self) -> None:
         """From now on the folder is the truth, as another sitting may add to it."""

@@ -88,6 +88,9 @@ def test_grading_separates_perfect_play_from_guessing(results, tmp_path):
         ("evaluate random random --games 3", "even"),
         ("evaluate random random --openings missing.txt", "missing.txt"),
         ("grade nobody", "unknown agent"),
+        ("rate tactical --games 7", "even"),
+        ("dataset random --out games.csv", "FILE.npz"),
+        ("sweep --grid search.simulation=1,2", "did you mean search.simulations"),
         ("report nowhere", "no metrics"),
         ("export nowhere data.npz", "not a run folder"),
         ("export pretrained data.csv", ".npz"),
@@ -104,5 +107,5 @@ def test_a_report_overlays_runs_and_keeps_names_as_text(smoke_run, tmp_path):
     page = (tmp_path / "out/report.html").read_text()
     assert "&lt;b&gt;" in page
     assert "<b>" not in page
-    assert page.count('src="data:image/png') == page.count("src=") == 8
+    assert page.count('src="data:image/png') == page.count("src=") == 9
     assert Image.open(tmp_path / "out/policy_loss.png").width > 600

@@ -6,6 +6,8 @@ from training.judging.statistics import (
     expected_score,
     joint_ratings,
     log_likelihood_ratio,
+    mean_interval,
+    performance,
     rate_interval,
     score_interval,
 )
@@ -60,3 +62,23 @@ def test_joint_ratings_recover_known_strengths():
 
 def test_wilsons_interval_matches_newcombes_example():
     assert rate_interval(81, 263)[1:] == pytest.approx((0.2553, 0.3662), abs=1e-4)
+
+
+def test_a_performance_against_one_opponent_is_its_rating_plus_the_elo():
+    pairs = [34, 54, 63, 64, 75]
+    assert performance({1000: pairs}) == pytest.approx(
+        1000 + np.array(elo_interval(pairs)), abs=0.1
+    )
+
+
+def test_a_performances_interval_holds_the_true_rating():
+    rng, hits = np.random.default_rng(0), 0
+    for _ in range(200):
+        wins = {elo: rng.binomial(2, expected_score(1080 - elo), 60) for elo in (1000, 1200)}
+        _, low, high = performance({e: np.bincount(2 * w, minlength=5) for e, w in wins.items()})
+        hits += low < 1080 < high
+    assert 184 <= hits < 200
+
+
+def test_the_interval_of_a_mean_is_students():
+    assert mean_interval([1, 2, 6]) == pytest.approx((3, 3 - 6.5724, 3 + 6.5724), abs=1e-3)

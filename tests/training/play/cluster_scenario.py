@@ -16,7 +16,7 @@ from ray.cluster_utils import Cluster
 from agents.network.modules import build, weights_of
 from stackers_env import Board, Game
 from stackers_env.errors import InputError
-from training import Run, load_config
+from training import Run, load_config, run_sweep, train
 from training.play import cluster as cluster_module
 from training.play.pool import Budget
 from training.runs.folder import RunFolder
@@ -29,7 +29,7 @@ def check_demand_and_versions(address):
         pool.start(weights)
         wait_for(lambda: sum(demand.count for demand in waiting_for_cores(address)) == 3, 60)
     with (
-        mock.patch.object(cluster_module, "_playing_code", lambda: "older"),
+        mock.patch.object(cluster_module, "playing_code", lambda: "older"),
         closing(cluster_module.RayPool(config, address)) as pool,
         pytest.raises(InputError, match=r"has another version \(\w+, not older\)"),
     ):
@@ -47,6 +47,20 @@ def check_another_game(address):
         board = Board.from_moves(game["moves"][: game["length"]], Game(7, 1, 6))
         assert board.is_over
         assert game["result"] == {0: 1, None: 0, 1: -1}[board.winner]
+
+
+def check_a_sweep(address, folder):
+    """Each sitting is one iteration, so the runs travel to and fro, and still equal a local one."""
+    keys = {"iterations": 2, "monitor.games": 0, "learning.precision": "float32"}
+    keys |= {"selfplay.precision": "int8", "workers": 1}
+    with mock.patch("training.sweeps.cluster.SITTING_SECONDS", 0):
+        result = run_sweep("smoke", folder / "sweep", seeds=[5, 6], overrides=keys, ray=address)
+    local = train("smoke", folder / "local", overrides=keys | {"seed": 6})
+    losses = [
+        [row["policy_loss"] for row in run.metrics] for run in [*result.runs["default"], local]
+    ]
+    assert losses[0] != losses[1] == losses[2]
+    assert len(losses[0]) == 2
 
 
 def waiting_for_cores(address):
@@ -87,6 +101,7 @@ def main(run):
         with cluster_module.connected(cluster.address):
             check_demand_and_versions(cluster.address)
         check_another_game(cluster.address)
+        check_a_sweep(cluster.address, run.parent)
     finally:
         cluster.shutdown()
 

@@ -281,7 +281,7 @@ def test_a_phone_can_tap_and_drag_and_sees_errors_and_steady_buttons(page, tmp_p
 def test_an_answer_that_is_cut_short_is_a_failure(page):
     outcome = page.evaluate(
         """async () => {
-            const { ask } = await import(new URL("api.js", document.querySelector("script[src]").src));
+            const { ask } = await import(new URL("api.js", location.href));
             window.fetch = async () => new Response('{"pegs": [');
             return ask("setup").catch((error) => error.message);
         }"""

@@ -1,0 +1,30 @@
+"""Works out the ladder's ratings: each rung is the one below, plus the Elo of a match with it.
+
+The rungs and the seeds are fixed, so every machine gets the same figures.
+"""
+
+import math
+
+from agents._support.commands import run
+from agents.ladder.rungs import RUNGS
+from training import match
+
+MOST_GAMES, FEWEST_GAMES = 3000, 400
+SIMULATIONS = 1_200_000  # a move, over the games of a match
+
+
+def main(top: int = len(RUNGS) - 1, seed: int = 0) -> None:
+    """Play the rungs up to TOP. Another SEED shows how much is luck."""
+    rating, variance = 0, 0.0
+    print("Rung   Games   Step   Rating (95% margin)   Shipped")
+    for number, rung in enumerate(RUNGS[1 : top + 1], 1):
+        games = min(max(SIMULATIONS // (rung.simulations + 1), FEWEST_GAMES), MOST_GAMES) // 2 * 2
+        result = match(f"ladder,rung={number}", f"ladder,rung={number - 1}", games, seed + number)
+        rating += round(result.elo)
+        variance += ((result.elo_high - result.elo_low) / 2) ** 2
+        found = f"{result.elo:>7.0f}{rating:>9} ({math.sqrt(variance):.0f})"
+        print(f"{number:>4}{games:>8}{found:<32}{rung.elo:>6}", flush=True)
+
+
+if __name__ == "__main__":
+    run(main)

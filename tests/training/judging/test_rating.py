@@ -1,0 +1,70 @@
+import json
+
+import pytest
+from commandline import ROOT, succeed
+
+import training
+from agents.ladder.rungs import RUNGS
+from stackers_env import InputError
+
+SMALL = {"workers": 1, "search.simulations": 4, "monitor.games": 4, "monitor.simulations": 2}
+
+
+@pytest.mark.parametrize("number", [0, 3, 7, 12])
+def test_a_rung_gets_its_own_rating_from_the_rungs_near_it(number):
+    rating = training.rate_agent(f"ladder,rung={number}", seed=1)
+    assert rating.elo_low < RUNGS[number].elo < rating.elo_high < rating.elo_low + 90
+    near = [rung for rung in rating.rungs if abs(rung["rung"] - number) <= 1]
+    assert sum(rung["wins"] + rung["ties"] + rung["losses"] for rung in near) > 0.9 * rating.games
+
+
+def test_the_command_gives_the_functions_rating_on_any_number_of_cores(tmp_path):
+    output = succeed("rate", "tactical", "--games=60", "--workers=2", "--json", tmp_path / "a")
+    rating = training.rate_agent("tactical", 60, workers=1)
+    assert json.loads((tmp_path / "a").read_text()) == rating.to_json()
+    assert f"Elo {rating.elo:.0f} (95% interval" in output
+
+
+def test_an_agent_that_forfeits_is_below_the_ladder():
+    rating = training.rate_agent(lambda board: 99, 40)
+    assert -3000 < rating.elo_low <= rating.elo < rating.elo_high < 0
+    assert sum(rating.forfeits.values()) == rating.games == 40
+
+
+def test_an_interrupt_carries_the_rating_so_far(monkeypatch):
+    from training.judging import rating
+
+    def play_one_round(*arguments):
+        monkeypatch.setattr(rating, "play_games", interrupt)
+        return play_games(*arguments)
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    play_games = rating.play_games
+    monkeypatch.setattr(rating, "play_games", play_one_round)
+    with pytest.raises(KeyboardInterrupt) as caught:
+        training.rate_agent("random")
+    assert (caught.value.result.games, caught.value.result.interrupted) == (4, True)
+
+
+def test_another_game_has_no_scale():
+    with pytest.raises(InputError, match="4x4x4"):
+        training.rate_agent(ROOT / "tests/samples/v2-other-game/run")
+
+
+@pytest.mark.parametrize(
+    ("keys", "callbacks", "rated"),
+    [
+        ({"iterations": 4, "monitor.points": 2}, [], [2, 4]),
+        ({"iterations": 4}, [lambda run: run.stop()], [1]),
+        ({"minutes": 1e-6}, [], [0]),
+    ],
+    ids=["finished", "stopped", "too short to learn"],
+)
+def test_every_run_ends_with_a_rating(keys, callbacks, rated, tmp_path):
+    keys = SMALL | {"monitor.time_share": 1e-9} | keys
+    training.train("smoke", tmp_path, callbacks, overrides=keys)
+    rows = [row for row in training.Run(tmp_path).metrics if "rating" in row]
+    assert [row["iteration"] for row in rows] == rated
+    assert all(0 < row["rating_low"] < row["rating"] < row["rating_high"] for row in rows)

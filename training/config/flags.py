@@ -1,0 +1,28 @@
+"""The flags that `train` and `sweep` share."""
+
+from collections.abc import Sequence
+from typing import Annotated
+
+from typer import Option
+
+from training.config.files import Keys, parse_overrides
+from training.config.schema import LIMITS
+
+ConfigName = Annotated[
+    str | None, Option(help="A TOML file, or quick, smoke, strong, textbook, connect4, five.")
+]
+Settings = Annotated[
+    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Override any config key.")
+]
+Minutes = Annotated[float | None, Option(help="A run's total training time.")]
+Iterations = Annotated[int | None, Option(help="A run's total iterations.")]
+TotalGames = Annotated[int | None, Option(help="A run's total games of self-play.")]
+TotalSimulations = Annotated[int | None, Option(help="A run's total simulations.")]
+
+
+def overrides_of(
+    settings: list[str] | None, limits: Sequence[float | None], **others: int | None
+) -> Keys:
+    """`limits` are in the order of `LIMITS`. A flag that was not given is `None`."""
+    flags = dict(zip(LIMITS, limits, strict=True)) | others
+    return parse_overrides(settings or []) | {k: v for k, v in flags.items() if v is not None}

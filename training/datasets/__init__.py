@@ -1,0 +1,3 @@
+"""Whole games between agents, for offline RL."""
+
+__all__: list[str] = []

@@ -1,0 +1,115 @@
+"""Runs that differ only in their seed, and what they show together."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from statistics import fmean
+from typing import Any, NamedTuple
+
+from stackers_env.errors import InputError, printable
+from training.config.files import Keys, read_keys
+from training.judging.statistics import mean_interval
+from training.runs.folder import RunFolder
+from training.runs.metrics import Row, with_simulations
+from training.runs.sweep_folder import SweepFolder
+
+_MEASURES = {
+    "rating": ("Rating", "{:.0f}"),
+    "elo": ("Elo against the baseline", "{:+.0f}"),
+    "error_rate": ("Errors", "{:.1%}"),
+}
+_COSTS = {"minutes": "{:,.1f}", "games": "{:,.0f}", "simulations": "{:,.0f}"}
+
+
+class History(NamedTuple):
+    name: str
+    seed: int | None
+    keys: Keys
+    """The rest of its config."""
+    rows: list[Row]
+    """Its metrics, each with `minutes` and `simulations`."""
+
+    @property
+    def budget(self) -> str:
+        return next((x for x in ("games", "simulations") if self.keys.get(f"total_{x}")), "minutes")
+
+    @property
+    def newest(self) -> Row:
+        return {key: value for row in self.rows for key, value in row.items() if value is not None}
+
+
+Groups = dict[str, list[History]]
+
+
+def _keys(path: Path) -> Keys:
+    with suppress(InputError, OSError):
+        return read_keys(RunFolder(path).config_file)
+    return {"path": path}  # which is like no other
+
+
+def _history(name: str, path: Path) -> History:
+    rows, keys = with_simulations(RunFolder(path).read_metrics()), _keys(path)
+    rows = [row | {"minutes": row.get("seconds", 0) / 60} for row in rows]
+    return History(printable(name), keys.pop("seed", None), keys, rows)
+
+
+def read_groups(paths: Sequence[Path]) -> Groups:
+    """Each path is a run or a sweep. A sweep's runs that have no metrics yet are left out."""
+    names, groups = [path.resolve().name for path in paths], Groups()
+    alike: list[list[History]] = []
+    for name, path in zip(names, paths, strict=True):
+        name, sweep = name if names.count(name) == 1 else str(path), SweepFolder(path)
+        if plan := sweep.read_plan():
+            for setting, by_seed in sweep.run_paths(plan).items():
+                label = printable(f"{name}: " * (len(paths) > 1) + setting)
+                runs = (_history(f"{label}, seed {s}", each) for s, each in by_seed.items())
+                groups[label] = [run for run in runs if run.rows]
+            continue
+        if not (run := _history(name, path)).rows:
+            raise InputError(f"{path} has no metrics: is it a run folder with an iteration done?")
+        for others in alike:
+            if all(other.keys == run.keys and other.seed != run.seed for other in others):
+                others.append(run)
+                break
+        else:
+            alike.append([run])
+    groups |= {", ".join(run.name for run in runs): runs for runs in alike}
+    if not any(groups.values()):
+        raise InputError(f"{paths[0]} has no metrics: none of its runs has an iteration done")
+    return {name: runs for name, runs in groups.items() if runs}
+
+
+def _across_seeds(key: str, values: list[float]) -> Sequence[float | None]:
+    if len(values) < 2:
+        return [*values, None, None, None][:3]
+    interval = mean_interval(values)
+    return [min(max(x, 0.0), 1.0) for x in interval] if key == "error_rate" else interval
+
+
+def summary(groups: Groups) -> list[dict[str, Any]]:
+    """The means of each run's newest figures. An interval is across seeds, so one seed has none."""
+    table = []
+    for name, runs in groups.items():
+        ends = [run.newest for run in runs]
+        row: dict[str, Any] = {"setting": name, "seeds": len(runs)}
+        for key in _MEASURES:
+            values = [end[key] for end in ends if key in end]
+            row |= zip((key, f"{key}_low", f"{key}_high"), _across_seeds(key, values), strict=True)
+        table.append(row | {key: fmean(end.get(key, 0) for end in ends) for key in _COSTS})
+    return table
+
+
+def summary_cells(table: Sequence[dict[str, Any]]) -> list[list[str]]:
+    """For people to read, under a header."""
+
+    def cell(row: dict[str, Any], key: str) -> str:
+        figures = (row[key + end] for end in ("", "_low", "_high"))
+        texts = [_MEASURES[key][1].format(figure) for figure in figures if figure is not None]
+        return "{} ({} to {})".format(*texts) if texts[1:] else "".join(texts)
+
+    shown = [key for key in _MEASURES if any(row[key] is not None for row in table)]
+    lines = [["Setting", "Seeds", *(_MEASURES[key][0] for key in shown), *map(str.title, _COSTS)]]
+    for row in table:
+        costs = (form.format(row[key]) for key, form in _COSTS.items())
+        lines.append([row["setting"], str(row["seeds"]), *(cell(row, k) for k in shown), *costs])
+    return lines

@@ -1,0 +1,140 @@
+"""`run_sweep`: plan the runs, share out the cores, and report."""
+
+import threading
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from stackers_env.errors import InputError
+from stackers_env.files import StrPath
+from training.config import Config
+from training.config.files import make_config
+from training.judging.entrants import thread_count
+from training.judging.groups import read_groups, summary
+from training.judging.report import write_report
+from training.judging.tables import progress_bar
+from training.runs.folder import RunFolder, locked
+from training.runs.progress import Progress
+from training.runs.run import Run
+from training.runs.saved_state import StateStore
+from training.runs.sweep_folder import Plan, SweepFolder
+from training.sweeps.grid import Grid, Variants, continued, make_plan, rebudgeted
+from training.sweeps.local import LocalTrainers
+
+_Trainer = Callable[[Config, Path, threading.Event], None]
+
+
+@dataclass(frozen=True)
+class SweepResult:
+    """A finished sweep."""
+
+    runs: dict[str, list[Run]]
+    """By setting, in the order of the seeds."""
+    table: list[dict[str, Any]]
+    """The rows of `summary.csv`: each setting's means, and their 95% intervals across seeds."""
+    report: Path
+    """The page."""
+
+
+def run_sweep(
+    config: Config | StrPath | None = None,
+    sweep_dir: StrPath = "runs/sweep",
+    *,
+    grid: Grid | None = None,
+    variants: Variants | None = None,
+    seeds: int | Iterable[int] | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    workers: int = 0,
+    ray: str | None = None,
+    progress: bool = False,
+) -> SweepResult:
+    """Train every combination of `grid`'s values and of `variants`, once with each seed.
+
+    `grid` gives config keys a list of values each, and `variants` gives names to sets of keys. In
+    both, the key `config` names another config. `overrides` are for all, such as a budget of
+    `total_games`. `seeds` is a count, by default 3, or a list. `workers` is how many cores to use
+    in all, here or on the cluster at `ray`.
+
+    The same call resumes the sweep, and so does one with no config, grid or variants. If a run
+    fails, the others finish and are reported before this raises.
+    """
+    folder, cores = SweepFolder(Path(sweep_dir).expanduser()), thread_count(workers)
+    earlier = folder.read_plan()
+    seeds = (earlier.seeds if earlier else 3) if seeds is None else seeds
+    if earlier and not (config or grid or variants):
+        plan = rebudgeted(earlier, seeds, overrides or {})
+    else:
+        plan = make_plan(config or "quick", grid or {}, variants or {}, seeds, overrides or {})
+    with ExitStack() as stack:
+        trainer: _Trainer = stack.enter_context(closing(LocalTrainers()))
+        if ray:
+            from training.play.cluster import cluster_cores, connected
+            from training.sweeps.cluster import train_on_ray
+
+            stack.enter_context(connected(ray))
+            trainer, cores = train_on_ray, workers or cluster_cores()
+        plan = _fitted(folder, earlier, plan)
+        stack.enter_context(locked(folder.path, "sweep"))
+        folder.write_plan(plan)
+        paths = folder.run_paths(plan)
+        configs = {
+            paths[name][seed]: make_config(keys | {"seed": seed})
+            for seed in plan.seeds  # so that an unfinished sweep has some of each setting
+            for name, keys in plan.settings.items()
+        }
+        failures = _train_all(configs, trainer, cores, progress)
+        if len(failures) < len(configs):
+            page = write_report(folder.path)
+    if failures:
+        raise InputError(f"{len(failures)} of {len(configs)} runs failed:\n" + "\n".join(failures))
+    runs = {name: [*map(Run, by_seed.values())] for name, by_seed in paths.items()}
+    return SweepResult(runs, summary(read_groups([folder.path])), page)
+
+
+def _fitted(folder: SweepFolder, earlier: Plan | None, plan: Plan) -> Plan:
+    if earlier:
+        try:
+            return continued(earlier, plan)
+        except InputError as error:
+            raise InputError(f"{folder.path} is another sweep: {error}. Use a new folder") from None
+    if folder.path.exists() and (not folder.path.is_dir() or any(folder.path.glob("[!.]*"))):
+        raise InputError(f"{folder.path} holds something other than a sweep: use a new folder")
+    return plan
+
+
+def _is_done(config: Config, path: Path) -> bool:
+    folder = RunFolder(path)
+    saved, rows = StateStore(folder.state_folder).load(), folder.read_metrics()
+    is_measured = not config.monitor.games or any("elo" in row for row in rows[-1:])
+    return bool(saved and Progress(**saved.header["progress"]).is_finished(config) and is_measured)
+
+
+def _train_all(
+    configs: dict[Path, Config], trainer: _Trainer, cores: int, progress: bool
+) -> list[str]:
+    """Returns a line for each run that failed."""
+    left = {path: config for path, config in configs.items() if not _is_done(config, path)}
+    at_once = max(1, cores // max(config.workers for config in configs.values()))
+    if progress:
+        print(
+            f"{len(left)} of {len(configs)} runs to train, up to {at_once} at a time.", flush=True
+        )
+    abandoned, failures = threading.Event(), []
+    with progress_bar(len(left), "runs", progress) as step, ThreadPoolExecutor(at_once) as pool:
+        try:
+            jobs = {pool.submit(trainer, left[path], path, abandoned): path for path in left}
+            while jobs:  # on Windows, Ctrl-C does not end an untimed wait
+                for job in wait(jobs, 0.1, FIRST_COMPLETED).done:
+                    path, error = jobs.pop(job), job.exception()
+                    if error:
+                        failures.append(f"{path}: {type(error).__name__}: {error}")
+                    if progress:
+                        print(failures[-1] if error else repr(Run(path)), flush=True)
+                    step()
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+            abandoned.set()
+    return failures

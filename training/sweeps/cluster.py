@@ -1,0 +1,80 @@
+"""Trains one run of a sweep on a Ray cluster. No disk is shared, so its folder travels."""
+
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from stackers_env.errors import InputError
+from stackers_env.files import write_atomically
+from training.api import train
+from training.callbacks import Callback
+from training.config import Config
+from training.play.cluster import RayError, check_version, playing_code, ray
+from training.runs.folder import RunFolder
+from training.runs.run import Run
+
+Files = dict[str, bytes]
+
+SITTING_SECONDS = 120.0
+"""A run comes home this often, so that a lost node or a stopped sweep loses no more."""
+
+
+class _PauseError(Exception):
+    """Unlike `run.stop()`, it saves the run without ending it with a rating."""
+
+
+class _Sitting(Callback):
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
+
+    def on_start(self, run: Run) -> None:
+        self._end = time.perf_counter() + self._seconds
+
+    def __call__(self, run: Run) -> None:
+        if time.perf_counter() > self._end:
+            raise _PauseError
+
+
+def _read(folder: Path) -> Files:
+    """In the order that they were written, which is the order that survives a crash."""
+    paths = [path for path in folder.rglob("[!.]*") if path.is_file()]
+    paths.sort(key=lambda path: path.stat().st_mtime_ns)
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
+
+
+def _write(folder: Path, files: Files, before: Files) -> None:
+    for name, data in files.items():
+        if before.get(name) != data:
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(folder / name, data)
+    for name in before.keys() - files.keys():
+        (folder / name).unlink()
+
+
+def _sit(config: Config, name: str, files: Files, seconds: float, code: str) -> tuple[Files, bool]:
+    """On a node. Returns the run's folder, and whether it is finished."""
+    check_version(code)
+    with TemporaryDirectory() as temporary:
+        _write(folder := Path(temporary, name), files, {})
+        with suppress(_PauseError):
+            train(config, folder, [_Sitting(seconds)], progress=False)
+            return _read(folder), True
+        return _read(folder), False
+
+
+def train_on_ray(config: Config, path: Path, abandoned: threading.Event) -> None:
+    sit, is_finished = ray.remote(num_cpus=config.workers)(_sit), False
+    with RunFolder(path).claimed():
+        while not is_finished:
+            before = _read(path)
+            job = sit.remote(config, path.name, before, SITTING_SECONDS, playing_code())
+            while not ray.wait([job], timeout=0.1)[0]:
+                if abandoned.is_set():
+                    return ray.cancel(job, force=True)
+            try:
+                files, is_finished = ray.get(job)
+            except RayError as error:
+                raise InputError(str(error).strip().splitlines()[-1]) from None
+            _write(path, files, before)

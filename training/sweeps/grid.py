@@ -1,0 +1,122 @@
+"""Turns a grid into a plan, and checks it against the plan that a folder already has."""
+
+import csv
+import math
+from collections.abc import Iterable, Mapping
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from stackers_env.errors import InputError, printable
+from stackers_env.files import StrPath
+from training.config import Config, load_config
+from training.config.files import Keys, changed, flatten, keys_of, make_config, parse_overrides
+from training.config.schema import LIMITS
+from training.judging.entrants import whole_number
+from training.runs.sweep_folder import Plan
+
+Grid = Mapping[str, Iterable[Any]]
+Variants = Mapping[str, Mapping[str, Any]]
+
+MOST_RUNS = 10_000
+_POINTS = 5  # ratings along each run, so that even short ones give a curve
+_MAY_CHANGE = (*LIMITS, "workers", "device", "monitor.", "saving.")
+
+
+def parse_grid(axes: Iterable[str]) -> dict[str, list[Any]]:
+    """`KEY=A,B,C` texts. A value with a comma of its own goes in double quotes."""
+    grid: dict[str, list[Any]] = {}
+    for axis in axes:
+        key, _, text = (part.strip() for part in axis.partition("="))
+        values = [
+            value.strip()
+            for row in csv.reader(text.splitlines(), skipinitialspace=True)
+            for value in row
+        ]
+        if not values:
+            raise InputError(f"--grid takes KEY=VALUE,VALUE..., not {axis!r}")
+        for value in values:
+            [(name, parsed)] = parse_overrides([f"{key}={value}"]).items()
+            grid.setdefault(name, []).append(parsed)
+    return grid
+
+
+def _axis(key: str, values: Iterable[Any]) -> list[tuple[str, Keys]]:
+    """Each value's name, and the keys that it sets."""
+    [key] = flatten({key: None})
+    if key == "seed":
+        raise InputError("give the seeds as `seeds`, not in the grid")
+    if isinstance(values, str | Mapping) or not isinstance(values, Iterable):
+        raise InputError(f"the grid needs a list of values for {key}, not {values!r:.40}")
+    plain = [value.item() if isinstance(value, np.generic) else value for value in values]
+    return [(f"{key}={getattr(value, '__name__', value)}", {key: value}) for value in plain]
+
+
+def _seeds(seeds: int | Iterable[int]) -> list[int]:
+    if not isinstance(seeds, Iterable):
+        return list(range(whole_number("seeds", seeds, 1, MOST_RUNS)))
+    listed = [whole_number("a seed", seed, 0, 2**63 - 1) for seed in seeds]
+    if not listed or len(set(listed)) < len(listed):
+        raise InputError(f"seeds should be a count, or a list without repeats, not {listed}")
+    return listed
+
+
+def _config(source: Config | StrPath, overrides: Keys, own: Keys) -> Config:
+    """A run gets one core unless it asks for more, as then it repeats exactly."""
+    if own.keys() & LIMITS:  # naming one limit lifts the others
+        overrides = {key: value for key, value in overrides.items() if key not in LIMITS}
+    keys = overrides | own
+    if "seed" in keys:
+        raise InputError("give the seeds as `seeds`, not as a setting")
+    config = load_config(keys.pop("config", source), keys)
+    has_points = "monitor.points" in keys or config.monitor.points > 1
+    points = config.monitor.points if has_points else _POINTS
+    return changed(config, {"workers": config.workers or 1, "monitor.points": points})
+
+
+def make_plan(
+    config: Config | StrPath,
+    grid: Grid,
+    variants: Variants,
+    seeds: int | Iterable[int],
+    overrides: Mapping[str, Any],
+) -> Plan:
+    """Every setting is checked now, before anything trains."""
+    axes = [[(str(name), flatten(keys)) for name, keys in variants.items()]] if variants else []
+    axes += [_axis(key, values) for key, values in grid.items()]
+    listed = _seeds(seeds)
+    if not 0 < (runs := len(listed) * math.prod(map(len, axes))) <= MOST_RUNS:
+        raise InputError(f"a sweep has from 1 to {MOST_RUNS:,} runs, not {runs:,}")
+    settings = {}
+    for point in product(*axes):
+        name = printable(", ".join(name for name, _ in point)) or "default"
+        if name in settings:
+            raise InputError(f"the sweep has {name} twice")
+        own = {key: value for _, keys in point for key, value in keys.items()}
+        settings[name] = keys_of(_config(config, flatten(overrides), own), only_set=True)
+    return Plan(seeds=listed, settings=settings)
+
+
+def rebudgeted(earlier: Plan, seeds: int | Iterable[int], overrides: Mapping[str, Any]) -> Plan:
+    """The settings that a sweep already has, with other seeds or limits."""
+    settings = {
+        name: keys_of(load_config(make_config(keys), overrides), only_set=True)
+        if overrides
+        else keys
+        for name, keys in earlier.settings.items()
+    }
+    return Plan(seeds=_seeds(seeds), settings=settings)
+
+
+def continued(earlier: Plan, plan: Plan) -> Plan:
+    """A sweep may gain settings, seeds and budget. Anything else would mix unlike runs."""
+    missing = [f"seed {seed}" for seed in earlier.seeds if seed not in plan.seeds]
+    if missing := missing + [name for name in earlier.settings if name not in plan.settings]:
+        raise InputError(f"it has {missing[0]}, and this sweep does not")
+    for name, keys in earlier.settings.items():
+        before, now = (keys_of(make_config(each)) for each in (keys, plan.settings[name]))
+        for key, value in now.items():
+            if not key.startswith(_MAY_CHANGE) and before[key] != value:
+                raise InputError(f"its {key} is {before[key]!r}, not {value!r}")
+    return Plan(seeds=plan.seeds, settings=earlier.settings | plan.settings)
