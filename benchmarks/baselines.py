@@ -15,7 +15,7 @@ from stackers_env.files import write_json
 from training import grade_agent, rate_agent
 
 EXAMPLES = "masked_ppo", "sb3_maskable_ppo", "torchrl_ppo", "tianshou_dqn", "alphazero"
-SEARCH = "sims=800,solve=off"
+SEARCH = "sims=400,solve=off"
 COMMANDS = {
     **dict.fromkeys(["random", "tactical", "mcts,sims=100", "mcts,sims=1000", "mcts,sims=10000"]),
     **dict.fromkeys([f"alphabeta,depth={depth}" for depth in (2, 4, 6)] + ["solver,nodes=100000"]),
