@@ -59,6 +59,8 @@ class Display(Callback):
             )
             if config.is_plain:
                 say(f"Playing {config.game} with the plain search, which is in Python.")
+            if config.monitor.games:
+                say("At the end it is measured, which takes minutes if its network is slow.")
         self._share_done = 0.0
         self._config, self._updated_at = config, time.perf_counter()
         self._latest: Row = {"seconds": run.progress.seconds}

@@ -1,5 +1,6 @@
 """Processes that work for this one, and never outlive it."""
 
+import math
 import os
 import signal
 import threading
@@ -7,7 +8,7 @@ import time
 from collections.abc import Callable
 
 import psutil
-from joblib.externals.loky import ProcessPoolExecutor
+from joblib.externals.loky import ProcessPoolExecutor, process_executor
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 
@@ -18,10 +19,14 @@ def new_process() -> ProcessPoolExecutor:
     return ProcessPoolExecutor(1, env=_ONE_THREAD, **deaf)
 
 
-def after_exit_of(parent: int, action: Callable[[], object]) -> None:
+def serve(parent: int, when_orphaned: Callable[[], object]) -> None:
+    """A new process's first job. From then on it lasts as long as its parent."""
+    # loky would take 300 MB of growth for a leak, and replace the process with all that it holds.
+    process_executor._MAX_MEMORY_LEAK_SIZE = math.inf
+
     def watch() -> None:
         while psutil.Process().ppid() == parent or (os.name == "nt" and psutil.pid_exists(parent)):
             time.sleep(0.5)
-        action()
+        when_orphaned()
 
     threading.Thread(target=watch, daemon=True).start()

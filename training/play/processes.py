@@ -16,18 +16,18 @@ from joblib.externals.loky import BrokenProcessPool
 from agents._support.archive import Arrays
 from agents._support.commands import STOP_SIGNALS
 from training.config.schema import Config
-from training.play.children import after_exit_of, new_process
+from training.play.children import new_process, serve
 from training.play.pool import LocalPool, evaluators_for, result_of, warm_up
 from training.play.worker import BaseWorker, Played, combine
 
 _evaluator: Any = None  # in a worker's process
 
 
-def _serve(trainer: int) -> None:
+def _start(trainer: int) -> None:
     """The trainer alone answers signals, and no process outlives it."""
     for number in STOP_SIGNALS:
         signal.signal(number, signal.SIG_IGN)
-    after_exit_of(trainer, lambda: os._exit(1))
+    serve(trainer, lambda: os._exit(1))
 
 
 def _set_weights(config: Config, weights: Arrays, device: str) -> None:
@@ -47,7 +47,7 @@ class ProcessPool(LocalPool):
         self._processes = [new_process() for _ in range(processes)]
         self._free: SimpleQueue[Any] = SimpleQueue()
         for process in self._processes:
-            process.submit(_serve, os.getpid())
+            process.submit(_start, os.getpid())
             self._free.put(process)
 
     def start(self, weights: Arrays) -> None:

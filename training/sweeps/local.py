@@ -10,11 +10,11 @@ from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 
 from training.api import train
 from training.config import Config
-from training.play.children import after_exit_of, new_process
+from training.play.children import new_process, serve
 
 
-def _serve(sweeper: int) -> int:
-    after_exit_of(sweeper, lambda: os.kill(os.getpid(), signal.SIGTERM))
+def _start(sweeper: int) -> int:
+    serve(sweeper, lambda: os.kill(os.getpid(), signal.SIGTERM))
     return os.getpid()
 
 
@@ -33,7 +33,7 @@ class LocalTrainers:
         thread = threading.get_ident()
         if thread not in self._processes:
             process = new_process()
-            self._processes[thread] = process, process.submit(_serve, os.getpid()).result()
+            self._processes[thread] = process, process.submit(_start, os.getpid()).result()
         process, child = self._processes[thread]
         job = process.submit(_train, config, path)
         while not wait([job], timeout=0.1).done:
