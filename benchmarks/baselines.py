@@ -15,7 +15,8 @@ from stackers_env.files import write_json
 from training import grade_agent, rate_agent
 
 EXAMPLES = "masked_ppo", "sb3_maskable_ppo", "torchrl_ppo", "tianshou_dqn", "alphazero"
-SEARCH = "sims=400,solve=off"
+SEARCH = "sims=64,solve=off"
+SLOW = {"python:examples.alphazero:agent": 100}  # it gets fewer games
 COMMANDS = {
     **dict.fromkeys(["random", "tactical", "mcts,sims=100", "mcts,sims=1000", "mcts,sims=10000"]),
     **dict.fromkeys([f"alphabeta,depth={depth}" for depth in (2, 4, 6)] + ["solver,nodes=100000"]),
@@ -23,9 +24,9 @@ COMMANDS = {
     "runs/examples/selfplay_ppo.safetensors,sims=0": "-m examples.selfplay_ppo",
     f"runs/textbook,{SEARCH}": "-m training.selfplay --config textbook",
     f"runs/quick,{SEARCH}": "-m training.selfplay --config quick",
-    "runs/quick,sims=0": None,
-    "pretrained-v1,sims=0": None,
-    f"pretrained-v1,{SEARCH}": None,
+    **dict.fromkeys(["runs/quick,sims=0", "runs/quick,sims=800,solve=off"]),
+    **dict.fromkeys(["pretrained-v1,sims=0", "pretrained-v1,sims=800,solve=off"]),
+    **dict.fromkeys(["pretrained,sims=0", "pretrained,sims=800,solve=off"]),
 }
 
 
@@ -46,7 +47,7 @@ def main(games: int = 400, out: Path = Path("runs/baselines.json")) -> None:
             write_json(out, table)
     for spec, row in table.items():
         if "rating" not in row:
-            rating, grade = rate_agent(spec, games), grade_agent(spec)
+            rating, grade = rate_agent(spec, SLOW.get(spec, games)), grade_agent(spec)
             row["rating"] = f"{rating.elo:.0f} ({rating.elo_low:.0f} to {rating.elo_high:.0f})"
             row["errors"] = f"{grade.error_rate:.1%}"
             write_json(out, table)
