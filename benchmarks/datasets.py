@@ -9,10 +9,10 @@ from pathlib import Path
 
 from agents._support.commands import run
 
-CASES = (  # enough games for a million positions
-    ("tactical", 34_000, "games.npz"),
-    ("pretrained-v1,sims=64,temperature=1", 22_000, "games.npz"),
-    ("tactical", 34_000, "minari:stackers/games-v0"),
+CASES = (  # about a million positions each
+    ("tactical", 23_000, "games.npz"),
+    ("pretrained-v1,sims=16,temperature=1", 21_000, "games.npz"),
+    ("tactical", 23_000, "minari:stackers/games-v0"),
 )
 
 

@@ -14,7 +14,7 @@ from training.judging.groups import Groups, History
 from training.runs.metrics import own_numbers
 
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
-_LINE_STYLES = ("-", "--", ":")
+_STYLES = (("-", "."), ("--", "x"), (":", "+"))  # a line and a marker, for each round of the colours
 _MOST_POINTS = 150
 _LONGEST_LABEL = 70
 _AXES = {
@@ -88,12 +88,13 @@ def _draw(
     name, colour = name[:_LONGEST_LABEL], _COLOURS[number % len(_COLOURS)]
     if plot.key == "elo":
         name += f" against {runs[0].newest.get('baseline')}"
+    line, marker = _STYLES[number // len(_COLOURS) % len(_STYLES)]
     axes.plot(
         x,
         y,
         color=colour,
-        linestyle=_LINE_STYLES[number // len(_COLOURS) % len(_LINE_STYLES)],
-        marker="." if len(x) < 40 else "",
+        linestyle=line,
+        marker=marker if len(x) < 40 else "",
         label=" " + _literal(name),  # matplotlib hides a label with a leading _
     )
     if band:  # around a single point, only the edge shows
@@ -108,6 +109,7 @@ def as_png(plot: Plot, groups: Groups, against: str) -> bytes:
     axes.grid(alpha=0.25)
     for number, (name, runs) in enumerate(groups.items()):
         _draw(axes, plot, against, name, runs, number)
+    axes.set_xlim(0, 1.03 * axes.get_xlim()[1])
     if axes.lines:
         axes.legend(frameon=False, fontsize="medium" if len(groups) < 5 else "x-small")
     else:
