@@ -11,7 +11,7 @@ from agents._support.commands import run
 from benchmarks.checkouts import train
 from training import Run, match
 
-OPPONENT = "pretrained,sims=0"
+OPPONENT = "pretrained-v1,sims=0"
 
 
 def main(

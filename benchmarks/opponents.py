@@ -9,7 +9,13 @@ import agents
 from benchmarks.timing import use_one_core
 from stackers_env import observe
 
-SPECS = "tactical", "alphabeta,depth=2", "mcts,sims=100", "pretrained,sims=0", "pretrained,sims=32"
+SPECS = (
+    "tactical",
+    "alphabeta,depth=2",
+    "mcts,sims=100",
+    "pretrained-v1,sims=0",
+    "pretrained-v1,sims=32",
+)
 
 
 def speeds(spec: str, games: int = 1024, steps: int = 40) -> dict[str, float]:

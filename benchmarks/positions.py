@@ -48,7 +48,7 @@ def solve(board: Board) -> dict:
     return {"fate": "kept", "values": [values.get(peg) for peg in range(16)]}
 
 
-def main(out: Path = Path("runs/middle.jsonl"), count: int = 320, peer: str = "") -> None:
+def main(out: Path = Path("runs/middle.jsonl"), count: int = 300, peer: str = "") -> None:
     """PEER, such as "./yardstick solve 300000000", solves every tenth position again.
 
     The same command goes on from where it stopped.

@@ -1,4 +1,4 @@
-"""Distil the pretrained agent's search into a network an eighth as wide."""
+"""Distil the pretrained agent's search into a far smaller network."""
 
 import gymnasium
 import numpy as np

@@ -14,7 +14,9 @@ from training.judging.tables import print_grade
 
 def main(
     spec: Annotated[str, Argument(help="The agent, such as runs/quick,sims=800,solve=off.")],
-    positions: Annotated[Path | None, Option(help="Solved positions, one a line.")] = None,
+    positions: Annotated[
+        Path | None, Option(help="endgame, middle, or a file with a solved position on each line.")
+    ] = None,
     json: Annotated[Path | None, Option(help="Save the results here.")] = None,
     seed: Annotated[int, Option(min=0, help="For agents that play at random.")] = 0,
     workers: Annotated[int, Option(min=0, max=1024, help="Cores to use; 0 is all.")] = 0,

@@ -24,6 +24,7 @@ from training.judging.statistics import rate_interval
 from training.judging.tables import progress_bar
 
 SHIPPED = Path(__file__).parent / "data" / "solved.jsonl"
+_NAMED = {"endgame": SHIPPED, "middle": SHIPPED.with_name("middle.jsonl")}
 
 _SOLVER_NODES = 20_000_000
 _STAGE_DISCS = 8
@@ -61,6 +62,12 @@ def _parse_position(line: str) -> SolvedPosition:
 
 def read_positions(path: Path = SHIPPED) -> list[SolvedPosition]:
     return parse_lines(read_text(path), path, _parse_position)
+
+
+def find_positions(name: StrPath) -> Path:
+    """The file meant by a path or, if there is no such file, by a shipped set's name."""
+    path = Path(name).expanduser()
+    return path if path.is_file() else _NAMED.get(str(name).lower(), path)
 
 
 def find_errors(
@@ -150,9 +157,9 @@ def grade_agent(
 ) -> Grade:
     """Count how often a spec, an `Agent` or a function throws away a position's exact value.
 
-    `positions` is a file in place of the shipped one. `workers=0` uses every core.
+    `positions` is `endgame`, which is the default, `middle` or a file. `workers=0` uses every core.
     """
-    solved = read_positions(Path(positions).expanduser() if positions else SHIPPED)
+    solved = read_positions(find_positions(positions or "endgame"))
     seed, threads = check_seed(seed), thread_count(workers)
     errors: list[bool] = []
     forfeits: list[str] = []

@@ -14,7 +14,11 @@ from training.judging.groups import Groups, History
 from training.runs.metrics import own_numbers
 
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
-_STYLES = (("-", "."), ("--", "x"), (":", "+"))  # a line and a marker, for each round of the colours
+_STYLES = (
+    ("-", "."),
+    ("--", "x"),
+    (":", "+"),
+)  # a line and a marker, for each round of the colours
 _MOST_POINTS = 150
 _LONGEST_LABEL = 70
 _AXES = {

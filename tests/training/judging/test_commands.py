@@ -6,7 +6,9 @@ import pytest
 from commandline import STACKERS, fail, succeed
 from PIL import Image
 
+from stackers_env.baselines import sensible_pegs
 from stackers_env.records import read_records
+from training.judging.grading import find_positions, read_positions
 
 
 @pytest.fixture
@@ -79,6 +81,15 @@ def test_grading_separates_perfect_play_from_guessing(results, tmp_path):
     assert network["error_high"] < 0.1 < guessing["error_low"]
     exact = [row["exact"] for row in network["calibration"]["bins"]]
     assert exact == sorted(exact)
+
+
+def test_the_middle_game_set_is_graded_by_disc_count(results):
+    positions = read_positions(find_positions("middle"))
+    for board, values in positions:
+        assert len({values[peg] for peg in sensible_pegs(board)}) > 1
+    stages = results("grade", "tactical", "--positions", "Middle")["stages"]
+    assert [stage["discs"] for stage in stages] == [[discs, discs] for discs in range(24, 32)]
+    assert sum(stage["positions"] for stage in stages) == len(positions) >= 300
 
 
 @pytest.mark.parametrize(
