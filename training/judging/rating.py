@@ -63,9 +63,9 @@ class Climb:
             return None
         (interval, counted), rungs = self._estimate(), []
         for number, match in sorted(self._matches.items()):
-            summary, elo = match.summary(), RUNGS[number].elo
+            summary, known = match.summary(), RUNGS[number].elo
             tally = {key: summary[key] for key in ("wins", "ties", "losses")}
-            rungs.append({"rung": number, "elo": elo, **tally, "is_counted": elo in counted})
+            rungs.append({"rung": number, "elo": known, **tally, "is_counted": known in counted})
         games = [game for match in self._matches.values() for game in match.games]
         elo, low, high = (round(value, 1) for value in interval)
         forfeits = dict(Counter(game.forfeit for game in games if game.forfeit))
