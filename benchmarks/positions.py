@@ -49,7 +49,7 @@ def solve(board: Board) -> dict:
 
 
 def main(out: Path = Path("runs/middle.jsonl"), count: int = 300, peer: str = "") -> None:
-    """PEER, such as "./yardstick solve 300000000", solves every tenth position again.
+    """PEER, such as "./yardstick solve 20000000", solves every tenth position again.
 
     The same command goes on from where it stopped.
     """

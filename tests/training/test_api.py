@@ -12,7 +12,7 @@ from commandline import environment, succeed
 
 import agents
 import training
-from agents.network.checkpoint import PRETRAINED, load_checkpoint
+from agents.network.checkpoint import SHIPPED, load_checkpoint
 
 SMALL = {"workers": 1, "monitor.games": 0, "search.simulations": 4, "iterations": 4}
 OWN_PARTS = {
@@ -138,11 +138,11 @@ def test_a_loss_of_the_wrong_form_is_explained(loss, reason, tmp_path):
 
 
 def test_start_from_gives_the_size_that_the_user_left_open(tmp_path):
-    overrides = SMALL | {"start_from": "pretrained", "iterations": 1}
+    overrides = SMALL | {"start_from": "pretrained-v1", "iterations": 1}
     assert training.load_config("quick", overrides).network.depth == 2
     run = training.train("smoke", tmp_path / "a", overrides=overrides)
     first = load_checkpoint(run.checkpoints[0])
-    np.testing.assert_equal(first.weights, load_checkpoint(PRETRAINED).weights)
+    np.testing.assert_equal(first.weights, load_checkpoint(SHIPPED["pretrained-v1"]).weights)
     longer = training.train("smoke", run, overrides=overrides | {"iterations": 2})
     assert len(longer.metrics) == 2
     with pytest.raises(ValueError, match=r"needs network\.width = 256"):

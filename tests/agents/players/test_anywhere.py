@@ -24,8 +24,8 @@ SPECS = {
     "alphabeta": "alphabeta,depth=3",
     "mcts": "mcts,sims=100",
     "solver": "solver,nodes=3000,depth=2",
-    "network": "pretrained,sims=100,temperature=1",
-    "bare": "pretrained,sims=0",
+    "network": "pretrained-v1,sims=100,temperature=1",
+    "bare": "pretrained-v1,sims=0",
     "python": "python:users_code:first_peg",
     "engine": "engine:" + shlex.join([sys.executable, "-c", LAST_OPEN_PEG]),
 }
