@@ -11,7 +11,7 @@ from agents._support.commands import run
 
 CASES = (  # about a million positions each
     ("tactical", 23_000, "games.npz"),
-    ("pretrained-v1,sims=16,temperature=1", 21_000, "games.npz"),
+    ("pretrained-v1,sims=16,temperature=1,solve=off", 20_000, "games.npz"),
     ("tactical", 23_000, "minari:stackers/games-v0"),
 )
 

@@ -75,7 +75,7 @@ class NetworkAgent(PositionalAgent):
         self.settings = match_settings(simulations, self.knowledge, exploration)
         self._new_evaluator = EvaluatorMaker(checkpoint.design, checkpoint.weights)
         self._evaluators = Workspaces(self._new_evaluator)
-        self._mcts = MCTS(self.settings)
+        self._mcts, self._labeller = self._new_searches()
         nodes = simulations * (2 if milliseconds else 1) + 1
         self._deep = Workspaces(partial(_deep_mcts, self._new_evaluator, threads, nodes))
         self.solver = None
@@ -108,7 +108,7 @@ class NetworkAgent(PositionalAgent):
     def close(self) -> None:
         self._evaluators.clear()
         self._deep.clear()
-        self._mcts = MCTS(self.settings)
+        self._mcts, self._labeller = self._new_searches()
         if self.solver:
             self.solver.close()
 
@@ -122,15 +122,19 @@ class NetworkAgent(PositionalAgent):
         return np.flatnonzero(peg_masks(unfinished(discs_of([board])), self.knowledge)).tolist()
 
     def label(self, observations: ArrayLike) -> Labels:
-        settings = self.settings._replace(knowledge=True, skip_forced=False)
-        if not self.simulations:
-            settings = settings._replace(prior_temperature=1.0, chains=False)
-        return label(read_observations(observations)[0], partial(self._search, MCTS(settings)))
+        return label(read_observations(observations)[0], partial(self._search, self._labeller))
 
     def module(self) -> nn.Module:
         from agents.network.policy import module_of  # which loads torch
 
         return module_of(self.checkpoint)
+
+    def _new_searches(self) -> tuple[MCTS, MCTS]:
+        """One for moves, and one for labels, which need a value even where the move is forced."""
+        labelling = self.settings._replace(knowledge=True, skip_forced=False)
+        if not self.simulations:
+            labelling = labelling._replace(prior_temperature=1.0, chains=False)
+        return MCTS(self.settings), MCTS(labelling)
 
     def _act(self, discs: Discs, seeds: Sequence[int]) -> NDArray[np.int64]:
         if not self.simulations:
@@ -162,10 +166,9 @@ class NetworkAgent(PositionalAgent):
             pegs = peg_masks(discs, sensible=self.knowledge)
             results["peg"], results["policy"] = pegs.argmax(1), pegs * (pegs.sum(1)[:, None] == 1)
         with self._evaluators.borrow() as evaluator:
-            for row, (me, you) in enumerate(discs.tolist()):
-                is_late = (me | you).bit_count() >= _ENDGAME
-                if self.solver and is_late and not results["policy"][row].any():
-                    _solve(self.solver, evaluator, discs[row], results[row])
+            is_late = [(me | you).bit_count() >= _ENDGAME for me, you in discs.tolist()]
+            if self.solver and (rows := is_late & ~results["policy"].any(axis=1)).any():
+                results[rows] = _solve(self.solver, evaluator, discs[rows])
             # A lost position is searched too, for the move that resists longest.
             rest, is_lost = ~results["policy"].any(axis=1), results["value"] < 0
             if self.batch_size > 1:
@@ -182,11 +185,13 @@ def _deep_mcts(new_evaluator: EvaluatorMaker, threads: int, nodes: int) -> DeepM
     return DeepMCTS([new_evaluator() for _ in range(threads)], nodes)
 
 
-def _solve(solver: Solver, evaluator: Evaluator, discs: Discs, result: np.void) -> None:
-    """Fill in as much of one position's result as the solver finds."""
-    pegs = np.flatnonzero(peg_masks(discs[None], sensible=True))
-    logits = evaluate_all(evaluator, discs[None])[0][0]
-    if solution := solver.solve(discs, pegs[np.argsort(-logits[pegs])].tolist()):
-        result["value"], result["proved"] = solution.value, True
-        if solution.peg is not None:
-            result["peg"], result["policy"][solution.peg] = solution.peg, 1
+def _solve(solver: Solver, evaluator: Evaluator, discs: Discs) -> SearchResult:
+    """As much of each position's result as the solver finds, trying the likeliest pegs first."""
+    results, masks = np.zeros(len(discs), SEARCH_RESULT), peg_masks(discs, sensible=True)
+    orders = np.argsort(-evaluate_all(evaluator, discs)[0])
+    for position, mask, order, result in zip(discs, masks, orders, results, strict=True):
+        if solution := solver.solve(position, order[mask[order]].tolist()):
+            result["value"], result["proved"] = solution.value, True
+            if solution.peg is not None:
+                result["peg"], result["policy"][solution.peg] = solution.peg, 1
+    return results
