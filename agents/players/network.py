@@ -166,7 +166,7 @@ class NetworkAgent(PositionalAgent):
             pegs = peg_masks(discs, sensible=self.knowledge)
             results["peg"], results["policy"] = pegs.argmax(1), pegs * (pegs.sum(1)[:, None] == 1)
         with self._evaluators.borrow() as evaluator:
-            is_late = [(me | you).bit_count() >= _ENDGAME for me, you in discs.tolist()]
+            is_late = np.array([(me | you).bit_count() for me, you in discs.tolist()]) >= _ENDGAME
             if self.solver and (rows := is_late & ~results["policy"].any(axis=1)).any():
                 results[rows] = _solve(self.solver, evaluator, discs[rows])
             # A lost position is searched too, for the move that resists longest.
