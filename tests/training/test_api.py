@@ -72,15 +72,12 @@ def test_any_stop_saves_and_resuming_with_ones_own_parts_is_exact(stop, error, t
         if len(run.metrics) == 2:
             stop(run)
 
-    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         training.train(small(OWN_PARTS), tmp_path / "a", [at_two])
     except BaseException as raised:
         assert type(raised) is error
     else:
         assert error is None
-    finally:
-        signal.signal(signal.SIGINT, handler)
     seen = []
     resumed = training.train(None, tmp_path / "a", [lambda run: seen.append(len(run.metrics))])
     assert seen == [3, 4]

@@ -87,7 +87,7 @@ def test_a_stopped_sweep_saves_and_the_command_resumes_it(tmp_path):
     with start("sweep", "--sweep-dir", tmp_path, *flags, "--total-simulations", 10**12) as sweep:
         wait_for(run.read_metrics)
         sweep.send_signal(signal.SIGINT)
-        assert "Traceback" not in sweep.communicate()[1]
+        assert "Traceback" not in sweep.communicate(timeout=60)[1]
         assert sweep.returncode == 130
     before = run.read_metrics()
     budget = before[-1]["simulations"] + 1

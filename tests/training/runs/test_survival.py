@@ -48,11 +48,8 @@ def test_kills_at_random_moments_change_nothing(tmp_path):
 
 
 def test_one_trainer_holds_a_folder_until_ctrl_c_saves_it(run_copy):
-    def allow_ctrl_c():
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
-
     command = ["train", "--run-dir", run_copy, "--workers", 2]
-    with start(*command, *ENDLESS, preexec_fn=allow_ctrl_c) as trainer:
+    with start(*command, *ENDLESS) as trainer:
         wait_for(lambda: len(iterations(run_copy)) > 10)
         assert "another trainer" in fail(*command)
         trainer.send_signal(signal.SIGINT)
