@@ -1,22 +1,25 @@
-"""The loops that Numba cannot vectorise well by itself, written for LLVM directly."""
+"""The loops that Numba cannot vectorise well by itself, written for LLVM directly.
+
+They read two int8 weights as one int16, a pair: the even weight is its low byte and the odd one its
+high byte. Each loop has its own way to store them, which saves it an instruction.
+"""
 
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numpy.typing import NDArray
 
 from agents._support.lanes import spread
 from stackers_env.compiled.jit import intrinsic
 
 TILE = 64
-_SPANS = (4, 3, 2, 1)  # tiles that are summed side by side
 
 _FLOATS = ir.VectorType(ir.FloatType(), TILE)
-_INT8S = ir.VectorType(ir.IntType(8), TILE)
-_INT16S = ir.VectorType(ir.IntType(16), TILE)
-_PAIRS = ir.VectorType(ir.IntType(16), TILE // 2)  # of int8 weights
+_PAIRS = ir.VectorType(ir.IntType(16), TILE // 2)
 _WIDE = ir.VectorType(ir.IntType(32), TILE // 2)
 _INTERLEAVE = ir.VectorType(ir.IntType(32), TILE)(
     [lane // 2 + lane % 2 * TILE // 2 for lane in range(TILE)]
@@ -32,10 +35,12 @@ def _pointers(context: Any, builder: Any, signature: Any, args: Any) -> list[Any
     ]
 
 
-def _spans(builder: Any, tiles: Any) -> Iterator[list[Any]]:
+def _spans(context: Any, builder: Any, tiles: Any) -> Iterator[list[Any]]:
     """Emits loops over all the tiles, several at once. The caller emits each loop's body."""
+    *_, features = context.codegen().magic_tuple()
+    most = 4 if "+avx512bw" in features else 2  # whose sums still fit in the registers
     done = tiles.type(0)
-    for span in _SPANS:
+    for span in range(most, 0, -1):
         end = builder.sub(tiles, builder.urem(builder.sub(tiles, done), tiles.type(span)))
         with cgutils.for_range_slice(builder, done, end, tiles.type(span)) as (first, _):
             yield [builder.add(first, tiles.type(offset)) for offset in range(span)]
@@ -51,9 +56,30 @@ def _at(builder: Any, data: Any, index: Any, vector: Any) -> Any:
     return builder.gep(builder.bitcast(data, vector.as_pointer()), [index])
 
 
-def _row(builder: Any, rows: Any, places: Any, tile: Any, vector: Any) -> Any:
+def _pairs(builder: Any, rows: Any, places: Any, tile: Any) -> Any:
     place = builder.load(builder.gep(places, [tile]))
-    return builder.load(builder.bitcast(builder.gep(rows, [place]), vector.as_pointer()), align=1)
+    return builder.load(builder.bitcast(builder.gep(rows, [place]), _PAIRS.as_pointer()), align=1)
+
+
+def _add_to(builder: Any, running: Any, pairs: Any) -> None:
+    builder.store(builder.add(builder.load(running), pairs), running)
+
+
+def _interleave(builder: Any, even: Any, odd: Any) -> Any:
+    return builder.sitofp(builder.shuffle_vector(even, odd, _INTERLEAVE), _FLOATS)
+
+
+def _high_half(builder: Any, weights: Any, factor: Any) -> Any:
+    """With a weight in the high byte, the product's high half takes one instruction."""
+    product = builder.mul(builder.sext(weights, _WIDE), factor)
+    return builder.trunc(builder.lshr(product, _WIDE(16)), _PAIRS)
+
+
+def pack_for_weighing(weights: NDArray[np.float32]) -> NDArray[np.int8]:
+    """Weights from -127 to 127. A whole pair stands for its odd one, the low byte as a fraction."""
+    rows = np.rint(weights).astype(np.int8)
+    rows[:, 1::2] = np.rint(weights[:, 1::2] - rows[:, ::2].astype(np.uint8) / np.float32(256))
+    return rows
 
 
 @intrinsic
@@ -78,7 +104,7 @@ def weigh_rows(
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
         total, rows, places, active, factors = _pointers(context, builder, signature, args)
         count = _tile_count(context, builder, signature, args)
-        for tiles in _spans(builder, count):
+        for tiles in _spans(context, builder, count):
             sums = [[cgutils.alloca_once_value(builder, _PAIRS(None)) for _ in "eo"] for _ in tiles]
             with cgutils.for_range(builder, args[5]) as loop:
                 unit = builder.sext(builder.load(builder.gep(active, [loop.index])), count.type)
@@ -86,42 +112,50 @@ def weigh_rows(
                 factor = builder.sext(spread(builder, factor, TILE // 2), _WIDE)
                 of_unit = builder.gep(places, [builder.mul(unit, count)])
                 for tile, (even, odd) in zip(tiles, sums, strict=True):
-                    pairs = _row(builder, rows, of_unit, tile, _PAIRS)
-                    _add_high_half(builder, even, builder.shl(pairs, _PAIRS(8)), factor)
-                    _add_high_half(builder, odd, builder.and_(pairs, _PAIRS(-256)), factor)
+                    pairs = _pairs(builder, rows, of_unit, tile)
+                    _add_to(builder, odd, _high_half(builder, pairs, factor))
+                    raised = builder.shl(pairs, _PAIRS(8))
+                    _add_to(builder, even, _high_half(builder, raised, factor))
             for tile, (even, odd) in zip(tiles, sums, strict=True):
-                whole = builder.shuffle_vector(builder.load(even), builder.load(odd), _INTERLEAVE)
-                added = builder.fmul(builder.sitofp(whole, _FLOATS), spread(builder, args[6], TILE))
+                summed = _interleave(builder, builder.load(even), builder.load(odd))
+                added = builder.fmul(summed, spread(builder, args[6], TILE))
                 part = _at(builder, total, tile, _FLOATS)
                 builder.store(builder.fadd(builder.load(part, align=4), added), part, align=4)
 
     return types.void(total, rows, places, active, factors, types.intp, types.float32), generate
 
 
-def _add_high_half(builder: Any, running: Any, weights: Any, factor: Any) -> None:
-    """With a weight in the high byte, the product's high half takes one instruction."""
-    product = builder.mul(builder.sext(weights, _WIDE), factor)
-    high = builder.trunc(builder.lshr(product, _WIDE(16)), _PAIRS)
-    builder.store(builder.add(builder.load(running), high), running)
+def pack_for_summing(weights: NDArray[np.float32]) -> NDArray[np.int8]:
+    """Weights from -127 to 127. The even ones are raised by 128, so that none is negative."""
+    steps = np.rint(weights).astype(np.int16)
+    steps[:, ::2] += 128
+    return steps.astype(np.int8)
 
 
 @intrinsic
 def sum_rows(_context: Any, total: Any, rows: Any, places: Any, active: Any, size: Any) -> Any:
-    """`total[:] = sum(weights[i] for i in active[:size])`, in 16 bits for speed."""
+    """`total[:] = sum(weights[i] for i in active[:size])`, in 16 bits for speed.
+
+    The even weights' sum is what is left of the pairs' sum without the odd ones'.
+    """
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
         total, rows, places, active = _pointers(context, builder, signature, args)
         count = _tile_count(context, builder, signature, args)
-        for tiles in _spans(builder, count):
-            sums = [cgutils.alloca_once_value(builder, _INT16S(None)) for _ in tiles]
+        size = spread(builder, builder.trunc(args[4], _PAIRS.element), TILE // 2)
+        raised_by = builder.mul(size, _PAIRS(128))
+        for tiles in _spans(context, builder, count):
+            sums = [[cgutils.alloca_once_value(builder, _PAIRS(None)) for _ in "wo"] for _ in tiles]
             with cgutils.for_range(builder, args[4]) as loop:
                 unit = builder.sext(builder.load(builder.gep(active, [loop.index])), count.type)
                 of_unit = builder.gep(places, [builder.mul(unit, count)])
-                for tile, running in zip(tiles, sums, strict=True):
-                    weights = builder.sext(_row(builder, rows, of_unit, tile, _INT8S), _INT16S)
-                    builder.store(builder.add(builder.load(running), weights), running)
-            for tile, running in zip(tiles, sums, strict=True):
-                result = builder.sitofp(builder.load(running), _FLOATS)
+                for tile, (whole, odd) in zip(tiles, sums, strict=True):
+                    pairs = _pairs(builder, rows, of_unit, tile)
+                    _add_to(builder, whole, pairs)
+                    _add_to(builder, odd, builder.ashr(pairs, _PAIRS(8)))
+            for tile, (whole, odd) in zip(tiles, sums, strict=True):
+                even = builder.sub(builder.load(whole), builder.shl(builder.load(odd), _PAIRS(8)))
+                result = _interleave(builder, builder.sub(even, raised_by), builder.load(odd))
                 builder.store(result, _at(builder, total, tile, _FLOATS), align=4)
 
     return types.void(total, rows, places, active, types.intp), generate

@@ -13,7 +13,14 @@ from numpy.typing import NDArray
 from agents._support.lanes import aligned, aligned_zeros, load, prefetch, store
 from agents.network.config import NetworkConfig
 from agents.network.features import DETAIL, list_active
-from agents.network.int8.simd import TILE, positive_lanes, sum_rows, weigh_rows
+from agents.network.int8.simd import (
+    TILE,
+    pack_for_summing,
+    pack_for_weighing,
+    positive_lanes,
+    sum_rows,
+    weigh_rows,
+)
 from agents.network.sharing import layer_sharing
 from stackers_env.compiled.bits import Bits, hash_pair, lowest, without_lowest
 from stackers_env.compiled.jit import as_int, kernel
@@ -93,18 +100,18 @@ def _tiles(units: int) -> int:
 
 
 def _quantise(
-    layers: list[tuple[Floats, Floats]], inputs: int, tiles: int, over: int = 1
+    layers: list[tuple[Floats, Floats]], inputs: int, tiles: int, is_first: bool = False
 ) -> Layers:
     """Weights that differ only along the axis `over` share a scale."""
+    over, pack = (2, pack_for_summing) if is_first else (1, pack_for_weighing)
     weights = np.zeros((len(layers), tiles * TILE, inputs), np.float32)
     biases = np.zeros((len(layers), tiles * TILE), np.float32)
     for index, (weight, bias) in enumerate(layers):
         weights[index, : weight.shape[0], : weight.shape[1]] = weight
         biases[index, : len(bias)] = bias
     scales = np.maximum(np.abs(weights).max(axis=over), np.float32(1e-12)) / np.float32(127)
-    steps = np.rint(weights / np.expand_dims(scales, over))
-    steps = steps.swapaxes(1, 2)
-    rows = aligned(steps, np.int8).reshape(-1, TILE)
+    steps = (weights / np.expand_dims(scales, over)).swapaxes(1, 2)
+    rows = pack(np.ascontiguousarray(steps).reshape(-1, TILE))
     _, firsts, kinds = np.unique(rows.view(f"V{TILE}"), return_index=True, return_inverse=True)
     kept = np.sort(firsts)  # so that an input's rows stay side by side
     places = TILE * np.searchsorted(kept, firsts[kinds]).reshape(-1, inputs, tiles)
@@ -120,7 +127,7 @@ def compile_network(design: NetworkConfig, weights: Mapping[str, NDArray[Any]]) 
     )
     inputs, tiles = first[0].shape[1], _tiles(design.width)
     return Int8Network(
-        _quantise([first], inputs, tiles, over=2),
+        _quantise([first], inputs, tiles, is_first=True),
         _quantise(blocks, tiles * TILE, tiles),
         aligned(np.pad(head[0], ((0, 0), (0, tiles * TILE - design.width)))),
         head[1].astype(np.float32),
