@@ -4,8 +4,9 @@ Threads share the tree with no lock. Each takes new nodes from its own stretch o
 backup works a node's value out afresh, so the worst that a clash can do is to lose a visit.
 """
 
+import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -48,7 +49,7 @@ from stackers_env.geometry import PEGS
 MOST_NODES = 2_000_000
 """In a tree, which then takes 0.7 GB."""
 
-_SIMULATIONS_A_CALL = 48  # Python sees the clock and Ctrl-C between calls
+_STRETCHES = 32, 1024  # the fewest and most simulations between looks at the clock and Ctrl-C
 _BURST = 8  # simulations that a thread runs below one node, before it backs up to the root
 _TRUNK_VISITS = 64  # of each move on the way to that node
 _VIRTUAL_LOSS = 4.0
@@ -123,6 +124,25 @@ def _grow(
     return False
 
 
+class _Deadline:
+    def __init__(self, end: float) -> None:
+        self._end, self._last_look = end, time.perf_counter()
+        self._stretches_left = math.inf
+
+    def is_near(self) -> bool:
+        """Whether another stretch of work like the last would run over."""
+        now = time.perf_counter()
+        if self._stretches_left > 1:
+            self._stretches_left = (self._end - now) / max(now - self._last_look, 1e-9)
+        self._last_look = now
+        return self._stretches_left <= 1
+
+    def stretch_after(self, simulations: int) -> int:
+        """Up to a quarter of the time left: a look costs as much as several simulations."""
+        fewest, most = _STRETCHES
+        return min(max(int(simulations * min(self._stretches_left / 4, 2)), fewest), most)
+
+
 class DeepMCTS:
     """PUCT in a tree of at most `nodes` nodes, with a thread for each evaluator.
 
@@ -154,7 +174,7 @@ class DeepMCTS:
         states["is_shared"] = len(states) > 1
         size = _start(forest, unfinished(discs)[0], reuse and settings == earlier, *self._scratch)
         last_pruning = end - capacity * _PRUNING_SECONDS
-        while self._fill(size, _Deadline(end).is_near) and time.perf_counter() < last_pruning:
+        while self._fill(size, _Deadline(end)) and time.perf_counter() < last_pruning:
             size = _make_room(forest, *self._scratch)
         results = np.zeros(1, SEARCH_RESULT)
         if not write_results(forest, results):
@@ -162,7 +182,7 @@ class DeepMCTS:
         results["simulations"] = states["simulations"].sum()
         return results
 
-    def _fill(self, size: int, should_stop: Callable[[], bool]) -> bool:
+    def _fill(self, size: int, deadline: _Deadline) -> bool:
         """Search on in a tree of `size` nodes. Returns whether it stopped for lack of room."""
         states, wanted = self._states, self.forest.settings.simulations
         done, threads = states["simulations"], len(states)
@@ -172,36 +192,25 @@ class DeepMCTS:
         while True:
             shares = (wanted - done.sum() + np.arange(threads)[::-1]) // threads
             targets = np.minimum(done + shares, limits).tolist()
-            self._crew.run(partial(self._work, targets, should_stop))
-            if done.sum() >= wanted or _is_decided(self.forest) or should_stop():
+            self._crew.run(partial(self._work, targets, deadline))
+            if done.sum() >= wanted or _is_decided(self.forest) or deadline.is_near():
                 return False
             if (done >= limits).any():
                 return True
 
-    def _work(self, targets: list[int], should_stop: Callable[[], bool], thread: int) -> None:
+    def _work(self, targets: list[int], deadline: _Deadline, thread: int) -> None:
         """Only the caller's thread looks up at the clock."""
         states, stack = self._states[thread : thread + 1], self._chain_stacks[thread]
         forest = self.forest._replace(states=states, chain_stack=stack)
         evaluator, target = self._evaluators[thread], targets[thread]
         if callable(evaluator):
             settings = forest.settings._replace(simulations=target)
-            return run_batched(forest._replace(settings=settings), 1, evaluator, should_stop)
+            return run_batched(forest._replace(settings=settings), 1, evaluator, deadline.is_near)
         logits = np.zeros(PEGS, np.float32)
-        reached = int(forest.states[0]["simulations"])
+        reached, stretch = int(forest.states[0]["simulations"]), _STRETCHES[0]
         while True:
-            reached = target if thread else min(reached + _SIMULATIONS_A_CALL, target)
+            reached = target if thread else min(reached + stretch, target)
             goes_on = _grow(forest, evaluator, logits, reached, self._crew.dismissed)
-            if not goes_on or reached == target or should_stop():
+            if not goes_on or reached == target or deadline.is_near():
                 return None
-
-
-class _Deadline:
-    def __init__(self, end: float) -> None:
-        self._end, self._last_look, self._has_come = end, time.perf_counter(), False
-
-    def is_near(self) -> bool:
-        """Whether another stretch of work like the last would run over."""
-        now = time.perf_counter()
-        self._has_come |= now + (now - self._last_look) >= self._end
-        self._last_look = now
-        return self._has_come
+            stretch = deadline.stretch_after(stretch)
