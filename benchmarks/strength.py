@@ -22,7 +22,7 @@ def main(
     network: str = "pretrained",
     ms: int = 50,
     games: int = 400,
-    thread_games: int = 200,
+    thread_games: int = 400,
 ) -> None:
     """NETWORK and pretrained-v1 each play the commit's `pretrained`, on one core a game."""
     with checked_out(commit) as checkout:
