@@ -3,19 +3,22 @@
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 
 from agents import load
 from benchmarks.timing import use_one_core
 from training.judging.openings import choose_openings
 
 
-def move_times(milliseconds: int, games: int) -> list[float]:
+def move_times(
+    milliseconds: int, games: int, clock: Callable[[], float] = time.perf_counter
+) -> list[float]:
     agent, times = load(f"pretrained,ms={milliseconds}"), []
     for board in choose_openings(games, seed=0):
         while not board.is_over:
-            start = time.perf_counter()
+            start = clock()
             board = board.play(agent(board))
-            times.append(1000 * (time.perf_counter() - start))
+            times.append(1000 * (clock() - start))
     return times
 
 
@@ -28,9 +31,16 @@ def seconds_to_first_move() -> float:
 
 def main() -> None:
     use_one_core()
-    for milliseconds, games in ((10, 10), (100, 4)):
-        times = move_times(milliseconds, games)
-        print(f"ms={milliseconds}: the longest of {len(times)} moves took {max(times):.1f} ms")
+    # Processor time leaves out the moments when the machine runs something else.
+    clocks = {"by the clock": time.perf_counter, "in processor time": time.process_time}
+    for milliseconds, games in ((10, 40), (100, 8)):
+        for name, clock in clocks.items():
+            times = move_times(milliseconds, games, clock)
+            late = sum(taken > 1.1 * milliseconds for taken in times)
+            print(
+                f"ms={milliseconds}, {name}: the longest of {len(times)} moves took "
+                f"{max(times):.1f} ms, and {late} were more than 10% late"
+            )
     seconds_to_first_move()  # fills the compile cache
     print(f"An engine's start to its first move: {seconds_to_first_move():.2f} s")
 
