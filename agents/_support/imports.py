@@ -36,7 +36,7 @@ def reference_to(target: Callable[..., Any]) -> Reference:
     return reference
 
 
-def users_code(*built_in: str) -> Callable[[object], str]:
+def code_name(*built_in: str) -> Callable[[object], str]:
     """Checks a setting that is one of `built_in`, a `python:` name, or the object itself."""
 
     def check(value: object) -> str:

@@ -19,7 +19,7 @@ from pydantic import (
     model_validator,
 )
 
-from agents._support.imports import import_callable, remember, users_code
+from agents._support.imports import code_name, import_callable, remember
 from agents._support.rules import BoardRules, Rules, checked_rules
 from agents.network.features import SIZES
 from stackers_env.compiled.observed import unpack
@@ -39,7 +39,7 @@ class GameConfig(BaseModel):
     levels: int = STACKERS.levels
     connect: int = STACKERS.connect
     misere: bool = False
-    rules: Annotated[str, PlainValidator(users_code(""))] = Field(
+    rules: Annotated[str, PlainValidator(code_name(""))] = Field(
         "", description="empty or python:module:Class"
     )
 
@@ -103,10 +103,10 @@ class NetworkConfig(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
 
-    architecture: Annotated[str, PlainValidator(users_code("mlp", "resnet"))] = Field(
+    architecture: Annotated[str, PlainValidator(code_name("mlp", "resnet"))] = Field(
         "mlp", description="mlp, resnet or python:module:Class"
     )
-    features: Annotated[str, PlainValidator(users_code(*SIZES))] = Field(
+    features: Annotated[str, PlainValidator(code_name(*SIZES))] = Field(
         "lines", description="lines, patterns, discs or python:module:function"
     )
     width: int = Field(192, ge=1, le=65_536)

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field, PlainValidator
 
-from agents._support.imports import users_code
+from agents._support.imports import code_name
 from stackers_env.errors import InputError
 
 C_VISIT = 50  # as in the Gumbel paper
@@ -17,7 +17,7 @@ class SearchConfig(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
 
     backend: Literal["auto", "compiled", "plain"] = "auto"
-    select: Annotated[str, PlainValidator(users_code("puct"))] = Field(
+    select: Annotated[str, PlainValidator(code_name("puct"))] = Field(
         "puct", description="puct or python:module:function"
     )
     root: Literal["gumbel", "puct"] = "gumbel"

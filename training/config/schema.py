@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, PlainValidator, ValidationError, model_validator
 
-from agents._support.imports import users_code
+from agents._support.imports import code_name
 from agents.network.config import GameConfig, NetworkConfig
 from agents.search.settings import SearchConfig, SearchSettings, selfplay_settings
 from stackers_env.errors import InputError
@@ -38,10 +38,10 @@ class LearningSection(Section):
     window: int = Field(1_000_000, ge=100, le=10_000_000_000)
     window_share: float = Field(0.3, gt=0, le=1)
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
-    loss: Annotated[str, PlainValidator(users_code("default"))] = Field(
+    loss: Annotated[str, PlainValidator(code_name("default"))] = Field(
         "default", description="default or python:module:function"
     )
-    optimiser: Annotated[str, PlainValidator(users_code("adamw"))] = Field(
+    optimiser: Annotated[str, PlainValidator(code_name("adamw"))] = Field(
         "adamw", description="adamw or python:module:function"
     )
 
