@@ -11,8 +11,8 @@ from agents.ui.analysis import Analyst
 from agents.ui.analysis import review as review_game
 from agents.ui.terminal import show_analysis, show_board, show_review
 from stackers_env.board import Board
-from stackers_env.files import check_writable, write_json
 from stackers_env.notation import format_moves
+from stackers_env.outputs import check_writable, write_json
 
 
 def main(

@@ -10,8 +10,8 @@ from agents._support.commands import run
 from agents.ui.pictures import as_gif, as_png
 from stackers_env.board import Board
 from stackers_env.errors import InputError
-from stackers_env.files import check_writable, write_atomically
 from stackers_env.geometry import Game
+from stackers_env.outputs import check_writable, write_atomically
 from stackers_env.records import read_records
 
 

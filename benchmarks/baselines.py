@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 from agents._support.commands import run
-from stackers_env.files import write_json
+from stackers_env.outputs import write_json
 from training import grade_agent, rate_agent
 
 EXAMPLES = "masked_ppo", "sb3_maskable_ppo", "torchrl_ppo", "tianshou_dqn", "alphazero"

@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 
 from stackers_env.board import Board
 from stackers_env.errors import InputError
-from stackers_env.files import StrPath, parse_lines, read_text, write_atomically
+from stackers_env.files import StrPath, parse_lines, read_text
 from stackers_env.geometry import STACKERS, Game
 from stackers_env.listings import COMMENT
 from stackers_env.notation import format_moves
+from stackers_env.outputs import write_atomically
 
 FORMAT_VERSION = 2  # version 1 has no `variant`, and is still written for Stackers
 

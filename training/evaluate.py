@@ -10,8 +10,8 @@ from agents.network.checkpoint import checkpoints_in
 from agents.players.series import Series
 from agents.players.spec import PRETRAINED, parse
 from stackers_env.errors import InputError
-from stackers_env.files import check_writable, write_json
 from stackers_env.geometry import Game
+from stackers_env.outputs import check_writable, write_json
 from training import Championship, RoundRobinResult, Sprt, round_robin
 from training.judging.results import reported
 from training.judging.tables import print_match, print_tournament

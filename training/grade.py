@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from agents._support.commands import run
-from stackers_env.files import check_writable, write_json
+from stackers_env.outputs import check_writable, write_json
 from training import Grade, grade_agent
 from training.judging.results import reported
 from training.judging.tables import print_grade

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 from agents._support.imports import require_extra
 from stackers_env.errors import InputError
-from stackers_env.files import StrPath, check_writable, write_atomically
+from stackers_env.files import StrPath
 from stackers_env.geometry import STACKERS, Game, check_game
+from stackers_env.outputs import check_writable, write_atomically
 
 if TYPE_CHECKING:
     from torch import nn

@@ -10,7 +10,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 import numpy as np
 from numpy.lib import format as npy
 
-from stackers_env.files import check_writable, replacing
+from stackers_env.outputs import check_writable, replacing
 from training.datasets.trajectories import Trajectory
 
 

@@ -14,7 +14,7 @@ from itertools import count
 from pathlib import Path
 from typing import BinaryIO
 
-from stackers_env.files import write_atomically
+from stackers_env.outputs import write_atomically
 from stackers_env.records import GameRecord, parse_records, write_records
 from training.judging.matches import Game
 

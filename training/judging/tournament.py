@@ -9,7 +9,8 @@ from pathlib import Path
 from stackers_env import geometry
 from stackers_env.board import Board
 from stackers_env.errors import InputError
-from stackers_env.files import StrPath, check_writable
+from stackers_env.files import StrPath
+from stackers_env.outputs import check_writable
 from training.judging.entrants import (
     Entrant,
     Player,

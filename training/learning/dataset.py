@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from stackers_env.errors import InputError
-from stackers_env.files import StrPath, check_writable, write_atomically
+from stackers_env.files import StrPath
+from stackers_env.outputs import check_writable, write_atomically
 from training.config.files import make_config
 from training.learning.samples import sample_format
 from training.runs.folder import RunFolder

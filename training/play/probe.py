@@ -10,7 +10,7 @@ from functools import partial
 from importlib.metadata import version
 
 from stackers_env.compiled.cache import cache_folder
-from stackers_env.files import write_atomically
+from stackers_env.outputs import write_atomically
 from training.config.files import changed
 from training.config.schema import Config
 from training.config.sizing import sized

@@ -12,7 +12,8 @@ from filelock import FileLock, Timeout
 from agents._support.archive import DamagedFileError
 from agents.network.checkpoint import FORMAT, NUMBERED, Checkpoint
 from stackers_env.errors import InputError
-from stackers_env.files import UNFINISHED_SUFFIX, discard, read_text, write_atomically
+from stackers_env.files import read_text
+from stackers_env.outputs import UNFINISHED_SUFFIX, discard, write_atomically
 from training.config import Config
 from training.config.files import Keys, read_keys, to_toml
 from training.runs.metrics import Row, read_rows, write_rows

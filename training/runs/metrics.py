@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from stackers_env.files import write_atomically
+from stackers_env.outputs import write_atomically
 
 Row = dict[str, Any]
 

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agents._support.archive import Arrays, DamagedFileError, Format
-from stackers_env.files import UNFINISHED_SUFFIX, discard
+from stackers_env.outputs import UNFINISHED_SUFFIX, discard
 
 Span = tuple[int, int]
 Records = NDArray[np.void]

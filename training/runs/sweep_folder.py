@@ -7,7 +7,8 @@ from typing import Any
 from pydantic import BaseModel, Field, ValidationError
 
 from stackers_env.errors import InputError
-from stackers_env.files import read_text, write_json
+from stackers_env.files import read_text
+from stackers_env.outputs import write_json
 
 FORMAT_VERSION = 1
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from stackers_env.errors import InputError
-from stackers_env.files import write_atomically
+from stackers_env.outputs import write_atomically
 from training.api import train
 from training.callbacks import Callback
 from training.config import Config

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from stackers_env.files import discard, write_atomically
+from stackers_env.outputs import discard, write_atomically
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot sync a folder")
