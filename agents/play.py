@@ -8,7 +8,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from agents._support.commands import GameOption, run
+from agents._support.commands import GameOption, TrustOption, run
 from agents._support.imports import require_extra
 from agents.players.series import Series
 from agents.players.spec import load
@@ -30,13 +30,15 @@ def _play_in_terminal(
     series: Series | None,
     seed: int | None,
     game: Game | None,
+    trust: bool,
 ) -> None:
     mine = int(colour == Colour.red)
     starter = {Starter.me: mine, Starter.opponent: 1 - mine, Starter.random: None}[first]
     with ExitStack() as stack:
         agent, you, other = None, "player 1", "player 2"
         if opponent.lower() != "human":
-            agent, you, other = stack.enter_context(load_opponent(opponent, seed)), "you", opponent
+            agent = stack.enter_context(load_opponent(opponent, seed, trust))
+            you, other = "you", opponent
         agents, names = ((agent, None), (other, you)) if mine else ((None, agent), (you, other))
         game = agent.board_game(game) if agent else game or STACKERS
         own = agent if agent and agent.game else None
@@ -64,6 +66,7 @@ def main(
     port: Annotated[int, Option(min=0, max=65535, help="For --web; 0 finds a free one.")] = 8444,
     records: Annotated[Path | None, Option(help="For --web: game records to open.")] = None,
     game: GameOption = None,
+    trust: TrustOption = False,
 ) -> None:
     """Play against an agent or another person."""
     names = [*(specs or []), *([level.value] if level else [])]
@@ -78,12 +81,14 @@ def main(
 
         games = read_records(records) if records else []
         choices = Choices(colour.value, first.value, games, best_of or 1)
-        serve(names or ["pretrained", *LEVELS], choices, port, seed)
+        serve(names or ["pretrained", *LEVELS], choices, port, seed, trust)
     elif len(names) > 1 or records:
         raise InputError("several opponents, and --records, need --web")
     else:
         default = "pretrained" if wanted in (None, STACKERS) else "mcts"
-        _play_in_terminal(names[0] if names else default, colour, first, series, seed, wanted)
+        _play_in_terminal(
+            names[0] if names else default, colour, first, series, seed, wanted, trust
+        )
 
 
 if __name__ == "__main__":

@@ -24,6 +24,10 @@ GameOption = Annotated[
     typer.Option(help="Another board, such as 7x1x6 or 3x3x3,connect=3. A network knows its own."),
 ]
 
+TrustOption = Annotated[
+    bool, typer.Option("--trust", help="Run the code that a saved run, sweep or checkpoint names.")
+]
+
 _USERS_ERRORS = (InputError, OSError, FloatingPointError, MemoryError)
 _EXHAUSTED = ("can't start new thread", "can't allocate memory", "out of memory")  # RuntimeErrors
 _NOBODY_READS = (errno.EPIPE, errno.EIO, errno.EINVAL)  # a pipe, a terminal, a pipe on Windows

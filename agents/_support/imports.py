@@ -5,13 +5,16 @@ import os
 import pkgutil
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from importlib.util import find_spec
 from typing import Any
 
 from stackers_env.errors import InputError, missing_extra
 
 _NAME = re.compile(r"python:[\w.]+:[\w.<>]+")
+
+# A spec that says `trust=on` runs whatever its checkpoint names, so it counts as code too.
+_RUNS_CODE = re.compile(r"python:|engine:|trust\s*=", re.IGNORECASE)
 
 _remembered: dict[str, Callable[..., Any]] = {}
 
@@ -47,6 +50,19 @@ def code_name(*built_in: str) -> Callable[[object], str]:
         raise InputError(f"it must be {', '.join(built_in)} or python:module:name")
 
     return check
+
+
+def require_trust(
+    source: object, saved: Iterable[object], trust: bool, named: Iterable[object] = ()
+) -> None:
+    """Refuse the code among a file's `saved` settings, unless the caller `named` it too."""
+    code = {value for value in saved if isinstance(value, str) and _RUNS_CODE.search(value)}
+    unknown = sorted(code - {value for value in named if isinstance(value, str)})
+    if unknown and not trust:
+        raise InputError(
+            f"{source} would run {' and '.join(map(repr, unknown))}. "
+            "If you trust that code, add --trust, or in Python trust=True"
+        )
 
 
 def remember(*names: str) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import BaseModel, ValidationError
 
 from agents._support.archive import Arrays, DamagedFileError, Format
+from agents._support.imports import require_trust
 from agents._support.machine import require_memory
 from agents.network.config import GameConfig, NetworkConfig
 from agents.network.sharing import layer_sharing
@@ -79,11 +80,7 @@ def load_checkpoint(path: Path, trust: bool = False) -> Checkpoint:
         place = ".".join(map(str, problem["loc"]))
         raise DamagedFileError(f"{path} is damaged: {place}: {problem['msg']}") from None
     design = header.network.for_game(header.game)
-    if design.users_code and not trust:
-        raise InputError(
-            f"{path} needs to import {' and '.join(design.users_code)}; "
-            "if you trust that code, add ,trust=on"
-        )
+    require_trust(path, design.users_code, trust)
     require_memory(design.bytes_needed, f"the network in {path}")
     if not all(np.isfinite(array).all() for array in weights.values()):
         raise DamagedFileError(f"{path} is damaged: some weights are not finite")

@@ -15,6 +15,8 @@ from stackers_env.errors import InputError
 from stackers_env.files import StrPath
 
 if TYPE_CHECKING:
+    from torch import nn
+
     from agents.network.checkpoint import Checkpoint
 
 
@@ -116,6 +118,16 @@ def _value(name: str, key: _Key, text: str) -> float | str:
     return int(value) if key.is_whole else value
 
 
+def as_text(spec: StrPath) -> str:
+    """A path object that exists is never taken for the built-in agent of the same name."""
+    text = os.fspath(spec)
+    name = _split(text)[0]
+    is_built_in = name.lower() in (*_NAMED, *PRETRAINED) or name.startswith(("python:", "engine:"))
+    if is_built_in and not isinstance(spec, str) and _exists(name):
+        return os.path.join(os.curdir, text)
+    return text
+
+
 def parse(text: str) -> Spec:
     if len(text) > _MAX_LENGTH:
         raise InputError(f"an agent spec has at most {_MAX_LENGTH} characters")
@@ -137,7 +149,7 @@ def _checked(kind: str, name: str, given: list[tuple[str, str]]) -> Spec:
     return Spec(kind, name.lower() if name.lower() in PRETRAINED else name, options)
 
 
-def factory(text: str) -> Callable[[], Agent]:
+def factory(text: str, trust: bool = False) -> Callable[[], Agent]:
     """Makes any number of equal agents. A checkpoint is read just once, here."""
     spec = parse(text)
     # Each kind is imported only when it is asked for, which keeps start-up quick.
@@ -173,7 +185,7 @@ def factory(text: str) -> Callable[[], Agent]:
         case _:
             from agents.network.checkpoint import find_checkpoint, load_checkpoint
 
-            checkpoint = load_checkpoint(find_checkpoint(spec.name), bool(spec.get("trust")))
+            checkpoint = load_checkpoint(find_checkpoint(spec.name), trust or spec.get("trust"))
             return partial(_network_agent, checkpoint, spec)
 
 
@@ -203,12 +215,23 @@ def _ready(agent: Agent, name: str, seed: int | None) -> Agent:
     return agent
 
 
-def load(spec: StrPath, seed: int | None = None) -> Agent:
+def load(spec: StrPath | nn.Module, seed: int | None = None, *, trust: bool = False) -> Agent:
     """The agent that a spec names, such as `alphabeta,depth=6` or `runs/a,sims=800`.
 
-    `seed` seeds its random choices.
+    It also takes a module from `agent.module()` or `new_module`. `seed` seeds its random choices.
+    With `trust`, a checkpoint may import the code that it names.
     """
-    return _ready(factory(os.fspath(spec))(), os.fspath(spec), seed)
+    if isinstance(spec, str | os.PathLike):
+        text = as_text(spec)
+        is_trusted = trust or getattr(spec, "trust", False)  # as a `Run` may be
+        return _ready(factory(text, is_trusted)(), text, seed)
+    if not hasattr(spec, "to_checkpoint"):
+        raise InputError(
+            "load takes a spec, a path, or a module from agent.module() or agents.new_module(), "
+            f"not {type(spec).__name__}"
+        )
+    module: Any = spec
+    return load_network(module.to_checkpoint(), "module", "", seed)
 
 
 def load_network(checkpoint: Checkpoint, name: str, options: str, seed: int | None) -> Agent:

@@ -28,8 +28,8 @@ class _Careless(Agent):
         return self._agent(board)
 
 
-def load_opponent(name: str, seed: int | None = None) -> Agent:
+def load_opponent(name: str, seed: int | None = None, trust: bool = False) -> Agent:
     spec, lapses = LEVELS.get(name.lower(), (name, 0.0))
-    agent = _Careless(load(spec), lapses) if lapses else load(spec)
+    agent = _Careless(load(spec), lapses) if lapses else load(spec, trust=trust)
     agent.seed(seed)
     return agent

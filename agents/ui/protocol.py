@@ -22,10 +22,10 @@ def _private_output() -> Iterator[TextIO]:
         yield answers
 
 
-def serve(spec: str, seed: int, game: Game | None = None) -> bool:
+def serve(spec: str, seed: int, game: Game | None = None, trust: bool = False) -> bool:
     """Answer every line of standard input. False if any answer was an error."""
     all_well = True
-    with _private_output() as answers, load(spec, seed) as agent:
+    with _private_output() as answers, load(spec, seed, trust=trust) as agent:
         game = agent.board_game(game)
         while line := sys.stdin.buffer.readline(2 * MAX_TEXT_LENGTH):
             rest = line

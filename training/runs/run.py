@@ -7,7 +7,7 @@ from typing import SupportsFloat
 
 from agents import Agent, load
 from agents.network.checkpoint import Checkpoint
-from agents.players.spec import load_network
+from agents.players.spec import as_text, load_network
 from stackers_env.errors import InputError
 from stackers_env.files import StrPath
 from training.config import Config
@@ -18,10 +18,13 @@ from training.runs.progress import Progress
 
 
 class Run:
-    """A run folder. It stands for its `path` wherever a path or an agent's spec is taken."""
+    """A run folder. It stands for its `path` wherever a path or an agent's spec is taken.
 
-    def __init__(self, path: StrPath) -> None:
-        self.path = Path(path).expanduser()
+    With `trust`, its `agent` may import the code that the run names.
+    """
+
+    def __init__(self, path: StrPath, trust: bool = False) -> None:
+        self.path, self.trust = Path(path).expanduser(), trust
         self._folder = RunFolder(self.path)
         if not self._folder.holds_a_run:
             raise InputError(f"{self.path} is not a run folder")
@@ -41,12 +44,13 @@ class Run:
         """The networks that were saved, oldest first. The first is untrained."""
         return list(self._folder.checkpoints().values())
 
-    def agent(self, options: str = "", seed: int | None = None) -> Agent:
+    def agent(self, options: str = "", seed: int | None = None, *, trust: bool = False) -> Agent:
         """Its newest network, with a spec's options such as `sims=64,solve=off`.
 
         In a callback that is this iteration's network, which may not have been saved.
         """
-        return load(f"{self.path.absolute()},{options}".rstrip(","), seed)
+        spec = f"{self.path.absolute()},{options}".rstrip(",")
+        return load(spec, seed, trust=trust or self.trust)
 
     def stop(self) -> None:
         """Make `train` save and return. A callback, or a thread that it tells, may call this."""
@@ -57,7 +61,7 @@ class Run:
         raise InputError("log() is for a callback, at the end of an iteration")
 
     def __fspath__(self) -> str:
-        return str(self.path)
+        return as_text(self.path)
 
     __str__ = __fspath__
 
@@ -73,7 +77,7 @@ class LiveRun(Run):
     def __init__(
         self, folder: RunFolder, config: Config, device: str, progress: Progress, newest: Checkpoint
     ) -> None:
-        super().__init__(folder.path)
+        super().__init__(folder.path, trust=True)  # `train` has checked the code that it names
         self.device, self.progress, self.is_stopping = device, progress, False
         self.is_interrupted = False
         self._config, self._newest = config, newest
@@ -92,7 +96,7 @@ class LiveRun(Run):
     def is_finished(self) -> bool:
         return self.progress.is_finished(self._config)
 
-    def agent(self, options: str = "", seed: int | None = None) -> Agent:
+    def agent(self, options: str = "", seed: int | None = None, *, trust: bool = False) -> Agent:
         return load_network(self._newest, str(self), options, seed)
 
     def stop(self) -> None:

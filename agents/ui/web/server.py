@@ -141,11 +141,12 @@ def make_app(
     return app
 
 
-def _analyst_among(names: Sequence[str]) -> Analyst:
+def _analyst_among(names: Sequence[str], trust: bool) -> Analyst:
     """The first network that was named, or else the pretrained one, on a fixed budget."""
     specs = [parse(name) for name in [*names, "pretrained"] if name.lower() not in LEVELS]
     spec = next(spec for spec in specs if spec.kind == "network")
-    return Analyst(load(f"{spec.name},sims={_ANALYSIS_SIMULATIONS},trust={spec.get('trust')}"))
+    is_trusted = trust or spec.get("trust")
+    return Analyst(load(f"{spec.name},sims={_ANALYSIS_SIMULATIONS}", trust=is_trusted))
 
 
 def _is_a_fault(record: logging.LogRecord) -> bool:
@@ -154,14 +155,14 @@ def _is_a_fault(record: logging.LogRecord) -> bool:
     return not was_cancelled and "graceful shutdown" not in record.getMessage()
 
 
-def serve(names: Sequence[str], choices: Choices, port: int, seed: int | None) -> None:
+def serve(names: Sequence[str], choices: Choices, port: int, seed: int | None, trust: bool) -> None:
     with ExitStack() as stack:
         try:
             listener = stack.enter_context(socket.create_server(("127.0.0.1", port)))
         except OSError as error:
             raise InputError(f"cannot use port {port}; try --port 0: {error.strerror}") from None
-        agents = {name: stack.enter_context(load_opponent(name, seed)) for name in names}
-        app = make_app(agents, _analyst_among(names), choices)
+        agents = {name: stack.enter_context(load_opponent(name, seed, trust)) for name in names}
+        app = make_app(agents, _analyst_among(names, trust), choices)
         print(f"Open http://127.0.0.1:{listener.getsockname()[1]}/ (Ctrl-C stops)", flush=True)
         settings = uvicorn.Config(
             app, log_level="warning", limit_concurrency=64, timeout_graceful_shutdown=1

@@ -127,7 +127,7 @@ def test_a_checkpoint_imports_nothing_unless_trusted(saved, tmp_path, monkeypatc
     (tmp_path / "planted.py").write_text(f"open({str(mark)!r}, 'w').close()")
     monkeypatch.syspath_prepend(tmp_path)
     Checkpoint(NetworkConfig(architecture="python:planted:Network"), {}).save(saved)
-    with pytest.raises(ValueError, match="trust=on"):
+    with pytest.raises(ValueError, match="--trust"):
         load(saved)
     assert not mark.exists()
 
