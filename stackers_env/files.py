@@ -1,12 +1,11 @@
 """Reading the files that people write."""
 
+import codecs
 import io
 import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
-
-import charset_normalizer
 
 from stackers_env.board import Board
 from stackers_env.errors import InputError
@@ -25,7 +24,9 @@ Item = TypeVar("Item")
 StrPath = str | os.PathLike[str]
 
 MAX_TEXT_BYTES = 64 * 2**20
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+# Latin-1 takes any bytes, so the library never goes on to ask an installed detector for a guess.
+_NOT_TEXT = "iso-8859-1"
+_ENCODINGS = ["utf-8", "windows-1252", _NOT_TEXT]
 
 
 def read_text(path: Path, max_bytes: int = MAX_TEXT_BYTES) -> str:
@@ -37,12 +38,16 @@ def read_text(path: Path, max_bytes: int = MAX_TEXT_BYTES) -> str:
 
 
 def decode_text(data: bytes, source: object) -> str:
-    """Text in UTF-8, UTF-16 or Windows-1252, with or without a BOM."""
-    # Move lists are not prose, so nothing may be turned down for looking unlike it.
-    text = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=2).best()
-    if text is None:
-        raise InputError(f"{source} is not a text file")
-    return str(text)
+    """Text in the encoding that its BOM names, or else UTF-8, or else Windows-1252."""
+    from bs4 import UnicodeDammit  # which is slow to import, and an environment reads no files
+
+    if data in (b"", codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
+        return ""  # which the library would report as a failure
+    decoded = UnicodeDammit(data, user_encodings=_ENCODINGS)
+    text = decoded.unicode_markup or ""
+    if decoded.original_encoding == _NOT_TEXT or "\0" in text:
+        raise InputError(f"{source} is not a text file, or is UTF-16 with no BOM: save it as UTF-8")
+    return text
 
 
 def parse_lines(

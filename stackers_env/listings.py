@@ -1,13 +1,10 @@
 """Finds the items of a file of openings, positions or game records.
 
-    file = JSON array | {title} [header] {item}
+    file = JSON array | {title} header {row} | {title} {line}
 
-An item is a line: a move list or a JSON object, after a line number if the lines have those.
-Under a header with several columns it is a row. Blank lines, rules and comments may be anywhere.
+A line is a move list or a JSON object. Blank lines, rules and comments may be anywhere.
 """
 
-import ast
-import csv
 import json
 import re
 from collections.abc import Iterator
@@ -16,20 +13,17 @@ from typing import NamedTuple
 
 from stackers_env.errors import InputError
 from stackers_env.geometry import STACKERS, Game
-from stackers_env.notation import parse_moves
+from stackers_env.notation import SCORED, has_digit_runs, is_scored, parse_moves
+from stackers_env.tables import MISSING_VALUE, Header
 
-_CELL_ERROR = r"#(?:N/A|[A-Z/0]{3,7}[!?])"  # a spreadsheet's, such as #REF!
-COMMENT = re.compile(f"(?!{_CELL_ERROR})#|//")
+# Neither a spreadsheet's error, such as #REF!, nor the `#` that heads a column of row numbers.
+COMMENT = re.compile(r"#(?!N/A|[A-Z/0]{3,7}[!?]|[,;\t](?i:.*\bmove))|//")
 
-_FILLER = re.compile(r"[\s,;|=*_~\x1a-]*|```\w*")
-_LINE_NUMBER = re.compile(r"""["']?(\d{1,9})["']?(?:([.):])(?!\d)|[\s,;|])[\s,;|]*(?=\S)""")
-_WORD = re.compile(r"[^\W\d]{3}|\bm\d")
-_NAME = re.compile(r"[a-z]\d+")
-_NAMES = re.compile(rf"\b(?:{_NAME.pattern})+\b")
-_NUMBERS = re.compile(r"(?<![\w:/.-])\d\d?[\s,;|]+\d\d?(?![\w:/.-])")
-_MISSING_VALUE = re.compile(rf"(?i)^\W*(n/?a|nan|null|none)\W*$|{_CELL_ERROR}")
-_MOVES_COLUMN = re.compile(r"(moves?|openings?|move.?list|line|ply|m|)[ _]?\d*")
-_JSON_COLUMNS = ("format_version", "variant", "players", "opening", "forfeit", "values")
+_FILLER = re.compile(r"[\s,;:|=*_~\x1a-]*|```\w*")
+_LINE_NUMBER = re.compile(r"^\d{1,9}[.):](?![\d.])[\s,;|]*(?=\S)")
+_WORD = re.compile(r"[^\W\d]{3}")
+_MAYBE_MOVES = re.compile(r"\b(?:[a-z]\d+)+\b|(?<![\w:/.-])\d+(?![\w:/.-])", re.IGNORECASE)
+_COLUMN_NAMES = re.compile(r"(?i)(?:(?:id|index|game|moves?|ply|score|result|winner)[\s_\d]*){2,}")
 
 
 class Item(NamedTuple):
@@ -44,25 +38,13 @@ class ListingError(InputError):
 
 
 def items_of(text: str, game: Game = STACKERS) -> list[Item]:
-    if items := _from_json_array(text, game):
-        return items
-    lines = (line.strip().lstrip("\ufeff") for line in re.split(r"\r\n?|\n", text))
-    items = [
-        Item(f"line {number}", line)
-        for number, line in enumerate(lines, 1)
-        if not _FILLER.fullmatch(line) and not COMMENT.match(line)
-    ]
-    start = next(
-        (n for n, item in enumerate(items) if not _is_heading(item.text, game)), len(items)
-    )
-    if start and start < len(items) and (rows := list(_rows(items[start - 1], items[start:]))):
-        return rows
-    return _without_line_numbers(items[start:], game)
+    items = _from_json_array(text, game) or _from_lines(text, game)
+    return _counted_one_way(items, game) if has_digit_runs(game) else items
 
 
-def _is_move_list(text: str, game: Game) -> bool:
+def _is_move_list(moves: str | list[object], game: Game) -> bool:
     with suppress(InputError):
-        return parse_moves(COMMENT.split(text)[0], game) is not None
+        return parse_moves(moves, game) is not None  # type: ignore[arg-type]
     return False
 
 
@@ -75,72 +57,99 @@ def _from_json_array(text: str, game: Game) -> list[Item]:
         if re.match(r"\s*\[\s*\{", text):
             raise ListingError("the JSON array", error) from None
         return []
-    with suppress(InputError):
-        return [Item("line 1", str(parse_moves(array, game)))]  # an array of pegs is one move list
+    if _is_move_list(array, game):
+        return [Item("line 1", json.dumps(array))]
     texts = (item if isinstance(item, str) else json.dumps(item) for item in array)
     return [Item(f"item {number}", item) for number, item in enumerate(texts, 1)]
 
 
-def _is_heading(line: str, game: Game) -> bool:
-    """Words, and nothing that could be moves: a mistyped first item is never passed over."""
-    if re.fullmatch(r"[,;]0([,;]\d+)+", line):  # a data frame's unnamed columns
-        return re.findall(r"\d+", line) == [str(n) for n in range(line.count(line[0]))]
-    has_names = any(
-        set(_NAME.findall(w)) <= set(game.peg_names) for w in _NAMES.findall(line.lower())
-    )
-    is_data = (
-        line.startswith("{") or has_names or _NUMBERS.search(line) or _MISSING_VALUE.search(line)
-    )
-    return bool(_WORD.search(line)) and not is_data
-
-
-def _rows(header: Item, lines: list[Item]) -> Iterator[Item]:
-    """Each row of a table as a JSON object. Nothing, if `header` is just a title."""
-    delimiter = max(",;\t|", key=header.text.count)
-
-    def cells(line: Item) -> list[str]:
-        try:
-            return [cell.strip() for cell in next(csv.reader([line.text], delimiter=delimiter))]
-        except csv.Error as error:
-            raise ListingError(line.place, error) from None
-
-    names = [name.lower() for name in cells(header)]
-    if len(names) < 2 or lines[0].text.startswith("{"):
-        return
-    columns = [n for n, name in enumerate(names) if name and _MOVES_COLUMN.fullmatch(name)]
-    columns = [names.index("moves")] if "moves" in names else columns
-    if not columns:
-        if all(len(cells(line)) == len(names) for line in lines):
-            raise ListingError(header.place, "no column is called moves")
-        return
-    for line in lines:
-        row = cells(line)
-        moves = [row[n] for n in columns if n < len(row) and row[n]]
-        if any(row[len(names) :]) or not moves:
-            raise ListingError(line.place, f"its columns do not fit the header in {header.place}")
-        named = [(n, names[n], cell) for n, cell in enumerate(row[: len(names)]) if cell]
-        fields = {k: _value(v) for n, k, v in named if k in _JSON_COLUMNS and n not in columns}
-        fields["moves"] = moves[0] if len(columns) == 1 else [_value(move) for move in moves]
-        yield Item(line.place, json.dumps(fields, default=str))
-
-
-def _value(cell: str) -> object:
-    """A data frame writes a list as Python would, and other programs as JSON."""
-    for read in (json.loads, ast.literal_eval):
-        with suppress(ValueError, SyntaxError, RecursionError, TypeError, MemoryError):
-            return read(cell)
-    return cell
-
-
-def _without_line_numbers(items: list[Item], game: Game) -> list[Item]:
-    """A bare number is a line number only if the lines count up, and are not move lists."""
-    starts = [_LINE_NUMBER.match(item.text) for item in items]
-    numbers = [int(start[1]) for start in starts if start]
-    counts_up = any(numbers == list(range(first, first + len(items))) for first in (0, 1))
-    all_numbered = counts_up and not all(_is_move_list(item.text, game) for item in items)
-    return [
-        item._replace(text=item.text[start.end() :])
-        if start and (all_numbered or (start[2] and not _is_move_list(item.text, game)))
-        else item
-        for item, start in zip(items, starts, strict=True)
+def _from_lines(text: str, game: Game) -> list[Item]:
+    lines = [
+        Item(f"line {number}", line)
+        for number, line in enumerate(re.split(r"\r\n?|\n", text.replace("\ufeff", "")), 1)
+        if not _FILLER.fullmatch(line) and not COMMENT.match(line.lstrip())
     ]
+    for start, line in enumerate(lines):
+        header = _as_header(line)
+        if header and header.has_moves:
+            return _from_table(header, lines[start:])
+        if not _is_title(line.text, game):
+            _check_no_table(lines[max(start - 1, 0) : start + 2], has_title=start > 0)
+            return [Item(place, _LINE_NUMBER.sub("", it.strip())) for place, it in lines[start:]]
+    return []
+
+
+def _as_header(line: Item) -> Header | None:
+    with suppress(InputError):
+        return None if line.text.lstrip().startswith("{") else Header(line.text)
+    return None
+
+
+def _from_table(header: Header, lines: list[Item]) -> list[Item]:
+    place = lines[0].place
+
+    def rows() -> Iterator[str]:
+        nonlocal place
+        for line in lines[1:]:
+            place = line.place
+            yield line.text
+
+    try:
+        header.check()
+        return [Item(place, text) for text in header.objects(rows())]
+    except InputError as error:
+        raise ListingError(place, error) from None
+
+
+def _is_title(line: str, game: Game) -> bool:
+    """Words, and nothing that could be moves: a mistyped first item is never passed over."""
+    return (
+        bool(_WORD.search(line))
+        and not line.lstrip().startswith(("{", "#"))
+        and not MISSING_VALUE.fullmatch(line.strip(" \t,;\"'"))
+        and not any(_is_move_list(word, game) for word in set(_MAYBE_MOVES.findall(line)))
+    )
+
+
+def _check_no_table(lines: list[Item], has_title: bool) -> None:
+    """Refuse rows under a header that names no moves, since any of their cells could be pegs."""
+    if len(lines) < 2 or not (header := _as_header(lines[0])):
+        return
+    names, row = [name for name in header.names if name], lines[1].text.strip()
+    if has_title:
+        has_columns = len(header.names) > 1 and any(header.names[1:]) and header.delimiter in row
+        is_table = has_columns or bool(_COLUMN_NAMES.fullmatch(lines[0].text.strip()))
+    else:  # a data frame's numbers for its columns, above pegs by name
+        is_table = names == [*map(str, range(len(names)))] and row.lstrip("\"['")[:1].isalpha()
+    if is_table and not row.startswith("{"):
+        raise ListingError(
+            lines[0].place,
+            "no column is called moves, or move 1, move 2 and so on, with commas or tabs between. "
+            "If the line is no header, put # before it",
+        )
+
+
+def _moves_of(item: Item) -> str:
+    with suppress(ValueError, RecursionError, LookupError, TypeError):
+        return str(json.loads(item.text)["moves"])
+    return COMMENT.split(item.text)[0].strip(" \t,;\"'")
+
+
+def _counted_one_way(items: list[Item], game: Game) -> list[Item]:
+    """Pegs count from 0 and runs of digits from 1, and `4` or `4 2` could be either."""
+    moves = [_moves_of(item) for item in items]
+    if any(is_scored(text, game) for text in moves):
+        return [_signed(item, text) for item, text in zip(items, moves, strict=True)]
+    if any(re.fullmatch(r"[1-9]{2,}", text) for text in moves):
+        for item, text in zip(items, moves, strict=True):
+            if re.fullmatch(r"\d", text):
+                reason = "could be a peg from 0 or, as in other lines, a column from 1"
+                raise ListingError(item.place, f"{text} {reason}. Write its name, such as a1")
+    return items
+
+
+def _signed(item: Item, text: str) -> Item:
+    """With its sign, a score cannot pass for a peg."""
+    if item.text.startswith("{") or not (match := SCORED.fullmatch(text)):
+        raise ListingError(item.place, "in a file of MOVES SCORE lines, every line must be one")
+    return item._replace(text=f"{match['columns']} {int(match['score']):+}")

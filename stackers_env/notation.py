@@ -1,9 +1,11 @@
 """Move lists as people type them.
 
-    list = "[" list "]" | "(" list ")" | quoted list | {[move number] peg} [result]
+    list = "[" list "]" | "(" list ")" | quoted list | (run | {[move number] peg}) [result]
 
 Pegs are all names or all numbers, and numbers have one kind of separator. So a number that is
 something else, such as an index, a score or a move number, cannot pass for a peg.
+
+A run, such as `4453`, is how Connect Four is written: a digit for each move, counting from 1.
 """
 
 import operator
@@ -20,6 +22,7 @@ Moves = str | Iterable[Move]
 
 PEG_NAMES = STACKERS.peg_names
 MAX_TEXT_LENGTH = 4096
+SCORED = re.compile(r"(?P<columns>[1-9]+)[\s,;]+(?P<score>[+-]?[0-9]{1,3})")
 
 _WRAPPED = re.compile(r"""\[([^][]*)\]|\(([^()]*)\)|"([^"]*)"|'([^']*)'""")
 _RESULT = re.compile(r"""(?:^|[\s,;|]+)"?(?:1-0|0-1|1/2-1/2|½-½|0?\.5-0?\.5|\*)"?$""")
@@ -31,6 +34,7 @@ _TOKEN = re.compile(
 )
 _NAME = re.compile(r"[a-z]\d\d?")
 _JOINED_NAMES = re.compile(f"(?:{_NAME.pattern}){{2,}}")
+_RUN = re.compile(r"[0-9]{2,}")
 _NUMBERED = "move numbers"  # which show what is a peg, whatever the separators
 _PADDING = " \t\r\n,;|\ufeff"
 
@@ -56,12 +60,46 @@ def parse_peg(move: Move, game: Game = STACKERS) -> int:
     return peg
 
 
+def has_digit_runs(game: Game) -> bool:
+    """In a longer row a digit cannot name every column, and `11` may be a peg."""
+    return game.rows == 1 and game.columns <= 9
+
+
+def _columns(digits: str, game: Game) -> list[str]:
+    for number, digit in enumerate(digits, 1):
+        if not 1 <= int(digit) <= game.columns:
+            raise InputError(
+                f"move {number}: {digit} is not a column: a run of digits counts from 1 to "
+                f"{game.columns}"
+            )
+    return [game.peg_names[int(digit) - 1] for digit in digits]
+
+
+def is_scored(text: str, game: Game) -> bool:
+    """Whether the text is a run and a score, such as `44 2` or `4 -1`, and cannot be two pegs."""
+    match = SCORED.fullmatch(text) if has_digit_runs(game) else None
+    return match is not None and (len(match["columns"]) > 1 or match["score"][0] in "+-")
+
+
+def parse_scored(text: str, game: Game) -> tuple[list[int], int]:
+    """The pegs and the score of a text that `is_scored`."""
+    match = SCORED.fullmatch(text)
+    assert match
+    if abs(score := int(match["score"])) > (most := (game.cells + 1) // 2):
+        raise InputError(f"{score} is not a score, which is from -{most} to {most}")
+    return parse_moves(_columns(match["columns"][: game.cells + 1], game), game), score
+
+
 def _split(text: str, game: Game) -> list[str]:
     if len(text) > MAX_TEXT_LENGTH:
         raise InputError(f"a move list has at most {MAX_TEXT_LENGTH} characters")
     text = _RESULT.sub("", text.lower().strip(_PADDING))
     if wrapped := _WRAPPED.fullmatch(text):
-        return _split(wrapped[wrapped.lastindex or 0], game)
+        inner = wrapped[wrapped.lastindex or 0]
+        is_one_number = text[0] in "[(" and inner.strip().isdigit()  # a peg, and never a run
+        return [inner] if is_one_number else _split(inner, game)
+    if has_digit_runs(game) and _RUN.fullmatch(text) and text not in _pegs_by_word(game):
+        return _columns(text, game)
     moves: list[str] = []
     separators, gap = set(), ""
     for token in _TOKEN.finditer(text):
@@ -96,7 +134,10 @@ def _check_style(moves: list[str], separators: set[str]) -> None:
 
 
 def parse_moves(moves: Moves, game: Game = STACKERS) -> list[int]:
-    """Pegs from a sequence, or from text such as `1. a1 d4 2. d1`, `a1d4d1` or `[0, 15, 3]`."""
+    """Pegs from a sequence, or from text such as `1. a1 d4 2. d1`, `a1d4d1` or `[0, 15, 3]`.
+
+    On one row of up to 9 pegs, a run of digits such as `4453` counts columns from 1.
+    """
     if not isinstance(moves, Iterable):
         raise InputError(f"{moves!r:.40} is not a move list")
     pegs = []

@@ -11,10 +11,11 @@ from stackers_env.errors import InputError
 from stackers_env.files import StrPath, parse_lines, read_text
 from stackers_env.geometry import STACKERS, Game
 from stackers_env.listings import COMMENT
-from stackers_env.notation import format_moves
-from stackers_env.outputs import write_atomically
+from stackers_env.notation import format_moves, is_scored, parse_scored
+from stackers_env.outputs import Kind, claimed, write_atomically
 
 FORMAT_VERSION = 2  # version 1 has no `variant`, and is still written for Stackers
+_LONGEST_RECORD = 2**16
 
 
 class GameRecord(NamedTuple):
@@ -52,20 +53,39 @@ def _whole_if_possible(text: str) -> float:
     return int(number) if (number := float(text)).is_integer() else number
 
 
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    fields: dict[str, Any] = {}
+    for key, value in pairs:
+        if fields.setdefault(key.strip().lower(), value) != value:
+            raise ValueError(f"{key!r:.20} has two values")
+    return fields
+
+
+_DECODER = json.JSONDecoder(
+    parse_float=_whole_if_possible,
+    parse_constant=lambda _: None,  # data frames write NaN for null
+    object_pairs_hook=_object,
+)
+
+
 def parse_line(line: str, game: Game = STACKERS) -> tuple[Board, dict[str, Any]]:
     """The board that a line describes and, if it is a JSON object, that object's fields.
 
-    `game` is for a line that neither names its own, nor is of format 1.
+    A `MOVES SCORE` line has the field `score`. `game` is for a line that neither names its own,
+    nor is of format 1.
     """
     if not line.startswith("{"):
-        return Board.from_moves(COMMENT.split(line)[0], game), {}
+        moves = COMMENT.split(line)[0].strip()
+        if not is_scored(moves, game):
+            return Board.from_moves(moves, game), {}
+        pegs, score = parse_scored(moves, game)
+        return Board.from_moves(pegs, game), {"score": score}
     try:
-        fields, end = json.JSONDecoder(parse_float=_whole_if_possible).raw_decode(line)
+        fields, end = _DECODER.raw_decode(line)
     except (ValueError, RecursionError) as error:
         raise InputError(f"not valid JSON ({getattr(error, 'msg', error)})") from None
     if COMMENT.split(line[end:])[0].strip(", \t"):
         raise InputError("there is more text after the JSON object")
-    fields = {key.strip().lower(): value for key, value in fields.items()}
     version = fields.get("format_version", 1)
     if not isinstance(version, int):
         raise InputError(f"format_version should be a whole number, not {version!r:.20}")
@@ -98,6 +118,17 @@ def read_records(path: StrPath, game: Game = STACKERS) -> list[GameRecord]:
     return parse_records(read_text(Path(path)), path, game)
 
 
+def _starts_with_a_record(path: Path) -> bool:
+    """Openings and positions read as games too, but they name no players."""
+    with path.open("rb") as file:
+        line = file.readline(_LONGEST_RECORD).replace(b"\0", b"")
+    return all(key in line for key in (b"{", b'"players"', b'"moves"'))
+
+
+RECORDS = Kind("a file of game records", _starts_with_a_record)
+
+
 def write_records(path: StrPath, records: Iterable[GameRecord]) -> None:
-    """Replace a file with these games, one JSON object a line."""
-    write_atomically(Path(path), "".join(json.dumps(r.to_json()) + "\n" for r in records).encode())
+    """Write these games, one JSON object a line. Only a file of records is replaced."""
+    with claimed(path := Path(path), RECORDS):
+        write_atomically(path, "".join(json.dumps(r.to_json()) + "\n" for r in records).encode())

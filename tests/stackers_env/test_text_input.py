@@ -1,3 +1,5 @@
+import json
+import random
 from contextlib import suppress
 
 import pytest
@@ -5,9 +7,12 @@ import truth
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stackers_env import Board
+from stackers_env import Board, Game, InputError
+from stackers_env.files import MAX_TEXT_BYTES, decode_text
 from stackers_env.notation import format_moves, parse_moves
-from stackers_env.records import GameRecord, parse_records, read_records, write_records
+from stackers_env.records import GameRecord, parse_line, parse_records, read_records, write_records
+
+CONNECT_FOUR = Game(7, 1, 6)
 
 
 @pytest.mark.parametrize(
@@ -47,7 +52,7 @@ def test_any_text_gives_legal_games_or_a_value_error(text):
             assert record.board.winner == truth.winner(record.board.moves)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_an_ordinary_file_reads_like_a_clean_one(tmp_path, encoding):
     path = tmp_path / "games.txt"
     path.write_bytes("# café\r\n\r\nA1, d4 # two\r\n3;4\r\n".encode(encoding))
@@ -123,12 +128,16 @@ def test_a_list_that_may_hold_something_else_is_refused(text):
         "[[0, 15],\n [5, 10]]",
         "[0, 15]\n[5, 10]",
         "My openings, 2026-12-01\n=========\n\nmoves\na1 d4\nb2 c3",
-        "0,a1 d4\n1,b2 c3",
-        '1;"0;15"\n2;"5;10"',
         "1. a1 d4 1-0\r2. b2 c3 ½-½\r\x1a",
         "17) 0 15\n40) 5 10",
         ",moves\n0,0 15\n1,5 10",
         ",0,1\n0,0,15\n1,5,10",
+        ",0\n0,a1 d4\n1,b2 c3",
+        "\tMove 1\tMove 2\n0\t0\t15\n\t5\t10",
+        "#,move_1,move_0\n1,15,0\n2,10,5",
+        "Openings,,\n,,\nid,move 1,move 2,move 3\n1,a1,d4,NA\n2,b2,c3,",
+        "| id | moves |\n|--:|:--|\n| 1 | 0 15 |\n| 2 | 5 10 |",
+        'moves,note\na1 d4,"two\nlines"\nb2 c3,',
         "id\tMove 1\tMove 2\tMove 3\n7\t0\t15\t\n9\t5.0\t10\t",
         'sep=;\nname;moves;score\n#N/A;a1 d4;1\n"x;y";[5, 10];0',
     ],
@@ -150,6 +159,23 @@ def test_titles_headers_and_line_numbers_read_like_a_clean_file(text):
         ("id,first,second\n0,3,4", "line 1: no column"),
         ("id,moves\n0,3,4", "line 2"),
         ("id,moves\n0,", "line 2"),
+        ("0,a1 d4\n1,b2 c3", "line 1"),
+        ('1;"0;15"\n2;"5;10"', "line 1"),
+        ("first,second,third\n3,4\n5,6,7", "line 1: no column"),
+        ("ply,move\n1,3\n2,4", "line 1: no column"),
+        ("line,opening\n1,4", "line 1: no column"),
+        ("id moves\n1 3 4", "line 1: no column"),
+        ("0,1\na1,d4", "line 1: no column"),
+        ("opening 3\n3 4", "line 1"),
+        ("moves,,\n3,4,5", "line 2: it has more columns"),
+        ("moves,Moves\n3,4", "line 1: more than one"),
+        ("moves,move 1,move 2\n2,3,4", "line 1: .*one kind"),
+        ("move 1,move 3\n3,4", "line 1: .*numbered"),
+        ("move 2,move 3\n3,4", "line 1: .*numbered"),
+        ("move 1,move 01\n3,4", "line 1: .*numbered"),
+        ("move 1,move 2,move 3\n3,,4", "line 2: move 2 is empty"),
+        ('moves,note\n3,"open\n4,b', "not valid CSV"),
+        ('{"moves": "a1", "Moves": "b1"}', "two values"),
     ],
 )
 def test_no_line_is_dropped_or_misread_in_silence(text, place):
@@ -163,7 +189,135 @@ def test_a_table_of_records_keeps_its_other_columns():
     assert parse_records(table, "f") == [expected]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_a_name_in_a_one_line_file_keeps_its_accents(tmp_path, encoding):
     (tmp_path / "a").write_bytes('{"players": ["José", "Zoë"], "moves": "a1"}'.encode(encoding))
     assert read_records(tmp_path / "a")[0].players == ("José", "Zoë")
+
+
+def test_valid_utf8_is_always_utf8(tmp_path):
+    moves = "b4 b1 a3 d4 a4 b3 d4 d3 c2 a2 b3 a2 d1 a3 a2 b3"
+    for name in ["net\u00d72", "棋", "\u00c3\u00a9", *map(chr, range(0xA1, 0x250, 7))]:
+        record = json.dumps({"players": [name, "b"], "moves": moves}, ensure_ascii=False)
+        (tmp_path / "a").write_bytes(record.encode())
+        assert read_records(tmp_path / "a")[0].players == (name, "b")
+
+
+def test_no_installed_detector_is_asked_to_guess(monkeypatch):
+    monkeypatch.setattr("bs4.dammit._chardet_dammit", pytest.fail, raising=False)
+    rng = random.Random(0)
+    for _ in range(500):
+        data, readings = b"#" + rng.randbytes(rng.randrange(6)), []
+        for encoding in ("utf-8", "cp1252"):
+            with suppress(UnicodeError):
+                readings.append(data.decode(encoding))
+        if readings and b"\0" not in data:
+            assert decode_text(data, "f") == readings[0]
+        else:
+            with pytest.raises(InputError, match="not a text file"):
+                decode_text(data, "f")
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf16_is_known_by_its_bom_alone(encoding, caplog):
+    assert decode_text("\ufeffa1 é".encode(encoding), "f") == "a1 é"
+    assert decode_text("\ufeff".encode(encoding), "f") == decode_text(b"", "f") == ""
+    assert not caplog.records
+    with pytest.raises(InputError, match="no BOM"):
+        decode_text("a1 é".encode(encoding), "f")
+
+
+def test_a_file_past_the_limit_is_refused(tmp_path):
+    with (tmp_path / "a").open("wb") as file:
+        file.truncate(MAX_TEXT_BYTES + 1)
+    with pytest.raises(InputError, match="limit of 64 MB"):
+        read_records(tmp_path / "a")
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_columns_of_moves_are_played_in_the_order_of_their_numbers(seed):
+    moves = truth.long_game(seed).moves
+    columns = [(f"move {number}", str(peg)) for number, peg in enumerate(moves, 1)]
+    for order in (sorted(columns), random.Random(seed).sample(columns, len(columns))):
+        table = "\n".join(map(",".join, zip(*order, strict=True)))
+        assert parse_records(table, "f")[0].board.moves == moves
+
+
+@pytest.mark.parametrize("text", ["moves,forfeit\na1,NA", '{"moves": "a1", "forfeit": NaN}'])
+def test_a_missing_value_is_no_forfeit(text):
+    assert parse_records(text, "f")[0].winner is None
+
+
+@pytest.mark.parametrize("old", ["a1 d4\n", '{"moves": "a1", "values": []}\n', "\x08\0{}"])
+def test_records_replace_only_records(tmp_path, old):
+    (path := tmp_path / "a").write_text(old)
+    with pytest.raises(InputError, match="not a file of game records"):
+        write_records(path, [GameRecord(Board())])
+    assert path.read_text() == old
+    path.unlink()
+    for moves in ("a1", "b2"):
+        write_records(path, [GameRecord(Board.from_moves(moves))])
+    assert read_records(path)[0].board.moves == (5,)
+
+
+@pytest.mark.parametrize(
+    ("text", "game", "pegs"),
+    [
+        ("4453", CONNECT_FOUR, (3, 3, 4, 2)),
+        ('"17" 1-0', CONNECT_FOUR, (0, 6)),
+        ("3", CONNECT_FOUR, (3,)),
+        ("03", CONNECT_FOUR, (3,)),
+        ("4 2", CONNECT_FOUR, (4, 2)),
+        ("19", Game(9, 1, 6), (0, 8)),
+        ("11", Game(12, 1, 6), (11,)),
+        ("11", Game(), (11,)),
+    ],
+    ids=str,
+)
+def test_a_run_of_digits_counts_columns_from_one(text, game, pegs):
+    assert Board.from_moves(text, game).moves == pegs
+
+
+@pytest.mark.parametrize(
+    ("moves", "game"),
+    [
+        *((moves, CONNECT_FOUR) for moves in ("4403", "48", "44 2", "44 53", "[44]", ["44"], 44)),
+        ("44", Game(12, 1, 6)),
+        ("4453", Game()),
+    ],
+    ids=str,
+)
+def test_digits_that_are_no_run_are_refused(moves, game):
+    with pytest.raises(InputError):
+        Board.from_moves(moves, game)
+
+
+@pytest.mark.parametrize(
+    ("line", "pegs", "score"),
+    [("4453 -2", (3, 3, 4, 2), -2), ("44 2", (3, 3), 2), ("4\t-1 # one", (3,), -1)],
+)
+def test_a_scored_line_has_a_score(line, pegs, score):
+    board, fields = parse_line(line, CONNECT_FOUR)
+    assert (board.moves, fields) == (pegs, {"score": score})
+
+
+@pytest.mark.parametrize(
+    ("text", "games"),
+    [
+        ("4453\r\n17\r\nd1", [(3, 3, 4, 2), (0, 6), (3,)]),
+        ("4 2\n7 0\n1 11\n44 2", [(3,), (6,), (0,), (3, 3)]),
+        ("4 2\n4 -1", [(3,), (3,)]),
+        ("4 2\n3", [(4, 2), (3,)]),
+        ("moves,score\n4453,-2", [(3, 3, 4, 2)]),
+    ],
+)
+def test_a_file_counts_pegs_one_way(text, games):
+    assert [record.board.moves for record in parse_records(text, "f", CONNECT_FOUR)] == games
+
+
+@pytest.mark.parametrize(
+    "text", ["4453\n4", "moves,score\n44,2\n4,-1", "44 2\n3 3 4", "3 3\n3 7", "44 2\n44 53"]
+)
+def test_a_file_that_may_count_both_ways_is_refused(text):
+    with pytest.raises(InputError, match=r"line [23]"):
+        parse_records(text, "f", CONNECT_FOUR)
