@@ -20,17 +20,22 @@ def main(
         bool, Option("--trust", help="Import the Python code that the checkpoint names.")
     ] = False,
     rules: Annotated[
-        bool, Option("--rules", help="Make the ONNX model win, block and mask full pegs itself.")
-    ] = False,
+        bool | None,
+        Option(
+            "--rules/--no-rules",
+            help="The ONNX model wins, blocks and masks full pegs, or is the bare network.",
+            show_default="rules",
+        ),
+    ] = None,
 ) -> None:
     """Export a run's self-play positions, or a network."""
     suffix = out.suffix.lower()
     if suffix not in (".npz", ".onnx"):
         raise InputError(f"{out} must end in .npz (self-play data) or .onnx (the network)")
     if suffix == ".onnx":
-        export_onnx(source, out, rules, trust)
-    elif rules:
-        raise InputError("--rules is for ONNX")
+        export_onnx(source, out, rules is not False, trust)
+    elif rules is not None:
+        raise InputError("--rules and --no-rules are for ONNX")
     else:
         export_samples(source, out)
     print(f"Wrote {out}")

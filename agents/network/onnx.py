@@ -3,6 +3,7 @@
 import io
 import logging
 import warnings
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -17,34 +18,49 @@ from stackers_env.errors import InputError
 from stackers_env.files import StrPath
 
 
-class _FirstTwoOutputs(nn.Module):
+class _Flattened(nn.Module):
+    """A graph's outputs are a row of tensors, however the network groups its own."""
+
     def __init__(self, network: nn.Module) -> None:
         super().__init__()
         self.network = network
 
     def forward(self, inputs: Tensor) -> tuple[Tensor, ...]:
-        return tuple(self.network(inputs)[:2])
+        return tuple(_tensors(self.network(inputs)))
 
 
-def network_as_onnx(source: StrPath, trust: bool, rules: bool = False) -> bytes:
+def _tensors(outputs: object) -> Iterator[Tensor]:
+    if isinstance(outputs, Tensor):
+        yield outputs
+    elif isinstance(outputs, dict | list | tuple):
+        for output in outputs.values() if isinstance(outputs, dict) else outputs:
+            yield from _tensors(output)
+
+
+def network_as_onnx(source: StrPath, trust: bool, rules: bool = True) -> bytes:
     checkpoint = load_checkpoint(find_checkpoint(source), trust)
     network, input_name, example = from_observations(checkpoint.design, checkpoint.weights)
     if rules and checkpoint.design.game.is_stackers:
         if checkpoint.design.features not in SIZES:
-            raise InputError("a network with your own features can be exported only without rules")
+            raise InputError(
+                "your own features cannot go into an ONNX model, and it needs them to win and "
+                "block. Export the bare network with --no-rules (rules=False)"
+            )
         network = PolicyValue.for_export(checkpoint)
     with warnings.catch_warnings(action="ignore"):
-        return _export(_FirstTwoOutputs(network).eval(), example, input_name)
+        return _export(_Flattened(network).eval(), example, input_name)
 
 
 def _export(network: nn.Module, example: Tensor, input_name: str) -> bytes:
-    outputs = ["policy_logits", "outcome_logits"]
+    results = network(example)
+    outputs = ["policy_logits", "outcome_logits", *(f"output_{n}" for n in range(2, len(results)))]
     export = partial(
         torch.onnx.export, network, (example,), input_names=[input_name], output_names=outputs
     )
     if torch.__version__ < "2.9":  # whose dynamo exporter fails on these networks
         file: Any = io.BytesIO()
-        export(file, dynamic_axes={name: {0: "batch"} for name in (input_name, *outputs)})
+        batched = [name for name, result in zip(outputs, results, strict=True) if result.dim()]
+        export(file, dynamic_axes={name: {0: "batch"} for name in (input_name, *batched)})
         return bytes(file.getvalue())
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     program = export(dynamic_shapes=({0: "batch"},), verbose=False)
