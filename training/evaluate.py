@@ -1,18 +1,19 @@
 """`python -m training.evaluate`, also `stackers evaluate`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from agents._support.commands import GameOption, run
+from agents._support.commands import GameOption, TrustOption, run
 from agents.network.checkpoint import checkpoints_in
 from agents.players.series import Series
 from agents.players.spec import PRETRAINED, parse
 from stackers_env.errors import InputError
 from stackers_env.geometry import Game
-from stackers_env.outputs import check_writable, write_json
-from training import Championship, RoundRobinResult, Sprt, round_robin
+from stackers_env.outputs import json_with
+from training import Championship, Sprt, round_robin
 from training.judging.results import reported
 from training.judging.tables import print_match, print_tournament
 from training.judging.tournament import MOST_GAMES
@@ -33,11 +34,14 @@ def main(
         int | None,
         Option(min=2, max=MOST_GAMES, help="For each pairing: 200, or at most 20,000 with --sprt."),
     ] = None,
-    openings: Annotated[Path | None, Option(help="Move lists, one a line.")] = None,
+    openings: Annotated[
+        str | None,
+        Option(help="A file of move lists, or how many random moves: 0 is the empty board."),
+    ] = None,
     seed: Annotated[int, Option(min=0, help="The same seed gives the same games.")] = 0,
     json: Annotated[Path | None, Option(help="Save the results here.")] = None,
     records: Annotated[
-        Path | None, Option(help="Save each game here; the same command goes on.")
+        Path | None, Option(help="Save the games here. A stopped match can go on.")
     ] = None,
     expand: Annotated[
         bool, Option("--expand", help="Enter every checkpoint of each run folder.")
@@ -52,6 +56,7 @@ def main(
     max_ties: Annotated[int, Option(min=0, max=9999, help="Ties that a series replays.")] = 20,
     workers: Annotated[int, Option(min=0, max=1024, help="Cores to use; 0 is all.")] = 0,
     game: GameOption = None,
+    trust: TrustOption = False,
 ) -> None:
     """Play agents against each other, each opening from both seats."""
     if expand:
@@ -62,16 +67,11 @@ def main(
         raise InputError("--sprt, --best-of and --first-to do not mix")
     wins = Series.best_of(best_of).wins_needed if best_of else first_to
     until = Sprt(elo0, elo1) if sprt else Championship(wins, max_ties) if wins else None
-    if json:
-        check_writable(json, spare=openings)
-        check_writable(json, spare=records)
+    source = int(openings) if openings and openings.removeprefix("-").isdecimal() else openings
 
-    def report(result: RoundRobinResult) -> None:
-        summary = result.to_json()
-        if json:
-            write_json(json, summary)
-        if result.interrupted:
-            print("Interrupted. The result so far:")
+    def show(summary: dict[str, Any]) -> None:
+        if resumed := sum(match["resumed_games"] for match in summary["matches"]):
+            print(f"Resumed: {resumed:,} of these games were played before the match was stopped.")
         if len(specs) == 2:
             print_match(summary["matches"][0])
         else:
@@ -80,13 +80,14 @@ def main(
             print(summary["verdict"])
 
     options: dict[str, Any] = {
-        "openings": openings,
+        "openings": source,
         "until": until,
         "records": records,
         "workers": workers,
         "game": Game.parse(game) if game else None,
     }
-    reported(lambda: round_robin(specs, games, seed, progress=True, **options), report)
+    work = partial(round_robin, specs, games, seed, progress=True, trust=trust, **options)
+    reported(work, show, json, json_with("a match's results", "matches"), [source, records])
 
 
 if __name__ == "__main__":

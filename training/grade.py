@@ -1,13 +1,14 @@
 """`python -m training.grade`, also `stackers grade`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-from agents._support.commands import run
-from stackers_env.outputs import check_writable, write_json
-from training import Grade, grade_agent
+from agents._support.commands import TrustOption, run
+from stackers_env.outputs import json_with
+from training import grade_agent
 from training.judging.results import reported
 from training.judging.tables import print_grade
 
@@ -20,21 +21,13 @@ def main(
     json: Annotated[Path | None, Option(help="Save the results here.")] = None,
     seed: Annotated[int, Option(min=0, help="For agents that play at random.")] = 0,
     workers: Annotated[int, Option(min=0, max=1024, help="Cores to use; 0 is all.")] = 0,
+    trust: TrustOption = False,
 ) -> None:
     """Count how often an agent's move throws away the exact value of a position."""
-    if json:
-        check_writable(json, spare=positions)
-
-    def report(grade: Grade) -> None:
-        if json:
-            write_json(json, grade.to_json())
-        if grade.interrupted:
-            print("Interrupted. The result so far:")
-        print_grade(grade.to_json())
-
-    reported(
-        lambda: grade_agent(spec, positions, seed=seed, workers=workers, progress=True), report
+    work = partial(
+        grade_agent, spec, positions, seed=seed, workers=workers, progress=True, trust=trust
     )
+    reported(work, print_grade, json, json_with("a grade", "errors", "stages"), [positions])
 
 
 if __name__ == "__main__":

@@ -1,13 +1,14 @@
 """`python -m training.rate`, also `stackers rate`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-from agents._support.commands import run
-from stackers_env.outputs import check_writable, write_json
-from training import Rating, rate_agent
+from agents._support.commands import TrustOption, run
+from stackers_env.outputs import json_with
+from training import rate_agent
 from training.judging.results import reported
 from training.judging.tables import print_rating
 
@@ -18,19 +19,11 @@ def main(
     json: Annotated[Path | None, Option(help="Save the results here.")] = None,
     seed: Annotated[int, Option(min=0, help="Chooses the openings, and random moves.")] = 0,
     workers: Annotated[int, Option(min=0, max=1024, help="Cores to use; 0 is all.")] = 0,
+    trust: TrustOption = False,
 ) -> None:
     """Give an agent an Elo on the fixed scale, where random is 0."""
-    if json:
-        check_writable(json)
-
-    def report(rating: Rating) -> None:
-        if json:
-            write_json(json, rating.to_json())
-        if rating.interrupted:
-            print("Interrupted. The result so far:")
-        print_rating(rating.to_json())
-
-    reported(lambda: rate_agent(spec, games, seed, workers=workers, progress=True), report)
+    work = partial(rate_agent, spec, games, seed, workers=workers, progress=True, trust=trust)
+    reported(work, print_rating, json, json_with("a rating", "elo", "rungs"))
 
 
 if __name__ == "__main__":

@@ -17,6 +17,9 @@ def main(
     against: Annotated[
         str | None, Option(help="minutes, games or simulations; by default the runs' budget.")
     ] = None,
+    trust: Annotated[
+        bool, Option("--trust", help="Not needed: a report never runs the code that a run names.")
+    ] = False,
 ) -> None:
     """Plot how training went."""
     print(write_report(runs, out, against))

@@ -6,6 +6,7 @@ import os
 import threading
 from collections.abc import Callable, Generator, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
+from functools import partial
 from multiprocessing.pool import ThreadPool
 from typing import SupportsIndex, TypeVar
 
@@ -15,6 +16,7 @@ from agents._support.machine import usable_cores
 from agents.players.function import PythonAgent
 from agents.players.network import NetworkAgent
 from agents.players.plain import PlainAgent
+from agents.players.spec import as_text
 from stackers_env.board import Board
 from stackers_env.errors import InputError
 from stackers_env.files import StrPath
@@ -67,11 +69,10 @@ class Entrant:
             self.agent.close()
 
 
-def enter(player: Player) -> Entrant:
+def enter(player: Player, trust: bool = False) -> Entrant:
     """Raises now if the player cannot be loaded or started."""
     if isinstance(player, str | os.PathLike):
-        spec = os.fspath(player)
-        return Entrant(spec, lambda: load(spec))
+        return Entrant(as_text(player), partial(load, player, trust=trust))
     if not callable(player):
         raise InputError(f"{player!r:.60} is not a spec, an Agent or a function")
     given = check_opponent(player)  # which turns an agent's `act` into the agent

@@ -154,16 +154,21 @@ def grade_agent(
     seed: int = 0,
     workers: int = 0,
     progress: bool = False,
+    trust: bool = False,
 ) -> Grade:
     """Count how often a spec, an `Agent` or a function throws away a position's exact value.
 
     `positions` is `endgame`, which is the default, `middle` or a file. `workers=0` uses every core.
+    `trust` lets a checkpoint run the code that it names.
     """
-    solved = read_positions(find_positions(positions or "endgame"))
+    solved = read_positions(find_positions(positions) if positions else SHIPPED)
     seed, threads = check_seed(seed), thread_count(workers)
     errors: list[bool] = []
     forfeits: list[str] = []
-    with closing(enter(agent)) as entrant, progress_bar(len(solved), "positions", progress) as step:
+    with (
+        closing(enter(agent, trust)) as entrant,
+        progress_bar(len(solved), "positions", progress) as step,
+    ):
         network = entrant.agent
         require_stackers(network.game or STACKERS, "grading")
         values = calibration(network, solved) if isinstance(network, NetworkAgent) else None

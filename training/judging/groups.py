@@ -1,5 +1,6 @@
 """Runs that differ only in their seed, and what they show together."""
 
+import math
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any, NamedTuple
 
 from stackers_env.errors import InputError, printable
 from training.config.files import Keys, read_keys
-from training.judging.statistics import mean_interval
+from training.judging.statistics import Interval, interval_text, mean_interval
 from training.runs.folder import RunFolder
 from training.runs.metrics import Row, with_simulations
 from training.runs.sweep_folder import SweepFolder
@@ -17,6 +18,11 @@ _MEASURES = {
     "rating": ("Rating", "{:.0f}"),
     "elo": ("Elo against the baseline", "{:+.0f}"),
     "error_rate": ("Errors", "{:.1%}"),
+}
+ENDS = {
+    "rating": ("rating_low", "rating_high"),
+    "elo": ("elo_low", "elo_high"),
+    "error_rate": ("error_low", "error_high"),
 }
 _COSTS = {"minutes": "{:,.1f}", "games": "{:,.0f}", "simulations": "{:,.0f}"}
 
@@ -47,9 +53,19 @@ def _keys(path: Path) -> Keys:
     return {"path": path}  # which is like no other
 
 
+def _with_open_ends(row: Row) -> Row:
+    """An unbounded end is stored as null or, by earlier releases, as the estimate itself."""
+    row = dict(row)
+    for key in ("rating", "elo"):
+        for name, end in zip(ENDS[key], (-math.inf, math.inf), strict=True):
+            if name in row and row[name] in (None, row.get(key)):
+                row[name] = end
+    return row
+
+
 def _history(name: str, path: Path) -> History:
     rows, keys = with_simulations(RunFolder(path).read_metrics()), _keys(path)
-    rows = [row | {"minutes": row.get("seconds", 0) / 60} for row in rows]
+    rows = [_with_open_ends(row) | {"minutes": row.get("seconds", 0) / 60} for row in rows]
     return History(printable(name), keys.pop("seed", None), keys, rows)
 
 
@@ -79,10 +95,15 @@ def read_groups(paths: Sequence[Path]) -> Groups:
     return {name: runs for name, runs in groups.items() if runs}
 
 
-def _across_seeds(key: str, values: list[float]) -> Sequence[float | None]:
-    if len(values) < 2:
-        return [*values, None, None, None][:3]
-    interval = mean_interval(values)
+def _across_seeds(key: str, ends: list[Row]) -> Sequence[float | None]:
+    samples = [
+        Interval(end[key], *(end.get(name, end[key]) for name in ENDS[key]))
+        for end in ends
+        if key in end
+    ]
+    if len(samples) < 2:
+        return [samples[0].value if samples else None, None, None]
+    interval = mean_interval(samples)
     return [min(max(x, 0.0), 1.0) for x in interval] if key == "error_rate" else interval
 
 
@@ -93,8 +114,7 @@ def summary(groups: Groups) -> list[dict[str, Any]]:
         ends = [run.newest for run in runs]
         row: dict[str, Any] = {"setting": name, "seeds": len(runs)}
         for key in _MEASURES:
-            values = [end[key] for end in ends if key in end]
-            row |= zip((key, f"{key}_low", f"{key}_high"), _across_seeds(key, values), strict=True)
+            row |= zip((key, f"{key}_low", f"{key}_high"), _across_seeds(key, ends), strict=True)
         table.append(row | {key: fmean(end.get(key, 0) for end in ends) for key in _COSTS})
     return table
 
@@ -103,9 +123,10 @@ def summary_cells(table: Sequence[dict[str, Any]]) -> list[list[str]]:
     """For people to read, under a header."""
 
     def cell(row: dict[str, Any], key: str) -> str:
-        figures = (row[key + end] for end in ("", "_low", "_high"))
-        texts = [_MEASURES[key][1].format(figure) for figure in figures if figure is not None]
-        return "{} ({} to {})".format(*texts) if texts[1:] else "".join(texts)
+        value, low, high = (row[key + end] for end in ("", "_low", "_high"))
+        form = _MEASURES[key][1]
+        text = "" if value is None else form.format(value)
+        return text if low is None else f"{text} ({interval_text(low, high, form)})"
 
     shown = [key for key in _MEASURES if any(row[key] is not None for row in table)]
     lines = [["Setting", "Seeds", *(_MEASURES[key][0] for key in shown), *map(str.title, _COSTS)]]

@@ -1,56 +1,88 @@
 """Writes each game of a match as it ends, so that the same match can go on after any stop.
 
-Until the match is over, each record also has the `match` that it belongs to and its `game` number.
-A finished file has neither, so an agent that has changed since is never given its old results.
+Until the match is over its games are in a file beside the one that was asked for, under a name that
+says so. There each record also has the `match` that it belongs to and its `game` number.
 """
 
+import glob
 import json
 import threading
 import warnings
 from collections import defaultdict
 from collections.abc import Collection, Iterable
-from contextlib import suppress
-from itertools import count
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
-from stackers_env.outputs import write_atomically
+from stackers_env.outputs import discard, is_stream, unfinished_name, write_atomically
 from stackers_env.records import GameRecord, parse_records, write_records
 from training.judging.matches import Game
 
+_LONGEST_LINE = 2**20
+
 
 class Journal:
+    """Use it under a claim on `path`."""
+
     def __init__(self, path: Path | None, matches: Collection[str]) -> None:
         self.games: dict[str, dict[int, Game]] = defaultdict(dict)
         """Every finished game, by its match and its number."""
-        self._path, self._lock = path, threading.Lock()
+        self.resumed: dict[str, set[int]] = defaultdict(set)
+        """The numbers of those that an earlier call played."""
+        self._path, self._matches, self._lock = path, set(matches), threading.Lock()
         self._file: BinaryIO | None = None
-        self._set_aside: Path | None = None
-        if path and (path.is_file() or not path.exists()):  # a pipe gets its games at the end
-            self._take_over(path, matches)
-            self._file = path.open("ab", buffering=0)
+        self._unfinished: Path | None = None
+        if path and not is_stream(path):  # a pipe gets its games at the end
+            self._unfinished = self._take_over(path)
+            self._file = self._unfinished.open("ab", buffering=0)
 
-    def _take_over(self, path: Path, matches: Collection[str]) -> None:
-        """Keep the games of these matches. If the file holds anything else, set a copy aside."""
-        old = path.read_bytes() if path.exists() else b""
-        *lines, torn = old.replace(b"\0", b"").split(b"\n")
-        ours = [line for line in lines if self._read(line, matches)]
-        if len(ours) < len(lines) or (torn and not ours):
-            names = (path.with_name(f"{path.stem}.{number}{path.suffix}") for number in count(1))
-            self._set_aside = next(name for name in names if not name.exists())
-            write_atomically(self._set_aside, old)
-        write_atomically(path, b"".join(line + b"\n" for line in ours))
+    def _take_over(self, path: Path) -> Path:
+        """Gather the games of these matches in one file. Files with other games stay unchanged."""
+        pattern = f"{glob.escape(path.stem)}.unfinished*{glob.escape(path.suffix)}"
+        lines, ours, others = dict[bytes, None](), [], []
+        for earlier in sorted(filter(Path.is_file, path.parent.glob(pattern))):
+            (ours if self._read(earlier, lines) else others).append(earlier)
+        if others:
+            warnings.warn(
+                f"the games in {', '.join(map(str, others))} are left there. A match goes on only "
+                "with the same settings and with agents known to be the same, which a function, an "
+                "engine or a network of your own code never is",
+                stacklevel=1,
+            )
+        target = ours[0] if ours else unfinished_name(path)
+        write_atomically(target, b"".join(lines))
+        for copy in ours[1:]:
+            discard(copy)
+        return target
 
-    def _read(self, line: bytes, matches: Collection[str]) -> bool:
-        with suppress(ValueError, RecursionError):
-            match json.loads(line):
-                case {"match": str(match), "game": int(number)} if match in matches:
-                    [record] = parse_records(line.decode(), self._path)
-                    game = Game(number, record.board, record.opening, record.forfeit)
-                    if game.side_to_move is None:
-                        self.games[match][number] = game
-                        return True
-        return False
+    def _read(self, path: Path, lines: dict[bytes, None]) -> bool:
+        """Add a file's games of these matches, and their lines. Say if it holds nothing else."""
+        has_ours = has_others = False
+        with path.open("rb") as file:
+            for raw in iter(partial(file.readline, _LONGEST_LINE), b""):
+                line = raw.strip(b"\0\r\n")
+                try:
+                    is_ours = self._resume(line)
+                except (ValueError, RecursionError):
+                    # A kill can leave half of a last line. Any other file is not read to its end.
+                    return has_ours and not has_others and not file.read(1)
+                if is_ours:
+                    lines[line + b"\n"] = None
+                has_ours, has_others = has_ours or is_ours, has_others or not is_ours
+        return not has_others
+
+    def _resume(self, line: bytes) -> bool:
+        match json.loads(line):
+            case {"match": str(match)} if match not in self._matches:
+                return False
+            case {"match": str(match), "game": int(number)}:
+                [record] = parse_records(line.decode("utf-8-sig"), self._path)
+                game = Game(number, record.board, record.opening, record.forfeit)
+                if game.side_to_move is None:
+                    self.games[match][number] = game
+                    self.resumed[match].add(number)
+                    return True
+        raise ValueError("not a finished game of a match")
 
     def add(self, match: str, game: Game, record: GameRecord) -> None:
         """Any thread may call this."""
@@ -61,23 +93,23 @@ class Journal:
                 try:
                     self._file.write(line.encode())
                 except OSError as error:
-                    raise OSError(error.errno, error.strerror, str(self._path)) from None
+                    raise OSError(error.errno, error.strerror, str(self._unfinished)) from None
 
     def finish(self, records: Iterable[GameRecord]) -> None:
-        """Rewrite the file in order."""
+        """Write the file that was asked for, in order."""
         self._stop_writing()
         if self._path:
             write_records(self._path, records)
-            if self._set_aside and self._path.read_bytes().startswith(self._set_aside.read_bytes()):
-                self._set_aside.unlink()  # the same games have been played again
-                self._set_aside = None
+        if self._unfinished:
+            discard(self._unfinished)
+            self._unfinished = None
 
     def close(self) -> None:
         self._stop_writing()
-        if self._set_aside:
-            warnings.warn(
-                f"what {self._path} held before is now in {self._set_aside}", stacklevel=1
-            )
+        if self._unfinished and any(self.games.values()):
+            warnings.warn(f"the games so far are in {self._unfinished}", stacklevel=1)
+        elif self._unfinished:
+            discard(self._unfinished)
 
     def _stop_writing(self) -> None:
         with self._lock:

@@ -11,7 +11,7 @@ from agents import ForfeitError
 from stackers_env.board import Board
 from stackers_env.records import GameRecord
 from training.judging.entrants import Entrant, games_together, in_parallel
-from training.judging.statistics import elo_interval, score_interval
+from training.judging.statistics import Z_FIXED, elo_interval, score_interval
 
 
 @dataclass
@@ -125,13 +125,13 @@ class Match:
     def records(self) -> list[GameRecord]:
         return [game.record(*self.names) for game in self.games]
 
-    def summary(self) -> dict[str, Any]:
+    def summary(self, z: float = Z_FIXED) -> dict[str, Any]:
         """From the side of `a`. Elo needs at least one whole pair."""
         games = self.games
         summary: dict[str, Any] = {"a": self.names[0], "b": self.names[1], **_tally(games)}
         if self._distinct_pairs:
             for name, interval in (("score", score_interval), ("elo", elo_interval)):
-                value, low, high = interval(self.pairs)
+                value, low, high = interval(self.pairs, z)
                 summary |= {name: value, f"{name}_low": low, f"{name}_high": high}
         return summary | {
             "as_first": _tally([game for game in games if game.seat_of_a == 0]),

@@ -1,6 +1,7 @@
 """Learning curves as PNGs."""
 
 import io
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from matplotlib.ticker import EngFormatter, PercentFormatter
 from numpy.typing import NDArray
 
 from stackers_env.errors import printable
-from training.judging.groups import Groups, History
+from training.judging.groups import ENDS, Groups, History
 from training.runs.metrics import own_numbers
 
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -36,9 +37,9 @@ class Plot(NamedTuple):
 
 
 _STRENGTH = (
-    Plot("rating", "Rating (Elo, where random is 0)", ("rating_low", "rating_high")),
-    Plot("elo", "Elo against the baseline", ("elo_low", "elo_high")),
-    Plot("error_rate", "Errors on solved positions", ("error_low", "error_high"), is_share=True),
+    Plot("rating", "Rating (Elo, where random is 0)", ENDS["rating"]),
+    Plot("elo", "Elo against the baseline", ENDS["elo"]),
+    Plot("error_rate", "Errors on solved positions", ENDS["error_rate"], is_share=True),
 )
 _SELF_PLAY = (
     Plot("game_length", "Self-play game length (moves)"),
@@ -84,10 +85,11 @@ def mean_curve(curves: list[NDArray[np.float64]]) -> NDArray[np.float64]:
 
 def _draw(
     axes: Axes, plot: Plot, against: str, name: str, runs: list[History], number: int
-) -> None:
+) -> Callable[[], object] | None:
+    """Draw a line. The result draws its band, which must wait until the axes have their limits."""
     keys = (against, plot.key, *(plot.interval or ()))
     if not (curves := [points for run in runs if len(points := _points(run, keys))]):
-        return
+        return None
     x, y, *band = (mean_curve(curves) if len(curves) > 1 else curves[0]).T
     name, colour = name[:_LONGEST_LABEL], _COLOURS[number % len(_COLOURS)]
     if plot.key == "elo":
@@ -101,8 +103,14 @@ def _draw(
         marker=marker if len(x) < 40 else "",
         label=" " + _literal(name),  # matplotlib hides a label with a leading _
     )
-    if band:  # around a single point, only the edge shows
-        axes.fill_between(x, *band, color=colour, alpha=0.15, lw=4 * (len(x) == 1))
+    if not band:
+        return None
+    for ends in band:
+        axes.update_datalim(np.stack([x, ends], axis=1)[np.isfinite(ends)])
+    # An unbounded end reaches the frame. Around a single point, only the band's edge shows.
+    return lambda: axes.fill_between(
+        x, *np.clip(band, *axes.get_ylim()), color=colour, alpha=0.15, lw=4 * (len(x) == 1)
+    )
 
 
 def as_png(plot: Plot, groups: Groups, against: str) -> bytes:
@@ -111,8 +119,10 @@ def as_png(plot: Plot, groups: Groups, against: str) -> bytes:
     axes = figure.add_subplot(title=_literal(plot.title), xlabel=_AXES[against])
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(alpha=0.25)
-    for number, (name, runs) in enumerate(groups.items()):
-        _draw(axes, plot, against, name, runs, number)
+    bands = [_draw(axes, plot, against, *group, n) for n, group in enumerate(groups.items())]
+    axes.set_ylim(axes.get_ylim())
+    for draw_band in filter(None, bands):
+        draw_band()
     axes.set_xlim(0, 1.03 * axes.get_xlim()[1])
     if axes.lines:
         axes.legend(frameon=False, fontsize="medium" if len(groups) < 5 else "x-small")

@@ -76,15 +76,21 @@ class Climb:
 
 
 def rate_agent(
-    agent: Player, games: int = 400, seed: int = 0, *, workers: int = 0, progress: bool = False
+    agent: Player,
+    games: int = 400,
+    seed: int = 0,
+    *,
+    workers: int = 0,
+    progress: bool = False,
+    trust: bool = False,
 ) -> Rating:
     """The Elo of a spec, an `Agent` or a function, on the fixed scale where `random` is 0.
 
     Four times the `games` halves the interval. `workers=0` uses every core. A `KeyboardInterrupt`
-    has the rating so far as `result`.
+    has the rating so far as `result`. `trust` lets a checkpoint run the code that it names.
     """
     seed, threads = check_seed(seed), thread_count(workers)
-    with closing(enter(agent)) as entrant:
+    with closing(enter(agent, trust)) as entrant:
         require_stackers(entrant.agent.game or STACKERS, "the rating scale")
         climb = Climb(entrant, games, seed)
         with (

@@ -6,13 +6,14 @@ import io
 import os
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
 from html import escape
 from pathlib import Path
 
 from stackers_env.errors import InputError
 from stackers_env.files import StrPath
 from stackers_env.observations import check_choice
-from stackers_env.outputs import write_atomically
+from stackers_env.outputs import claimed, starting_with, write_atomically
 from training.judging.groups import Groups, read_groups, summary, summary_cells
 from training.runs.metrics import Row
 
@@ -45,6 +46,12 @@ img {{ width: 590px; max-width: 100% }}
 {images}
 </html>
 """
+
+_KINDS = {
+    ".png": starting_with("a PNG picture", b"\x89PNG"),
+    ".csv": starting_with("a report's table", b"setting,"),
+    ".html": starting_with("a report's page", _PAGE.partition("<style>")[0].encode()),
+}
 
 
 def _table(caption: str, lines: Sequence[Sequence[str]]) -> str:
@@ -97,11 +104,10 @@ def write_report(
     against = (against or (budgets.pop() if len(budgets) == 1 else "minutes")).lower()
     check_choice("against", against, AXES)
     folder = Path(out).expanduser() if out else (paths[0] if len(paths) == 1 else Path()) / "report"
-    folder.mkdir(parents=True, exist_ok=True)
-    images = []
+    files, images = {}, []
     for plot in plots_of(groups):
         png = as_png(plot, groups, against)
-        write_atomically(folder / (re.sub(r"[^\w-]", "_", plot.key)[:60] + ".png"), png)
+        files[folder / (re.sub(r"[^\w-]", "_", plot.key)[:60] + ".png")] = png
         source = f"data:image/png;base64,{base64.b64encode(png).decode()}"
         images.append(f'<img alt="{escape(plot.title)}" src="{source}">')
     metrics = [
@@ -110,8 +116,13 @@ def write_report(
         for run in runs
         for row in run.rows
     ]
-    write_atomically(folder / "metrics.csv", _csv(metrics))
-    write_atomically(folder / "summary.csv", _csv(summary(groups)))
+    files[folder / "metrics.csv"] = _csv(metrics)
+    files[folder / "summary.csv"] = _csv(summary(groups))
     page = folder / "report.html"
-    write_atomically(page, _PAGE.format(tables=_tables(groups), images="\n".join(images)).encode())
+    files[page] = _PAGE.format(tables=_tables(groups), images="\n".join(images)).encode()
+    with ExitStack() as claims:
+        for path in files:  # all of them first, so that a refusal leaves the old report whole
+            claims.enter_context(claimed(path, _KINDS[path.suffix]))
+        for path, content in files.items():
+            write_atomically(path, content)
     return page

@@ -1,20 +1,24 @@
 """What matches, ratings and grading return."""
 
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, fields
+from pathlib import Path
 from typing import Any, TypeVar
 
+from stackers_env.outputs import Kind, claimed, unfinished_name, write_json
 from stackers_env.records import GameRecord
+from training.judging.statistics import interval_text
 
-Result = TypeVar("Result")
+Result = TypeVar("Result", "RoundRobinResult", "Rating", "Grade")
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # version 1 had a number for an end that is not bounded
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class MatchResult:
-    """A match, from the side of `a`. Intervals are 95%."""
+    """A match, from the side of `a`. Intervals are 95%, and an unbounded end is infinite."""
 
     a: str
     b: str
@@ -42,20 +46,24 @@ class MatchResult:
     decision: dict[str, Any] = field(default_factory=dict)
     """With `until`: the `verdict` in words, and `sprt` or `champion`."""
     interrupted: bool = False
+    resumed_games: int = 0
+    """How many of the games were played by an earlier call that was stopped."""
 
     def to_json(self) -> dict[str, Any]:
         """The match as `evaluate --json` writes it."""
         left_out = ("records", "decision", "interrupted")
         values = ((f.name, getattr(self, f.name)) for f in fields(self) if f.name not in left_out)
-        return {name: value for name, value in values if value is not None}
+        return _for_json({name: value for name, value in values if value is not None})
 
     def __repr__(self) -> str:
         text = (
             f"{self.a} against {self.b}: {self.wins} wins, {self.ties} ties, {self.losses} losses"
         )
         if self.score is not None:
-            interval = f"{self.elo_low:+.0f} to {self.elo_high:+.0f}"
+            interval = interval_text(self.elo_low, self.elo_high, "{:+.0f}")
             text += f", score {self.score:.1%}, Elo {self.elo:+.0f} ({interval})"
+        if self.resumed_games:
+            text += f", resumed after {self.resumed_games} games"
         return f"<MatchResult {text}{_remarks(self.forfeits, self.interrupted)}>"
 
 
@@ -76,7 +84,7 @@ class RoundRobinResult:
             "seed": self.seed,
             "interrupted": self.interrupted,
             "matches": [match.to_json() for match in self.matches],
-            "ratings": self.ratings,
+            "ratings": [_for_json(rating) for rating in self.ratings],
         } | self.matches[0].decision
 
     def __repr__(self) -> str:
@@ -105,10 +113,10 @@ class Rating:
 
     def to_json(self) -> dict[str, Any]:
         """What `rate --json` writes."""
-        return {"format_version": FORMAT_VERSION} | vars(self)
+        return {"format_version": FORMAT_VERSION} | _for_json(vars(self))
 
     def __repr__(self) -> str:
-        text = f"{self.agent}: {self.elo:.0f} ({self.elo_low:.0f} to {self.elo_high:.0f})"
+        text = f"{self.agent}: {self.elo:.0f} ({interval_text(self.elo_low, self.elo_high)})"
         return f"<Rating {text}{_remarks(self.forfeits, self.interrupted)}>"
 
 
@@ -140,6 +148,11 @@ class Grade:
         return f"<Grade {text}{_remarks(self.forfeits, self.interrupted)}>"
 
 
+def _for_json(figures: dict[str, Any]) -> dict[str, Any]:
+    """JSON has no infinity, so an unbounded end is null."""
+    return {key: None if x in (math.inf, -math.inf) else x for key, x in figures.items()}
+
+
 def _remarks(forfeits: dict[str, int], interrupted: bool) -> str:
     return f", {sum(forfeits.values())} forfeited" * bool(forfeits) + ", interrupted" * interrupted
 
@@ -155,12 +168,28 @@ def result_attached(result_so_far: Callable[[bool], object]) -> Iterator[None]:
         raise
 
 
-def reported(work: Callable[[], Result], report: Callable[[Result], None]) -> None:
-    """Report the work's result, or as much of it as there is after an interrupt."""
-    try:
-        result = work()
-    except KeyboardInterrupt as interrupt:
-        if "result" in vars(interrupt):
-            report(vars(interrupt)["result"])
-        raise
-    report(result)
+def reported(
+    work: Callable[[], Result],
+    show: Callable[[dict[str, Any]], None],
+    path: Path | None,
+    kind: Kind,
+    spare: Iterable[object] = (),
+) -> None:
+    """Show and save the work's result, or as much of it as there is after an interrupt."""
+    with claimed(path, kind, spare):
+        try:
+            summary = work().to_json()
+        except KeyboardInterrupt as interrupt:
+            if "result" in vars(interrupt):
+                summary, place = vars(interrupt)["result"].to_json(), ""
+                if path:
+                    write_json(unfinished := unfinished_name(path), summary)
+                    place = f", which is also in {unfinished}"
+                print(f"Interrupted. The result so far{place}:")
+                show(summary)
+            raise
+        try:
+            if path:
+                write_json(path, summary)
+        finally:  # a full disk should not cost the result
+            show(summary)

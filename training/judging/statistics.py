@@ -1,11 +1,11 @@
 """Elo, intervals and the SPRT.
 
 The sample is the pair of games from one opening. `pairs` counts those in which the first agent
-scored 0, 1/2, 1, 3/2 and 2 points.
+scored 0, 1/2, 1, 3/2 and 2 points. SciPy is slow to load, so each function imports its own part.
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from statistics import fmean, stdev
 from typing import NamedTuple
 
@@ -13,111 +13,141 @@ import numpy as np
 from numpy.typing import NDArray
 
 SPRT_BOUND = math.log(0.95 / 0.05)
+ELO_A_LOGIT = 400 / math.log(10)
+PAIR_SCORES = np.linspace(0, 1, 5)
 
-_Z = 1.959964
-_PAIR_SCORES = np.linspace(0, 1, 5)
-_ELO_A_LOGIT = 400 / math.log(10)
+Z_FIXED = 1.959964
+"""The standard errors that cover 95%, where the number of games was fixed beforehand."""
+Z_SEQUENTIAL = 2.5
+"""The same after a stopping rule, which tends to stop on a run of luck.
+
+An SPRT's coverage depends only on where the truth lies between and beyond its two hypotheses, so
+one figure serves them all. This one was found by simulation, for the worst place.
+"""
+
+_NEARLY_NONE = 1e-9
 
 Pairs = Sequence[float]
 
 
 class Interval(NamedTuple):
-    """An estimate, and its 95% interval."""
+    """An estimate, and its 95% interval. An end that the data do not bound is infinite."""
 
     value: float
     low: float
     high: float
 
 
+def interval_text(low: float | None, high: float | None, form: str = "{:.0f}") -> str:
+    """An end that is not bounded may be infinite or, as in a file, `None`."""
+    ends = ("unbounded" if x is None or math.isinf(x) else form.format(x) for x in (low, high))
+    return " to ".join(ends)
+
+
 def expected_score(elo: float) -> float:
-    return 1 / (1 + math.exp(-elo / _ELO_A_LOGIT))
+    return 1 / (1 + math.exp(-elo / ELO_A_LOGIT))
 
 
-def score_interval(pairs: Pairs) -> Interval:
-    size = sum(pairs)
-    mean = float(np.dot(pairs, _PAIR_SCORES)) / size
-    margin = _Z * math.sqrt(np.dot(pairs, (_PAIR_SCORES - mean) ** 2)) / size
-    # The spread may be 0 by luck: an outcome this likely goes unseen in 2.5% of matches.
-    unseen = 1 - 0.025 ** (1 / size)
-    low, high = mean - max(margin, unseen * mean), mean + max(margin, unseen * (1 - mean))
-    return Interval(mean, max(low, 0), min(high, 1))
+def find_root(function: Callable[[float], float], a: float, b: float, within: float) -> float:
+    from scipy.optimize import brentq
+
+    return float(brentq(function, a, b, xtol=within))
 
 
-def _finite_scores(pairs: Pairs) -> NDArray[np.float64]:
-    """A perfect score has no finite Elo, so scores stop a quarter of a point short of it."""
-    edge = 1 / (8 * sum(pairs))
-    return np.clip(score_interval(pairs), edge, 1 - edge)
+def _likeliest_counts(counts: NDArray[np.float64], mean: float) -> NDArray[np.float64]:
+    """What the likeliest distribution with this mean expects. No count may be 0."""
+    offsets = PAIR_SCORES - mean
+    cells = list(zip(counts.tolist(), offsets.tolist(), strict=True))
+
+    def slope(multiplier: float) -> float:
+        return sum(count * offset / (1 + multiplier * offset) for count, offset in cells)
+
+    # No cell can expect more than all the pairs, which keeps Lagrange's multiplier off its poles.
+    low, high = (counts[[-1, 0]] / (2 * counts.sum()) - 1) / offsets[[-1, 0]]
+    expected = counts / (1 + find_root(slope, low, high, 1e-14) * offsets)
+    # Beside a pole a cell is inexact, so the one that has grown most takes up the error.
+    expected[np.argmax(expected / counts)] += counts.sum() - expected.sum()
+    return expected
 
 
-def elo_interval(pairs: Pairs) -> Interval:
-    scores = _finite_scores(pairs)
-    return Interval(*(_ELO_A_LOGIT * np.log(scores / (1 - scores))).tolist())
+def _deviance(counts: NDArray[np.float64], expected: NDArray[np.float64]) -> float:
+    return 2 * float(counts @ np.log(counts / expected))
 
 
-def performance(results: Mapping[int, Pairs]) -> Interval:
+def score_interval(pairs: Pairs, z: float = Z_FIXED) -> Interval:
+    """The scores that Pearson's test or the likelihood ratio test accepts.
+
+    In a lopsided match, each test alone is too sure on one side. Neither takes the spread that
+    was seen for the true one, as it may be 0 by luck.
+    """
+    mean = float(np.dot(pairs, PAIR_SCORES)) / sum(pairs)
+    counts = np.maximum(pairs, _NEARLY_NONE * sum(pairs))
+
+    def excess(score: float) -> float:
+        expected = _likeliest_counts(counts, score)
+        pearson = float(((counts - expected) ** 2 / expected).sum())
+        return min(pearson, _deviance(counts, expected)) - z**2
+
+    def end(limit: float) -> float:
+        inside, outside = np.clip([mean, limit], _NEARLY_NONE, 1 - _NEARLY_NONE)
+        return limit if excess(outside) <= 0 else find_root(excess, inside, outside, 1e-10)
+
+    return Interval(mean, end(0.0), end(1.0))
+
+
+def performance(results: Mapping[int, Pairs], z: float = Z_FIXED) -> Interval:
     """The rating that would be expected to score as much against opponents of these ratings."""
     counts = np.array(list(results.values()))
-    ratings = np.arange(min(results) - 3000, max(results) + 3000)
-    chances = 1 / (1 + np.exp((list(results) - ratings[:, None]) / _ELO_A_LOGIT))
-    expected = np.average(chances, axis=1, weights=counts.sum(axis=1))
-    scores = _finite_scores(counts.sum(axis=0).tolist())
-    return Interval(*np.interp(scores, expected, ratings).tolist())
+    shares = counts.sum(axis=1) / counts.sum()
+
+    def rating(score: float) -> float:
+        if not 0 < score < 1:
+            return math.copysign(math.inf, score - 0.5)
+
+        def excess(elo: float) -> float:
+            return float(shares @ [expected_score(elo - other) for other in results]) - score
+
+        lead = ELO_A_LOGIT * math.log(score / (1 - score))
+        return find_root(excess, min(results) + lead - 1, max(results) + lead + 1, 1e-9)
+
+    score, low, high = score_interval(counts.sum(axis=0).tolist(), z)
+    # A perfect score has no finite Elo, so the estimate stops a quarter of a point short of it.
+    edge = 1 / (8 * max(counts.sum(), 1))
+    return Interval(rating(min(max(score, edge), 1 - edge)), rating(low), rating(high))
 
 
-def mean_interval(samples: Sequence[float]) -> Interval:
-    """Student's interval for the mean of at least two independent samples."""
-    from scipy.special import stdtrit  # which is slow to load
-
-    mean, error = fmean(samples), stdev(samples) / math.sqrt(len(samples))
-    margin = float(stdtrit(len(samples) - 1, 0.975)) * error
-    return Interval(mean, mean - margin, mean + margin)
+def elo_interval(pairs: Pairs, z: float = Z_FIXED) -> Interval:
+    return performance({0: pairs}, z)
 
 
-def _best_log_likelihood(counts: Pairs, mean: float) -> float:
-    """Of the likeliest distribution with this mean, up to a term that no mean affects."""
-    offsets = _PAIR_SCORES - mean
-    low, high = -1 / offsets[-1], -1 / offsets[0]
-    for _ in range(50):  # bisect for the Lagrange multiplier
-        middle = (low + high) / 2
-        is_too_small = np.dot(counts, offsets / (1 + middle * offsets)) > 0
-        low, high = (middle, high) if is_too_small else (low, middle)
-    return -float(np.dot(counts, np.log1p(middle * offsets)))
+def mean_interval(samples: Sequence[Interval]) -> Interval:
+    """Student's interval for the mean of at least two independent measurements.
+
+    They may agree by luck or by all being off the scale, so the interval is never narrower than
+    their own intervals allow.
+    """
+    from scipy.special import stdtrit
+
+    values, size = [sample.value for sample in samples], len(samples)
+    margin = float(stdtrit(size - 1, 0.975)) * stdev(values) / math.sqrt(size)
+    below = math.hypot(*(value - low for value, low, _ in samples)) / size
+    above = math.hypot(*(high - value for value, _, high in samples)) / size
+    mean = fmean(values)
+    return Interval(mean, mean - max(margin, below), mean + max(margin, above))
 
 
 def log_likelihood_ratio(pairs: Pairs, elo0: float, elo1: float) -> float:
     """Above `SPRT_BOUND` the difference is taken to be `elo1`; below its negative, `elo0`."""
-    counts = [max(count, 1e-3) for count in pairs]
-    under0, under1 = (_best_log_likelihood(counts, expected_score(elo)) for elo in (elo0, elo1))
-    return under1 - under0
-
-
-def joint_ratings(players: int, results: Mapping[tuple[int, int], Pairs]) -> list[Interval]:
-    """Bradley-Terry ratings that average 0, with intervals from the spread of the pairs."""
-    sides = np.zeros((len(results), players))
-    for row, (first, second) in enumerate(results):
-        sides[row, first], sides[row, second] = 1, -1
-    # A sliver of an imagined pair at each extreme keeps ratings finite and spreads above 0.
-    counts = np.array(list(results.values())) + np.array([0.25, 0, 0, 0, 0.25])
-    sizes, points = counts.sum(axis=1), counts @ _PAIR_SCORES
-
-    logits = np.zeros(players)
-    for _ in range(100):  # Newton's method
-        expected = 1 / (1 + np.exp(-sides @ logits))
-        curvature = (sides.T * sizes * expected * (1 - expected)) @ sides
-        inverse = np.linalg.pinv(curvature, 1e-10, hermitian=True)
-        step = inverse @ sides.T @ (points - sizes * expected)
-        logits += step / max(1, np.abs(step).max())
-    spreads = (counts * (_PAIR_SCORES - expected[:, None]) ** 2).sum(axis=1)
-    margins = _Z * np.sqrt(np.diag(inverse @ (sides.T * spreads) @ sides @ inverse))
-    table = _ELO_A_LOGIT * np.stack([logits, logits - margins, logits + margins], axis=1)
-    return [Interval(*row) for row in table.tolist()]
+    counts = np.maximum(pairs, 1e-3)
+    under0, under1 = (_likeliest_counts(counts, expected_score(elo)) for elo in (elo0, elo1))
+    return float(counts @ np.log(under1 / under0))
 
 
 def rate_interval(hits: int, size: int) -> Interval:
-    """Wilson's interval for a proportion."""
+    """Wilson's interval for a proportion. Without the continuity correction it can cover 84%."""
+    from scipy.stats import binomtest
+
     if not size:
         return Interval(0.0, 0.0, 1.0)
-    centre = (hits + _Z**2 / 2) / (size + _Z**2)
-    margin = _Z * math.sqrt(hits * (size - hits) / size + _Z**2 / 4) / (size + _Z**2)
-    rate = hits / size
-    return Interval(rate, max(0, min(rate, centre - margin)), min(1, max(rate, centre + margin)))
+    low, high = binomtest(hits, size).proportion_ci(method="wilsoncc")
+    return Interval(hits / size, float(low), float(high))

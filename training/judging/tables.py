@@ -13,6 +13,8 @@ from rich.progress import MofNCompleteColumn, Progress
 from rich.table import Table
 from rich.text import Text
 
+from training.judging.statistics import interval_text
+
 Summary = dict[str, Any]
 
 
@@ -38,15 +40,6 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     Console(width=None if sys.stdout.isatty() else 10_000).print(table)
 
 
-def _elo_text(match: Summary) -> str:
-    low, high = f"{match['elo_low']:+.0f}", f"{match['elo_high']:+.0f}"
-    if match["score_high"] == 1 and match["score_low"] > 0:
-        high = "unbounded"
-    if match["score_low"] == 0 and match["score_high"] < 1:
-        low = "unbounded"
-    return f"{match['elo']:+.0f} (95% interval {low} to {high})"
-
-
 def print_match(match: Summary) -> None:
     print(f"{match['a']}  against  {match['b']}")
     parts = {"all games": match, "moving first": match["as_first"], "second": match["as_second"]}
@@ -55,7 +48,8 @@ def print_match(match: Summary) -> None:
         ([name, part["wins"], part["ties"], part["losses"]] for name, part in parts.items()),
     )
     if "elo" in match:
-        print(f"Score {match['score']:.1%}, Elo {_elo_text(match)}")
+        interval = interval_text(match["elo_low"], match["elo_high"], "{:+.0f}")
+        print(f"Score {match['score']:.1%}, Elo {match['elo']:+.0f} (95% interval {interval})")
     games = match["wins"] + match["ties"] + match["losses"]
     times = " and ".join(f"{ms:,.2f} ms" for ms in match["ms_per_move"])
     print(f"{match['distinct_games']} distinct games of {games}. Time a move: {times}.")
@@ -79,7 +73,7 @@ def print_tournament(ratings: Sequence[Summary], results: Sequence[Summary]) -> 
             [
                 f"{rank}. {ratings[row]['agent']}",
                 f"{ratings[row]['elo']:+.0f}",
-                f"{ratings[row]['elo_low']:+.0f} to {ratings[row]['elo_high']:+.0f}",
+                interval_text(ratings[row]["elo_low"], ratings[row]["elo_high"], "{:+.0f}"),
                 *(f"{scores[row, other]:.0%}" if (row, other) in scores else "" for other in order),
             ]
             for rank, row in enumerate(order, 1)
@@ -99,7 +93,7 @@ def print_rating(rating: Summary) -> None:
             for rung in rating["rungs"]
         ),
     )
-    interval = f"95% interval {rating['elo_low']:.0f} to {rating['elo_high']:.0f}"
+    interval = f"95% interval {interval_text(rating['elo_low'], rating['elo_high'])}"
     print(f"Elo {rating['elo']:.0f} ({interval}) on scale {rating['scale']}, where random is 0")
     print_forfeits(rating)
 

@@ -1,16 +1,17 @@
 """Matches and round robins."""
 
-import hashlib
+import os
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from itertools import combinations
 from pathlib import Path
 
 from stackers_env import geometry
-from stackers_env.board import Board
 from stackers_env.errors import InputError
-from stackers_env.files import StrPath
-from stackers_env.outputs import check_writable
+from stackers_env.files import MAX_TEXT_BYTES, StrPath
+from stackers_env.outputs import claimed
+from stackers_env.records import RECORDS
+from training.judging.bradley_terry import joint_ratings
 from training.judging.entrants import (
     Entrant,
     Player,
@@ -20,11 +21,12 @@ from training.judging.entrants import (
     thread_count,
     whole_number,
 )
+from training.judging.identity import digest, identity
 from training.judging.journal import Journal
 from training.judging.matches import Game, Match, play_games
-from training.judging.openings import choose_openings
+from training.judging.openings import Openings, OpeningSource, choose_openings
 from training.judging.results import MatchResult, RoundRobinResult, result_attached
-from training.judging.statistics import joint_ratings
+from training.judging.statistics import Z_FIXED, Z_SEQUENTIAL
 from training.judging.stopping import Championship, StoppingRule
 from training.judging.tables import progress_bar
 
@@ -37,19 +39,22 @@ def match(
     games: int | None = None,
     seed: int = 0,
     *,
-    openings: StrPath | None = None,
+    openings: OpeningSource | None = None,
     until: StoppingRule | None = None,
     records: StrPath | None = None,
     workers: int = 0,
     progress: bool = False,
     game: geometry.Game | None = None,
+    trust: bool = False,
 ) -> MatchResult:
     """Play each opening from both seats. A player is a spec, an `Agent` or a function.
 
-    `games` is 200 by default, or at most 20,000 where `until` is an `Sprt`. `openings` is a file
-    of move lists. `records` is a file that gets each game as it ends, and from which the same call
-    goes on. `workers=0` uses every core. A `KeyboardInterrupt` has the score so far as `result`.
-    `game` is needed only if neither player is a network, and the game is not Stackers.
+    `games` is 200 by default, or at most 20,000 where `until` is an `Sprt`. `openings` is a list
+    or a file of move lists, or a number of random moves, so 0 is the empty board. `records` is a
+    file for the games; a stopped match goes on from them unless a player is the user's own code.
+    `workers=0` uses every core. A `KeyboardInterrupt` has the score so far as `result`. `game` is
+    needed only if neither player is a network, and the game is not Stackers. `trust` lets a
+    checkpoint run the code that it names.
     """
     try:
         return round_robin(
@@ -62,6 +67,7 @@ def match(
             workers=workers,
             progress=progress,
             game=game,
+            trust=trust,
         ).matches[0]
     except KeyboardInterrupt as interrupt:
         if "result" in vars(interrupt):
@@ -74,25 +80,30 @@ def round_robin(
     games: int | None = None,
     seed: int = 0,
     *,
-    openings: StrPath | None = None,
+    openings: OpeningSource | None = None,
     until: StoppingRule | None = None,
     records: StrPath | None = None,
     workers: int = 0,
     progress: bool = False,
     game: geometry.Game | None = None,
+    trust: bool = False,
 ) -> RoundRobinResult:
     """A `match` between every two players, and ratings from all the games together."""
-    if isinstance(players, str) or len(players) < 2:
+    if isinstance(players, str | os.PathLike) or len(players) < 2:
         raise InputError("give at least two agents")
     if until and len(players) > 2:
         raise InputError("a sequential test or a series needs just two agents")
     seed, threads = check_seed(seed), thread_count(workers)
-    openings, records = (Path(path).expanduser() if path else None for path in (openings, records))
+    records = Path(records).expanduser() if records else None
     pairs = _pair_count(games, until)
-    if records:
-        check_writable(records, spare=openings)
+    if records and records.is_file() and records.stat().st_size > MAX_TEXT_BYTES:
+        raise InputError(
+            f"cannot write {records}: it exists and is larger than the limit of "
+            f"{MAX_TEXT_BYTES // 2**20} MB. Give another name, or delete it"
+        )
     with ExitStack() as stack:
-        entrants = [stack.enter_context(closing(enter(player))) for player in players]
+        stack.enter_context(claimed(records, RECORDS, spare=[openings]))
+        entrants = [stack.enter_context(closing(enter(player, trust))) for player in players]
         starts = choose_openings(pairs, seed, openings, common_game(entrants, game))
         tournament = Tournament(entrants, starts, seed, until)
         journal = stack.enter_context(closing(Journal(records, tournament.keys.values())))
@@ -126,17 +137,16 @@ class Tournament:
     def __init__(
         self,
         entrants: Sequence[Entrant],
-        openings: Sequence[Board],
+        openings: Openings,
         seed: int,
         rule: StoppingRule | None = None,
     ) -> None:
         self._entrants, self._openings, self._seed, self._rule = entrants, openings, seed, rule
         pairings = list(combinations(range(len(entrants)), 2))
         self.matches = {(a, b): Match(entrants[a].name, entrants[b].name) for a, b in pairings}
-        variants = {board.game for board in openings} - {geometry.STACKERS}
-        terms = _digest([board.moves for board in openings], seed, rule, *variants)
-        who = [_identity(entrant) for entrant in entrants]
-        self.keys = {(a, b): _digest(a, b, who[a], who[b], terms) for a, b in pairings}
+        terms = digest(openings.origin, len(openings), seed, rule)
+        who = [identity(entrant) for entrant in entrants]
+        self.keys = {(a, b): digest(a, b, who[a], who[b], terms) for a, b in pairings}
         """For each match, a hash of all that decides its games."""
 
     def play(self, journal: Journal, threads: int, on_game: Callable[[], None]) -> None:
@@ -168,16 +178,20 @@ class Tournament:
                 ]:
                     score.add(game)
         pairs = {pairing: score.pairs for pairing, score in self.matches.items()}
-        ratings = zip(self._entrants, joint_ratings(len(self._entrants), pairs), strict=True)
+        z = Z_SEQUENTIAL if self._rule else Z_FIXED
+        ratings = zip(self._entrants, joint_ratings(len(self._entrants), pairs, z), strict=True)
         return RoundRobinResult(
             [
                 MatchResult(
-                    **score.summary(),
+                    **score.summary(z),
                     records=score.records(),
                     decision=self._rule.summary(score) if self._rule else {},
                     interrupted=interrupted,
+                    resumed_games=sum(
+                        game.number in journal.resumed[self.keys[pairing]] for game in score.games
+                    ),
                 )
-                for score in self.matches.values()
+                for pairing, score in self.matches.items()
             ],
             [
                 {"agent": entrant.name, "elo": elo, "elo_low": low, "elo_high": high}
@@ -186,14 +200,3 @@ class Tournament:
             self._seed,
             interrupted,
         )
-
-
-def _digest(*parts: object) -> str:
-    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:16]
-
-
-def _identity(entrant: Entrant) -> str:
-    """A run's newest network changes under one name, so its weights count too."""
-    weights = entrant.network.checkpoint.weights if entrant.network else {}
-    sums = [hashlib.sha256(array.tobytes()).digest() for _, array in sorted(weights.items())]
-    return _digest(entrant.name, sums)

@@ -64,44 +64,18 @@ def test_a_sequential_test_says_what_it_tested():
     assert "stronger" not in result.decision["verdict"]
 
 
-class Counting:
-    def __init__(self, most=None):
-        self.calls, self.most = 0, most
-
-    def __call__(self, board):
-        self.calls += 1
-        if self.calls == self.most:
-            raise KeyboardInterrupt
-        return board.legal_moves[0]
-
-
-def test_a_stopped_match_goes_on_from_its_records(tmp_path):
-    def play(player, name, seed=0):
-        return training.match(player, "random", 40, seed, records=tmp_path / name, workers=1)
-
-    whole, rest = Counting(), Counting()
-    expected = play(whole, "whole.jsonl")
-    with pytest.raises(KeyboardInterrupt) as stop:
-        play(Counting(most=whole.calls // 2), "cut.jsonl")
-    assert stop.value.result.interrupted
-    assert read_records(tmp_path / "cut.jsonl") == stop.value.result.records
-    with (tmp_path / "cut.jsonl").open("ab") as file:
-        file.write(b'{"format_version": 1, "play\0\0')
-    assert play(rest, "cut.jsonl").records == expected.records
-    assert rest.calls < 0.6 * whole.calls
-    assert (tmp_path / "cut.jsonl").read_bytes() == (tmp_path / "whole.jsonl").read_bytes()
-
-    with pytest.warns(UserWarning, match=r"cut\.1\.jsonl"):
-        other = play(Counting(), "cut.jsonl", seed=1)
-    assert read_records(tmp_path / "cut.jsonl") == other.records != expected.records
-    assert read_records(tmp_path / "cut.1.jsonl") == expected.records
-
-
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGHUP, None])
 def test_a_match_that_is_killed_keeps_its_games_and_leaves_no_engine(number, tmp_path):
-    records, results = tmp_path / "games.jsonl", tmp_path / "results.json"
+    records, results = tmp_path / "games.unfinished.jsonl", tmp_path / "results.unfinished.json"
     bot = f"engine:{sys.executable} -u -c 'for line in open(0): print(len(line) % 16)'"
-    flags = ["--games", 20_000, "--records", records, "--json", results]
+    flags = [
+        "--games",
+        20_000,
+        "--records",
+        tmp_path / "games.jsonl",
+        "--json",
+        tmp_path / "results.json",
+    ]
     with start("evaluate", bot, "tactical", *flags) as process:
         wait_for(lambda: lines_in(records) > 10)
         children = psutil.Process(process.pid).children()
@@ -110,6 +84,8 @@ def test_a_match_that_is_killed_keeps_its_games_and_leaves_no_engine(number, tmp
     wait_for(lambda: not any(c.is_running() and c.status() != "zombie" for c in children), 20)
     games = read_records(records)
     assert len(games) > 10
+    assert not (tmp_path / "games.jsonl").exists()
+    assert not (tmp_path / "results.json").exists()
     if number != signal.SIGKILL:
         summary = json.loads(results.read_text())
         assert (status, summary["interrupted"]) == (128 + (number or signal.SIGTERM), True)

@@ -1,4 +1,5 @@
 import json
+import math
 
 import pytest
 from commandline import ROOT, succeed
@@ -27,7 +28,7 @@ def test_the_command_gives_the_functions_rating_on_any_number_of_cores(tmp_path)
 
 def test_an_agent_that_forfeits_is_below_the_ladder():
     rating = training.rate_agent(lambda board: 99, 40)
-    assert -3000 < rating.elo_low <= rating.elo < rating.elo_high < 0
+    assert -math.inf == rating.elo_low < rating.elo < rating.elo_high < 0
     assert sum(rating.forfeits.values()) == rating.games == 40
 
 

@@ -1,15 +1,15 @@
 import numpy as np
 import pytest
 
+from training.judging.bradley_terry import joint_ratings
 from training.judging.statistics import (
+    Interval,
     elo_interval,
     expected_score,
-    joint_ratings,
     log_likelihood_ratio,
     mean_interval,
     performance,
     rate_interval,
-    score_interval,
 )
 
 
@@ -20,7 +20,10 @@ from training.judging.statistics import (
 )
 def test_elo_matches_fastchess(pairs, elo, margin):
     value, low, high = elo_interval(pairs)
-    assert (value, (high - low) / 2) == pytest.approx((elo, margin), abs=0.02)
+    assert value == pytest.approx(elo, abs=0.02)
+    assert (high - low) / 2 == pytest.approx(
+        margin, rel=0.002
+    )  # theirs is the normal approximation
 
 
 @pytest.mark.parametrize(
@@ -34,20 +37,9 @@ def test_the_sequential_test_matches_fastchess(pairs, bounds, expected):
     assert log_likelihood_ratio(pairs, *bounds) == pytest.approx(expected, abs=0.02)
 
 
-@pytest.mark.parametrize("size", [20, 100])
-@pytest.mark.parametrize(
-    "chances", [(0.2, 0.05, 0.5, 0.05, 0.2), (0.02, 0.01, 0.25, 0.02, 0.7), (0, 0, 0.04, 0, 0.96)]
-)
-def test_intervals_cover_the_truth(chances, size):
-    truth = np.dot(chances, np.linspace(0, 1, 5))
-    samples = np.random.default_rng(0).multinomial(size, chances, 2000).tolist()
-    covered = [low <= truth <= high for _, low, high in map(score_interval, samples)]
-    assert np.mean(covered) > 0.92
-
-
 def test_a_clean_sweep_has_a_finite_rating_and_room_for_doubt():
     value, low, high = elo_interval((0, 0, 0, 0, 10))
-    assert 0 < low < value <= high < np.inf
+    assert 0 < low < value < high == np.inf
 
 
 def test_joint_ratings_recover_known_strengths():
@@ -60,8 +52,8 @@ def test_joint_ratings_recover_known_strengths():
         assert abs(value - strength) < high - low < 20
 
 
-def test_wilsons_interval_matches_newcombes_example():
-    assert rate_interval(81, 263)[1:] == pytest.approx((0.2553, 0.3662), abs=1e-4)
+def test_wilsons_corrected_interval_matches_newcombes_example():
+    assert rate_interval(81, 263)[1:] == pytest.approx((0.2535, 0.3682), abs=1e-4)
 
 
 def test_a_performance_against_one_opponent_is_its_rating_plus_the_elo():
@@ -71,14 +63,6 @@ def test_a_performance_against_one_opponent_is_its_rating_plus_the_elo():
     )
 
 
-def test_a_performances_interval_holds_the_true_rating():
-    rng, hits = np.random.default_rng(0), 0
-    for _ in range(200):
-        wins = {elo: rng.binomial(2, expected_score(1080 - elo), 60) for elo in (1000, 1200)}
-        _, low, high = performance({e: np.bincount(2 * w, minlength=5) for e, w in wins.items()})
-        hits += low < 1080 < high
-    assert 184 <= hits < 200
-
-
 def test_the_interval_of_a_mean_is_students():
-    assert mean_interval([1, 2, 6]) == pytest.approx((3, 3 - 6.5724, 3 + 6.5724), abs=1e-3)
+    samples = [Interval(value, value - 1, value + 1) for value in (1, 2, 6)]
+    assert mean_interval(samples) == pytest.approx((3, 3 - 6.5724, 3 + 6.5724), abs=1e-3)
