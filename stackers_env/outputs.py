@@ -69,12 +69,13 @@ def json_with(name: str, *keys: str) -> Kind:
     return Kind(name, matches)
 
 
-def npz_with(name: str, *keys: str) -> Kind:
+def npz_with(name: str, *keys: str, without: str = "") -> Kind:
     """A NumPy archive that has all of these arrays."""
 
     def matches(path: Path) -> bool:
         with zipfile.ZipFile(path) as archive:
-            return set(archive.namelist()) >= {f"{key}.npy" for key in keys}
+            arrays = {member.removesuffix(".npy") for member in archive.namelist()}
+        return arrays >= set(keys) and without not in arrays
 
     return Kind(name, matches)
 
@@ -87,29 +88,33 @@ def claimed(path: Path | None, kind: Kind, spare: Iterable[object] = ()) -> Iter
         return
     target = _followed(path)
     claim = threading.get_ident(), Path(os.path.realpath(path))
-    for other in spare:
-        if isinstance(other, str | os.PathLike):
-            check_writable(target, Path(other).expanduser())
+    others = [Path(other).expanduser() for other in spare if isinstance(other, str | os.PathLike)]
     if _claims.get(claim, kind) != kind:
         raise InputError(f"cannot write {path}: it is also another output")
     with ExitStack() as stack:
-        if claim not in _claims:
-            try:
-                check_writable(target)
+        try:
+            for other in [*others, None]:
+                check_writable(target, other)
+            if claim not in _claims:
                 stack.enter_context(locked_name(target))
                 _check_content(target, kind)
-            except OSError as error:
-                raise InputError(f"cannot write {path}: {error.strerror}") from None
-            _claims[claim] = kind
-            stack.callback(_claims.pop, claim)
+                _partial(target).unlink(missing_ok=True)  # it also finds a name that is too long
+                _claims[claim] = kind
+                stack.callback(_claims.pop, claim)
+        except OSError as error:
+            raise InputError(f"cannot write {path}: {error.strerror}") from None
         yield
 
 
 def is_stream(path: Path) -> bool:
     """A pipe, a terminal or /dev/stdout takes what it is given, and nothing in it is replaced."""
-    if not os.path.exists(path) or path.is_dir():
+    if not os.path.exists(path) or os.path.isdir(path):
         return False
     return not path.is_file() or path.parent in _DESCRIPTOR_FOLDERS
+
+
+def _partial(path: Path) -> Path:
+    return path.with_name(path.name + UNFINISHED_SUFFIX)
 
 
 def _followed(path: Path) -> Path:
@@ -146,12 +151,15 @@ def _check_content(path: Path, kind: Kind) -> None:
     )
 
 
+def unfinished_marks() -> Iterator[str]:
+    return (f"unfinished-{number}" if number > 1 else "unfinished" for number in count(1))
+
+
 def unfinished_name(path: Path) -> Path:
     """A free name such as `games.unfinished.npz`, which the claim on `path` covers."""
     if is_stream(path):
         return path
-    marks = (f"unfinished-{number}" if number > 1 else "unfinished" for number in count(1))
-    names = (path.with_name(f"{path.stem}.{mark}{path.suffix}") for mark in marks)
+    names = (path.with_name(f"{path.stem}.{mark}{path.suffix}") for mark in unfinished_marks())
     return next(name for name in names if not os.path.lexists(name))
 
 
@@ -163,21 +171,29 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             yield file
         return
     target = _followed(path)
-    unfinished = target.with_name(target.name + UNFINISHED_SUFFIX)
+    unfinished = _partial(target)
     check_still_held(target)
-    try:
+    with naming_errors(path):
         unfinished.unlink(missing_ok=True)  # if it is a link, what it points to is not ours
-        with unfinished.open("xb") as file:
-            with suppress(OSError):
-                shutil.copymode(target, unfinished)
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        move_into_place(unfinished, target)
+        try:
+            with unfinished.open("xb") as file:
+                with suppress(OSError):
+                    shutil.copymode(target, unfinished)
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            move_into_place(unfinished, target)
+        finally:
+            unfinished.unlink(missing_ok=True)
+
+
+@contextmanager
+def naming_errors(path: Path) -> Iterator[None]:
+    """A failed write names no file, or one that the user has never heard of."""
+    try:
+        yield
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from None
-    finally:
-        unfinished.unlink(missing_ok=True)
 
 
 def write_atomically(path: Path, data: bytes) -> None:

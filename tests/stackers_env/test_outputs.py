@@ -1,11 +1,79 @@
+import errno
+import json
 import os
+import socket
 import stat
+import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+from commandline import ROOT
 
-from stackers_env.outputs import discard, write_atomically
+from stackers_env import InputError
+from stackers_env.locks import LEASE_SECONDS, locked
+from stackers_env.outputs import (
+    claimed,
+    discard,
+    json_with,
+    replacing,
+    starting_with,
+    write_atomically,
+    write_json,
+)
+
+RESULT = json_with("a result", "elo")
+HOLDER = """
+import fcntl, socket, sys
+from pathlib import Path
+from stackers_env.locks import locked
+
+def flock(*_):
+    raise OSError(int(sys.argv[2]), "no locks here")
+
+if int(sys.argv[2]):
+    fcntl.flock = flock
+socket.gethostname = lambda: sys.argv[3]
+print("ready", flush=True)
+input()
+with locked(Path(sys.argv[1]), "trainer"):
+    print("held", flush=True)
+    input()
+"""
+
+on_unix = pytest.mark.skipif(sys.platform == "win32", reason="it needs flock, or links")
+
+
+def without_flock(monkeypatch, number):
+    def flock(*_):
+        raise OSError(number, "no locks here")
+
+    if number:
+        monkeypatch.setattr("fcntl.flock", flock)
+
+
+@contextmanager
+def holder(folder, number, host=None):
+    """A process that tries for the lock once it is sent a line."""
+    command = [sys.executable, "-c", HOLDER, folder, str(number), host or socket.gethostname()]
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen(command, cwd=ROOT, text=True, bufsize=1, **pipes) as process:
+        try:
+            assert "ready\n" in process.stdout
+            yield process
+        finally:
+            process.kill()
+
+
+def take(process):
+    print(file=process.stdin)
+    assert process.stdout.readline() == "held\n"
+
+
+def age(path):
+    os.utime(path, (0, path.stat().st_mtime - LEASE_SECONDS))
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot sync a folder")
@@ -38,3 +106,100 @@ def test_a_file_that_is_open_on_windows_is_replaced_or_deleted_later(tmp_path, m
     assert path.read_bytes() == b"new"
     discard(path)
     assert not path.exists()
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        (ROOT / "tests/samples/v1/checkpoint.safetensors").read_bytes(),
+        (ROOT / "tests/samples/v1/games.jsonl").read_bytes(),
+        (ROOT / "tests/samples/v1/run/config.toml").read_bytes(),
+        b'{"seeds": [0]}',
+        b'["elo"]',
+        b"[" * 100_000,
+    ],
+    ids=len,
+)
+def test_content_and_not_the_name_decides_what_is_replaced(tmp_path, content):
+    (path := tmp_path / "a.json").write_bytes(content)
+    with pytest.raises(InputError, match="is not a result"), claimed(path, RESULT):
+        pytest.fail("the work started")
+    assert (os.listdir(tmp_path), path.read_bytes()) == (["a.json"], content)
+
+
+@on_unix
+def test_a_file_of_its_own_kind_keeps_its_links_and_its_mode(tmp_path):
+    (path := tmp_path / "a").touch(0o600)
+    (link := tmp_path / "link").symlink_to(path)
+    for elo in (1, 2):
+        with claimed(link, RESULT):
+            write_json(link, {"elo": elo})
+    assert (json.loads(path.read_text()), path.stat().st_mode & 0o777) == ({"elo": 2}, 0o600)
+    assert sorted(os.listdir(tmp_path)) == ["a", "link"]
+
+
+def test_a_write_that_fails_leaves_the_old_file(tmp_path):
+    (path := tmp_path / "a").write_bytes(b"old")
+    with pytest.raises(KeyboardInterrupt), replacing(path) as file:
+        file.write(b"new")
+        raise KeyboardInterrupt
+    assert (os.listdir(tmp_path), path.read_bytes()) == (["a"], b"old")
+
+
+@pytest.mark.parametrize("name", ["", "file/a", "input", "a" * 248, "a" * 300], ids=len)
+def test_a_bad_target_is_refused_before_the_work(tmp_path, name):
+    (tmp_path / "file").touch()
+    spare = [None, 6, tmp_path / "input"]
+    with pytest.raises(InputError, match="cannot write"), claimed(tmp_path / name, RESULT, spare):
+        pytest.fail("the work started")
+
+
+def test_a_claim_is_its_threads_own_and_for_one_kind(tmp_path):
+    def claim(kind):
+        with claimed(tmp_path / "a", kind):
+            pass
+
+    with claimed(tmp_path / "a", RESULT), ThreadPoolExecutor() as threads:
+        claim(RESULT)
+        with pytest.raises(InputError, match="another output"):
+            claim(starting_with("a picture", b"GIF8"))
+        with pytest.raises(InputError, match="another job"):
+            threads.submit(claim, RESULT).result()
+
+
+@on_unix
+@pytest.mark.parametrize("number", [0, errno.ENOSYS, errno.ENOLCK])
+def test_one_of_many_writers_gets_in_and_a_killed_one_blocks_nobody(tmp_path, monkeypatch, number):
+    without_flock(monkeypatch, number)
+    with holder(tmp_path, number) as first, holder(tmp_path, number) as second:
+        for process in (first, second):
+            print(file=process.stdin)
+        assert sorted(process.stdout.readline() for process in (first, second)) == ["", "held\n"]
+        with pytest.raises(InputError, match="another trainer"), locked(tmp_path, "trainer"):
+            pass
+    with locked(tmp_path, "trainer"):
+        pass
+    assert os.listdir(tmp_path) == []
+
+
+@on_unix
+def test_the_lease_of_another_machine_is_kept_until_it_runs_out(tmp_path):
+    with holder(tmp_path, errno.ENOSYS, host="elsewhere") as process:
+        take(process)
+    with pytest.raises(InputError, match="try again"), locked(tmp_path, "trainer"):
+        pass
+    age(tmp_path / ".lease")
+    with locked(tmp_path, "trainer"):
+        pass
+
+
+@on_unix
+def test_a_writer_that_has_lost_its_lease_writes_no_more(tmp_path, monkeypatch):
+    without_flock(monkeypatch, errno.ENOSYS)
+    with holder(tmp_path, errno.ENOSYS) as successor, locked(tmp_path, "trainer"):
+        write_atomically(tmp_path / "a", b"old")
+        age(tmp_path / ".lease")
+        take(successor)
+        with pytest.raises(InputError, match="took over"):
+            write_atomically(tmp_path / "a", b"new")
+    assert (tmp_path / "a").read_bytes() == b"old"
