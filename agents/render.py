@@ -11,8 +11,13 @@ from agents.ui.pictures import as_gif, as_png
 from stackers_env.board import Board
 from stackers_env.errors import InputError
 from stackers_env.geometry import Game
-from stackers_env.outputs import check_writable, write_atomically
+from stackers_env.outputs import claimed, starting_with, write_atomically
 from stackers_env.records import read_records
+
+_KINDS = {
+    ".png": starting_with("a PNG picture", b"\x89PNG"),
+    ".gif": starting_with("a GIF picture", b"GIF8"),
+}
 
 
 def _find_board(source: str, game: int, variant: Game) -> Board:
@@ -36,11 +41,11 @@ def main(
 ) -> None:
     """Draw a position or a game."""
     suffix = out.suffix.lower()
-    if suffix not in (".png", ".gif"):
+    if suffix not in _KINDS:
         raise InputError(f"{out} must end in .png or .gif")
     board = _find_board(" ".join(source), game, Game.parse(variant))
-    check_writable(out)
-    write_atomically(out, as_png(board) if suffix == ".png" else as_gif(board, ms))
+    with claimed(out, _KINDS[suffix]):
+        write_atomically(out, as_png(board) if suffix == ".png" else as_gif(board, ms))
     print(f"Wrote {out}")
 
 

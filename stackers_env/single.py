@@ -33,9 +33,10 @@ class StackersEnv(gymnasium.Env[Any, Any]):
         illegal: str = "forfeit",
         dtype: DTypeLike = np.float32,
         dict_observation: bool = False,
-        game: Game = STACKERS,
+        game: Game | str = STACKERS,
     ) -> None:
         check_choice("seat", seat, SEATS)
+        game = Game.parse(game) if isinstance(game, str) else game  # as a saved `EnvSpec` has it
         self._encoding = Encoding(layout, dtype, dict_observation, game)
         self.game = self._encoding.game
         self._episode = Episode(self._encoding, illegal)

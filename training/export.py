@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from agents import export_onnx
-from agents._support.commands import run
+from agents._support.commands import TrustOption, run
 from stackers_env.errors import InputError
 from training import export_samples
 
@@ -16,9 +16,7 @@ def main(
         str, Argument(help="A run folder; for ONNX also a checkpoint or pretrained.")
     ],
     out: Annotated[Path, Argument(help="FILE.npz for self-play data, FILE.onnx for the network.")],
-    trust: Annotated[
-        bool, Option("--trust", help="Import the Python code that the checkpoint names.")
-    ] = False,
+    trust: TrustOption = False,
     rules: Annotated[
         bool | None,
         Option(
@@ -37,7 +35,7 @@ def main(
     elif rules is not None:
         raise InputError("--rules and --no-rules are for ONNX")
     else:
-        export_samples(source, out)
+        export_samples(source, out, trust=trust)
     print(f"Wrote {out}")
 
 

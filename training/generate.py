@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from agents._support.commands import GameOption, run
+from agents._support.commands import GameOption, TrustOption, run
 from stackers_env import Game
 from training import generate_dataset
 
@@ -20,8 +20,12 @@ def main(
     seed: Annotated[int, Option(min=0, help="Chooses the openings, and random moves.")] = 0,
     workers: Annotated[int, Option(min=0, max=1024, help="Cores to use; 0 is all.")] = 0,
     game: GameOption = None,
+    trust: TrustOption = False,
 ) -> None:
-    """Write whole games, with a network's policies and values. Ctrl-C keeps those played so far."""
+    """Write whole games, with a network's policies and values.
+
+    Ctrl-C keeps the games so far under another name, such as FILE.unfinished.npz.
+    """
     result = generate_dataset(
         a,
         b,
@@ -32,6 +36,7 @@ def main(
         workers=workers,
         progress=True,
         game=Game.parse(game) if game else None,
+        trust=trust,
     )
     games_text = f"{result.games:,} games ({result.distinct_games:,} distinct)"
     print(f"Wrote {result.positions:,} positions of {games_text} to {result.path}")

@@ -6,6 +6,7 @@ Checkpoints and a run's saved state are such files. Reading one never runs code.
 import json
 import zlib
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,7 +17,7 @@ from safetensors import SafetensorError, safe_open
 
 from agents._support.machine import require_memory
 from stackers_env.errors import InputError
-from stackers_env.outputs import write_atomically
+from stackers_env.outputs import Kind, write_atomically
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -34,6 +35,18 @@ class Format(NamedTuple):
     version: int
     migrations: Mapping[int, Callable[[Any], Any]] = {}
     """For an earlier version, what turns its header into that of the next."""
+
+    @property
+    def output(self) -> Kind:
+        """For a claim on a path that the user named."""
+
+        def matches(path: Path) -> bool:
+            with suppress(SafetensorError), safe_open(path, "numpy") as file:
+                self._check_kind(path, file.metadata() or {})
+                return True
+            return False
+
+        return Kind(f"a Stackers {self.kind}", matches)
 
     def write(self, path: Path, arrays: Mapping[str, NDArray[Any]], header: object) -> None:
         arrays = {name: np.asarray(array, order="C") for name, array in arrays.items()}

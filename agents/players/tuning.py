@@ -9,29 +9,42 @@ from agents._support.imports import require_extra
 from stackers_env.errors import InputError
 from stackers_env.files import StrPath
 from stackers_env.geometry import STACKERS, Game, check_game
-from stackers_env.outputs import check_writable, write_atomically
+from stackers_env.outputs import Kind, claimed, write_atomically
 
 if TYPE_CHECKING:
     from torch import nn
 
 
-def new_module(seed: int = 0, game: Game = STACKERS, **network: Any) -> nn.Module:
+def new_module(
+    seed: int = 0, game: Game = STACKERS, knowledge: bool = True, **network: Any
+) -> nn.Module:
     """An untrained module like `agent.module()`, from keys of a config's `[network]` table.
 
     It maps observations `[n, 128]` to peg logits `[n, 16]` and win/tie/loss logits `[n, 3]`.
+    Without `knowledge` it sees the discs alone, and its agent searches with no tactics.
     """
+    from pydantic import ValidationError
+
     from agents.network.config import GameConfig, NetworkConfig
     from agents.network.modules import build
     from agents.network.policy import wrapped
 
-    if check_game(game) is not STACKERS:
+    if check_game(game) is not STACKERS or not knowledge:
         network = {"features": "discs", "share_weights": False} | network
-    config = NetworkConfig(**network).for_game(GameConfig.of(game))
-    return wrapped(config, build(config, seed), knowledge=True)
+    try:
+        config = NetworkConfig(**network).for_game(GameConfig.of(game))
+    except ValidationError as error:
+        problem = error.errors()[0]
+        keys = ", ".join(NetworkConfig.model_fields)
+        raise InputError(
+            f"{' '.join([*map(str, problem['loc']), problem['msg']])}. The keys are {keys}"
+        ) from None
+    return wrapped(config, build(config, seed), knowledge)
 
 
 def save(module: nn.Module, path: StrPath) -> Path:
     """Write a module from `agent.module()` or `new_module` for `load` and `start_from` to read."""
+    from agents.network.checkpoint import FORMAT
     from agents.network.policy import NetworkModule
 
     if not isinstance(module, NetworkModule):
@@ -39,8 +52,8 @@ def save(module: nn.Module, path: StrPath) -> Path:
             f"save takes a module from agent.module() or agents.new_module(), not {type(module)}. "
             "For a class of your own, use agents.new_module(architecture=YourClass)"
         )
-    check_writable(path := Path(path).expanduser())
-    module.to_checkpoint().save(path)
+    with claimed(path := Path(path).expanduser(), FORMAT.output):
+        module.to_checkpoint().save(path)
     return path
 
 
@@ -53,6 +66,20 @@ def export_onnx(source: StrPath, path: StrPath, rules: bool = True, trust: bool 
     require_extra("ONNX export", "onnx", "onnxscript")
     from agents.network.onnx import network_as_onnx
 
-    check_writable(path := Path(path).expanduser())
-    write_atomically(path, network_as_onnx(source, trust, rules))
+    is_trusted = trust or getattr(source, "trust", False)  # as a `Run` may be
+    with claimed(path := Path(path).expanduser(), Kind("an exported network", _is_exported)):
+        write_atomically(path, network_as_onnx(source, is_trusted, rules))
     return path
+
+
+def _is_exported(path: Path) -> bool:
+    import onnx
+    from google.protobuf.message import DecodeError
+
+    if path.stat().st_size > onnx.checker.MAXIMUM_PROTOBUF:
+        return False
+    try:
+        model = onnx.load_model_from_string(path.read_bytes())
+    except DecodeError:
+        return False
+    return "policy_logits" in [output.name for output in model.graph.output]

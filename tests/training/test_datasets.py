@@ -1,13 +1,41 @@
+import shutil
+import sys
+from itertools import count
+
 import gymnasium
 import numpy as np
 import pytest
-from commandline import succeed
+from commandline import ROOT, fail, start, succeed, wait_for
 
 import agents
 from stackers_env import Board, Game, InputError, observe
-from training import generate_dataset
+from training import export_samples, generate_dataset
 
 NETWORK = "pretrained-v1,sims=8"
+
+
+on_unix = pytest.mark.skipif(sys.platform == "win32", reason="it needs Unix's limits or signals")
+
+
+@pytest.fixture
+def minari(tmp_path, monkeypatch):
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path / "store"))
+    return pytest.importorskip("minari")
+
+
+def failing_at(call):
+    calls = count(1)
+
+    def tiring(board):
+        return board.legal_moves[-1] if next(calls) < call else 1 / 0
+
+    return tiring
+
+
+def file_size_limit(size):
+    import resource
+
+    return lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
 
 
 def games_in(path):
@@ -67,22 +95,53 @@ def test_games_differ_by_temperature_and_depend_on_the_seed_alone(tmp_path):
     assert len(set(moves(warm))) > 55
 
 
-def test_a_forfeit_keeps_the_games_before_it(tmp_path):
-    def tiring(board):
-        calls.append(board)
-        return board.legal_moves[-1] if len(calls) < 100 else 99
+def test_openings_may_be_move_lists(tmp_path):
+    result = generate_dataset("random", out=tmp_path / "a.npz", games=5, openings=["a1 d4", [5]])
+    given = [rows["actions"][rows["is_opening"]].tolist() for rows in games_in(result.path)]
+    assert given == [[0, 15], [0, 15], [5], [5], [0, 15]]
 
-    calls = []
-    with pytest.raises(InputError, match="tiring failed"):
-        generate_dataset(tiring, "random", out=tmp_path / "a.npz", workers=1)
-    games = games_in(tmp_path / "a.npz")
+
+def test_a_forfeit_keeps_its_games_beside_the_finished_file(tmp_path):
+    finished = generate_dataset("random", out=tmp_path / "d.npz", games=9).path.read_bytes()
+    for call, name in ((16, "d.unfinished.npz"), (100, "d.unfinished-2.npz")):
+        with pytest.warns(match=name), pytest.raises(InputError, match="tiring failed"):
+            generate_dataset(failing_at(call), "random", out=tmp_path / "d.npz", workers=1)
+        games = games_in(tmp_path / name)
+        assert all(Board.from_moves(game["actions"]).is_over for game in games)
     assert len(games) > 5
+    assert (tmp_path / "d.npz").read_bytes() == finished
+    assert len(list(tmp_path.iterdir())) == 3
+
+
+@on_unix
+def test_a_full_disk_keeps_whole_games_and_the_finished_file(tmp_path):
+    out = generate_dataset("random", out=tmp_path / "d.npz", games=9).path
+    errors = fail("dataset", "random", "--out", out, preexec_fn=file_size_limit(2_000_000))
+    assert f"{out}: File too large" in errors
+    assert len(games_in(out)) == 9
+    games = games_in(tmp_path / "d.unfinished.npz")
     assert all(Board.from_moves(game["actions"]).is_over for game in games)
 
 
-def test_minari_loads_episodes_that_its_environment_repeats(tmp_path, monkeypatch):
-    minari = pytest.importorskip("minari")
-    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
+def test_each_kind_of_npz_replaces_only_its_own(tmp_path):
+    run = ROOT / "tests/samples/v2/run"
+    writers = {
+        "games": lambda path: generate_dataset(NETWORK, out=path, games=1),
+        "samples": lambda path: export_samples(run, path),
+    }
+    np.savez(tmp_path / "mine.npz", observations=[1])
+    for name, write in writers.items():
+        write(tmp_path / f"{name}.npz")
+        write(tmp_path / f"{name}.npz")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    for name, write in writers.items():
+        for path in before.keys() - {tmp_path / f"{name}.npz"}:
+            with pytest.raises(InputError, match="it exists and is not"):
+                write(path)
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_minari_loads_episodes_that_its_environment_repeats(tmp_path, minari):
     for out in (tmp_path / "a.npz", "minari:stackers/test-v0"):
         result = generate_dataset(NETWORK, "tactical", out=out, games=6, openings=0)
     dataset, games = minari.load_dataset("stackers/test-v0"), games_in(tmp_path / "a.npz")
@@ -96,8 +155,9 @@ def test_minari_loads_episodes_that_its_environment_repeats(tmp_path, monkeypatc
 
         env = gymnasium.make(dataset.env_spec, opponent=opponent, seat=seat)
         steps = [env.reset(), *map(env.step, episode.actions)]
-        for key, seen in episode.observations.items():
-            assert (seen == [step[0][key] for step in steps]).all()
+        assert (episode.observations == [step[0] for step in steps]).all()
+        assert (episode.infos["action_mask"] == [step[-1]["action_mask"] for step in steps]).all()
+        assert not any(step[3] for step in steps[1:])
         assert episode.rewards.tolist() == [step[1] for step in steps[1:]]
         assert episode.terminations.tolist() == [step[2] for step in steps[1:]]
         assert (episode.infos["policies"][:-1] == rows["policies"][seat::2]).all()
@@ -105,4 +165,64 @@ def test_minari_loads_episodes_that_its_environment_repeats(tmp_path, monkeypatc
         with pytest.raises(InputError, match=reason):
             generate_dataset("random", out=f"minari:{name}")
     generate_dataset("random", out="minari:other-v0", games=2, game=Game(7, 1, 6))
-    assert minari.load_dataset("other-v0").action_space.n == 7
+    assert minari.load_dataset("other-v0").recover_environment().action_space.n == 7
+
+
+@pytest.mark.parametrize("game", [Game(), Game(7, 1, 6)], ids=str)
+def test_torchrl_and_d3rlpy_can_load_a_minari_dataset(game, minari, tmp_path, monkeypatch):
+    generate_dataset("random", out="minari:games-v0", games=3, game=game)
+    dataset = minari.load_dataset("games-v0")
+    # d3rlpy pins Gymnasium, so here is what its `get_minari` does with the environment.
+    env = dataset.recover_environment()
+    assert isinstance(env.observation_space, gymnasium.spaces.Box)
+    gymnasium.wrappers.TimeLimit(env.unwrapped, env.spec.max_episode_steps)
+
+    reader = pytest.importorskip("torchrl.data.datasets").MinariExperienceReplay
+    tensors = pytest.importorskip("tensordict").TensorDict
+    monkeypatch.setattr(tensors, "memmap_like", tensors.memmap)  # as docs/datasets.md explains
+    rows = reader("games-v0", 8, root=tmp_path, download=False, load_from_local_minari=True)[:]
+    seen = np.concatenate([episode.observations[:-1] for episode in dataset])
+    assert (rows["observation"].numpy() == seen).all()
+    assert rows["action"].tolist() == [peg for episode in dataset for peg in episode.actions]
+
+
+def test_minari_keeps_a_forfeits_games_under_another_id(minari):
+    with pytest.warns(match="a-unfinished-v0"), pytest.raises(InputError, match="failed"):
+        generate_dataset(failing_at(16), "random", out="minari:ours/a-v0", workers=1)
+    assert list(minari.list_local_datasets()) == ["ours/a-unfinished-v0"]
+    assert minari.load_dataset("ours/a-unfinished-v0").total_episodes > 0
+
+
+@on_unix
+@pytest.mark.parametrize(
+    ("limit", "kept"), [(1_024_000, {}), (25_000_000, {"a-unfinished-v0": 512})]
+)
+def test_minari_on_a_full_disk_gives_one_error_and_frees_its_id(minari, limit, kept):
+    errors = fail("dataset", "random", "--out=minari:a-v0", preexec_fn=file_size_limit(limit))
+    assert errors.endswith("a-v0: File too large\n")
+    ids = minari.list_local_datasets()
+    assert {name: len(list(minari.load_dataset(name))) for name in ids} == kept
+    generate_dataset("random", out="minari:a-v0", games=2)
+
+
+@on_unix
+def test_minari_has_one_writer_and_a_killed_one_frees_its_id(minari, tmp_path):
+    with start("dataset", "random", "--games=1000000", "--out=minari:a-v0"):  # it ends by a kill
+        wait_for(lambda: any(path.stat().st_size for path in tmp_path.rglob("*.hdf5")))
+        with pytest.raises(InputError, match="another job"):
+            generate_dataset("random", out="minari:a-v0", games=2)
+    assert minari.list_local_datasets() == {}
+    with pytest.raises(FileNotFoundError):
+        minari.load_dataset("a-v0")
+    generate_dataset("random", out="minari:a-v0", games=2)
+    assert minari.load_dataset("a-v0").total_episodes == 4
+    assert [path.name for path in (tmp_path / "store").iterdir()] == ["a-v0"]
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_released_minari_dataset_opens_with_its_environment(minari, tmp_path, version):
+    shutil.copytree(ROOT / "tests/samples/minari", tmp_path / "store")
+    dataset = minari.load_dataset(f"games-v{version}")
+    assert dataset.storage.metadata["stackers"]["format_version"] == version
+    assert dataset.recover_environment().observation_space == dataset.observation_space
+    assert sorted(episode.rewards[-1] for episode in dataset) == [-1, 1]

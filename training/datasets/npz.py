@@ -1,7 +1,8 @@
 """A dataset as one `.npz` file, which is never whole in memory."""
 
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, Any
@@ -10,32 +11,58 @@ from zipfile import ZIP_DEFLATED, ZipFile
 import numpy as np
 from numpy.lib import format as npy
 
-from stackers_env.outputs import check_writable, replacing
+from stackers_env.outputs import claimed, npz_with, replacing, unfinished_name
 from training.datasets.trajectories import Trajectory
 
+FORMAT_VERSION = 1
 
-class NpzWriter:
+_DATASET = npz_with("a dataset of games", "format_version", "game_ids", "agents")
+
+
+@contextmanager
+def npz_writer(
+    path: Path, dtype: np.dtype[Any], facts: Mapping[str, Any]
+) -> Iterator["_NpzWriter"]:
     """Each field of the steps becomes an array, and so does each of `facts`."""
+    with claimed(path, _DATASET), ExitStack() as stack:
+        spools: dict[str, IO[bytes]] = {
+            # They are beside the file, as /tmp may be in memory.
+            name: stack.enter_context(TemporaryFile(buffering=0, dir=path.parent))
+            for name in dtype.names or ()
+        }
+        yield _NpzWriter(path, dtype, {"format_version": FORMAT_VERSION, **facts}, spools)
 
-    def __init__(self, path: Path, dtype: np.dtype[Any], facts: Mapping[str, Any]) -> None:
-        check_writable(path)
-        self.path, self._dtype, self._facts = path, dtype, facts
-        self._spools: dict[str, IO[bytes]] = {}
+
+class _NpzWriter:
+    def __init__(
+        self,
+        path: Path,
+        dtype: np.dtype[Any],
+        facts: Mapping[str, Any],
+        spools: Mapping[str, IO[bytes]],
+    ) -> None:
+        self.path, self._dtype, self._facts, self._spools = path, dtype, facts, spools
         self._length = 0
 
     def add(self, trajectories: Sequence[Trajectory]) -> None:
         steps = np.concatenate([trajectory.steps for trajectory in trajectories])
-        for name in self._dtype.names or ():
-            if name not in self._spools:  # beside the file, as /tmp may be in memory
-                self._spools[name] = TemporaryFile(dir=self.path.parent)  # noqa: SIM115
-            self._spools[name].write(steps[name].tobytes())
+        self._drop_torn_rows()
+        for name, spool in self._spools.items():
+            data = steps[name].tobytes()
+            while data:
+                data = data[spool.write(data) :]
         self._length += len(steps)
 
-    def finish(self) -> None:
-        with (
-            replacing(self.path) as file,
-            ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as zipped,
-        ):
+    def _drop_torn_rows(self) -> None:
+        """A write that failed leaves some fields longer than others."""
+        for name, spool in self._spools.items():
+            spool.seek(self._length * self._dtype[name].itemsize)
+            spool.truncate()
+
+    def finish(self, is_complete: bool) -> Path:
+        self._drop_torn_rows()
+        path = self.path if is_complete else unfinished_name(self.path)
+        with replacing(path) as file, ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as zipped:
             for name, value in self._facts.items():
                 with zipped.open(f"{name}.npy", "w") as member:
                     npy.write_array(member, np.asarray(value), allow_pickle=False)
@@ -48,3 +75,4 @@ class NpzWriter:
                     )
                     spool.seek(0)
                     shutil.copyfileobj(spool, member)
+        return path

@@ -5,9 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
+from agents._support.imports import require_trust
 from stackers_env.errors import InputError
 from stackers_env.files import StrPath
-from stackers_env.outputs import check_writable, write_atomically
+from stackers_env.outputs import claimed, npz_with, write_atomically
 from training.config.files import make_config
 from training.learning.samples import sample_format
 from training.runs.folder import RunFolder
@@ -15,13 +16,18 @@ from training.runs.saved_state import StateStore
 
 NPZ_VERSION = 1
 
+_SAMPLES = npz_with(
+    "an export of positions", "format_version", "policies", "outcomes", without="game_ids"
+)
 
-def samples_as_npz(folder: RunFolder) -> bytes:
+
+def samples_as_npz(folder: RunFolder, trust: bool = False) -> bytes:
     store = StateStore(folder.state_folder)
     if not (saved := store.load()):
         raise InputError(f"{folder.path} is not a run folder with saved self-play data")
     # Knowledge would hide the legal pegs that are not sensible.
     config = make_config(saved.header["config"]).model_copy(update={"knowledge": False})
+    require_trust(folder.path, [config.game.rules], trust)
     kind = sample_format(config)
     pieces = [np.zeros(0, kind.dtype), *(piece for _, piece in store.samples(kind.dtype))]
     samples = np.concatenate(pieces, dtype=kind.dtype)
@@ -46,12 +52,13 @@ def samples_as_npz(folder: RunFolder) -> bytes:
     return file.getvalue()
 
 
-def export_samples(run: StrPath, path: StrPath) -> Path:
+def export_samples(run: StrPath, path: StrPath, *, trust: bool = False) -> Path:
     """Write a run's replay window as `.npz`.
 
     It holds `observations` `[n, 128]`, `action_masks` and `policies` `[n, 16]`, and `values` and
-    `outcomes` `[n]`.
+    `outcomes` `[n]`. A run of a game with its own `rules` needs `trust` to import them.
     """
-    check_writable(path := Path(path).expanduser())
-    write_atomically(path, samples_as_npz(RunFolder(Path(run).expanduser())))
+    is_trusted = trust or getattr(run, "trust", False)  # as a `Run` may be
+    with claimed(path := Path(path).expanduser(), _SAMPLES):
+        write_atomically(path, samples_as_npz(RunFolder(Path(run).expanduser()), is_trusted))
     return path
