@@ -67,7 +67,7 @@ def test_the_fixed_point_network_is_the_first_pretrained_one():
     from agents.network.checkpoint import SHIPPED, load_checkpoint
     from agents.network.evaluators import make_evaluator
 
-    boards = choose_openings(20, 1) + [position.board for position in read_positions()[:40]]
+    boards = [*choose_openings(20, 1), *(position.board for position in read_positions()[:40])]
     checkpoint, network = load_checkpoint(SHIPPED["pretrained-v1"]), new_network()
     exact = make_evaluator(checkpoint.design, checkpoint.weights, "float32")(discs_of(boards))
     for board, discs, logits, value in zip(boards, discs_of(boards), *exact, strict=True):
