@@ -2,12 +2,13 @@
 
 The system's lock ends with its process. A disk that has none, as some NFS and Lustre mounts, gets a
 lease: a file that names its holder, who keeps touching it. A dead holder's lease is free at once on
-the same machine, and after `LEASE_SECONDS` on any other.
+the same machine, and runs out on any other.
 """
 
 from __future__ import annotations
 
 import errno
+import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -75,8 +76,12 @@ def _leasing(path: Path, lease_file: Path, refusal: str) -> Iterator[None]:
     import filelock
 
     lease = filelock.SoftFileLease(lease_file, lease_duration=LEASE_SECONDS, thread_local=False)
+    patience = _PATIENCE_SECONDS
+    with suppress(FileNotFoundError):
+        if time.time() - lease_file.stat().st_mtime >= LEASE_SECONDS:
+            patience += 2 * LEASE_SECONDS  # filelock 4 trusts no date, and watches a whole term
     try:
-        lease.acquire(_PATIENCE_SECONDS)
+        lease.acquire(patience)
     except filelock.Timeout:
         raise InputError(f"{refusal}. If it was killed, try again in {LEASE_SECONDS} s") from None
     try:

@@ -19,6 +19,7 @@ Claim a file that the user named before the work starts, and write it when the w
 import json
 import os
 import shutil
+import sys
 import threading
 import time
 import zipfile
@@ -167,7 +168,10 @@ def unfinished_name(path: Path) -> Path:
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """A file to write. Afterwards `path` holds all of its old content or all of the new."""
     if is_stream(path):
-        with path.open("ab") as file:
+        # Opened again by name, a redirected /dev/stdout would write over what is printed.
+        is_printed = os.path.samestat(path.stat(), os.fstat(1))
+        sys.stdout.flush()
+        with open(os.dup(1) if is_printed else path, "ab") as file:
             yield file
         return
     target = _followed(path)

@@ -12,8 +12,8 @@ from pathlib import Path
 import pytest
 from commandline import ROOT
 
-from stackers_env import InputError
-from stackers_env.locks import LEASE_SECONDS, locked
+from stackers_env import InputError, locks
+from stackers_env.locks import locked
 from stackers_env.outputs import (
     claimed,
     discard,
@@ -28,7 +28,7 @@ RESULT = json_with("a result", "elo")
 HOLDER = """
 import fcntl, socket, sys
 from pathlib import Path
-from stackers_env.locks import locked
+from stackers_env import locks
 
 def flock(*_):
     raise OSError(int(sys.argv[2]), "no locks here")
@@ -36,9 +36,10 @@ def flock(*_):
 if int(sys.argv[2]):
     fcntl.flock = flock
 socket.gethostname = lambda: sys.argv[3]
+locks.LEASE_SECONDS = int(sys.argv[4])
 print("ready", flush=True)
 input()
-with locked(Path(sys.argv[1]), "trainer"):
+with locks.locked(Path(sys.argv[1]), "trainer"):
     print("held", flush=True)
     input()
 """
@@ -57,7 +58,8 @@ def without_flock(monkeypatch, number):
 @contextmanager
 def holder(folder, number, host=None):
     """A process that tries for the lock once it is sent a line."""
-    command = [sys.executable, "-c", HOLDER, folder, str(number), host or socket.gethostname()]
+    arguments = folder, number, host or socket.gethostname(), locks.LEASE_SECONDS
+    command = [sys.executable, "-c", HOLDER, *map(str, arguments)]
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     with subprocess.Popen(command, cwd=ROOT, text=True, bufsize=1, **pipes) as process:
         try:
@@ -70,10 +72,6 @@ def holder(folder, number, host=None):
 def take(process):
     print(file=process.stdin)
     assert process.stdout.readline() == "held\n"
-
-
-def age(path):
-    os.utime(path, (0, path.stat().st_mtime - LEASE_SECONDS))
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot sync a folder")
@@ -183,12 +181,14 @@ def test_one_of_many_writers_gets_in_and_a_killed_one_blocks_nobody(tmp_path, mo
 
 
 @on_unix
-def test_the_lease_of_another_machine_is_kept_until_it_runs_out(tmp_path):
+def test_the_lease_of_another_machine_is_kept_until_it_runs_out(tmp_path, monkeypatch):
+    monkeypatch.setattr(locks, "LEASE_SECONDS", 2)
     with holder(tmp_path, errno.ENOSYS, host="elsewhere") as process:
         take(process)
+    os.utime(tmp_path / ".lease", (0, 2**31 - 1))  # fresh, however slowly this test runs
     with pytest.raises(InputError, match="try again"), locked(tmp_path, "trainer"):
         pass
-    age(tmp_path / ".lease")
+    os.utime(tmp_path / ".lease", (0, 0))
     with locked(tmp_path, "trainer"):
         pass
 
@@ -198,8 +198,17 @@ def test_a_writer_that_has_lost_its_lease_writes_no_more(tmp_path, monkeypatch):
     without_flock(monkeypatch, errno.ENOSYS)
     with holder(tmp_path, errno.ENOSYS) as successor, locked(tmp_path, "trainer"):
         write_atomically(tmp_path / "a", b"old")
-        age(tmp_path / ".lease")
+        (tmp_path / ".lease").unlink()  # as when it has run out
         take(successor)
         with pytest.raises(InputError, match="took over"):
             write_atomically(tmp_path / "a", b"new")
     assert (tmp_path / "a").read_bytes() == b"old"
+
+
+@on_unix
+def test_standard_output_takes_a_result_after_what_was_printed(tmp_path):
+    code = "from stackers_env.outputs import *\n"
+    code += "print(1); write_json(Path('/dev/stdout'), 2); print(3)"
+    with (tmp_path / "a").open("w") as file:
+        subprocess.run([sys.executable, "-c", code], cwd=ROOT, stdout=file, check=True)
+    assert (tmp_path / "a").read_text().split()[-3:] == ["1", "2", "3"]

@@ -15,7 +15,7 @@ from stackers_env.errors import InputError, missing_extra
 from stackers_env.geometry import STACKERS, Game
 from stackers_env.locks import locked_name
 from stackers_env.observations import views_of
-from stackers_env.outputs import UNFINISHED_SUFFIX, move_into_place, unfinished_marks
+from stackers_env.outputs import UNFINISHED_SUFFIX, move_into_place, naming_errors, unfinished_marks
 from training.datasets.trajectories import Trajectory
 
 try:
@@ -74,7 +74,9 @@ def minari_writer(
         shutil.rmtree(draft, ignore_errors=True)  # what a killed writer left
         try:
             draft.mkdir()
-            yield _MinariWriter(dataset_id, draft, game, facts)
+            with naming_errors(path):
+                writer = _MinariWriter(dataset_id, draft, game, facts)
+            yield writer
         finally:
             shutil.rmtree(draft, ignore_errors=True)
 
