@@ -91,7 +91,7 @@ class _Model:
         def excess(distance: float) -> float:
             logits = self._fit(self.best + distance * along, fixed)
             gradient, curvature = self._slopes(logits)
-            rao = gradient @ self._invert(curvature) @ gradient
+            rao = float(gradient @ self._invert(curvature) @ gradient)
             deviance = 2 * (self._most_likelihood - self._log_likelihood(logits))
             return math.sqrt(max(min(rao, deviance), 0)) - limit
 

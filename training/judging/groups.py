@@ -96,11 +96,9 @@ def read_groups(paths: Sequence[Path]) -> Groups:
 
 
 def _across_seeds(key: str, ends: list[Row]) -> Sequence[float | None]:
-    samples = [
-        Interval(end[key], *(end.get(name, end[key]) for name in ENDS[key]))
-        for end in ends
-        if key in end
-    ]
+    low, high = ENDS[key]
+    ends = [end for end in ends if key in end]
+    samples = [Interval(end[key], end.get(low, end[key]), end.get(high, end[key])) for end in ends]
     if len(samples) < 2:
         return [samples[0].value if samples else None, None, None]
     interval = mean_interval(samples)

@@ -39,7 +39,7 @@ class Journal:
     def _take_over(self, path: Path) -> Path:
         """Gather the games of these matches in one file. Files with other games stay unchanged."""
         pattern = f"{glob.escape(path.stem)}.unfinished*{glob.escape(path.suffix)}"
-        lines, ours, others = dict[bytes, None](), [], []
+        lines, ours, others = dict[bytes, None](), list[Path](), list[Path]()
         for earlier in sorted(filter(Path.is_file, path.parent.glob(pattern))):
             (ours if self._read(earlier, lines) else others).append(earlier)
         if others:

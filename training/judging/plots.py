@@ -130,7 +130,9 @@ def as_png(plot: Plot, groups: Groups, against: str) -> bytes:
         axes.text(0.5, 0.5, "Not measured yet", ha="center", transform=axes.transAxes)
     counts = [len(runs) for runs in groups.values()]
     notes = ["a standard error of the mean over seeds"] * (max(counts) > 1)
-    notes += ["one run's 95% interval"] * (min(counts) == 1 and bool(plot.interval))
+    notes += ["one run's 95% interval, unbounded at the frame"] * (
+        min(counts) == 1 and bool(plot.interval)
+    )
     if notes:
         figure.text(0.01, 0.015, f"Bands: {', or '.join(notes)}", size="x-small", color="grey")
     if against != "minutes":
