@@ -96,9 +96,11 @@ def read_groups(paths: Sequence[Path]) -> Groups:
 
 
 def _across_seeds(key: str, ends: list[Row]) -> Sequence[float | None]:
-    low, high = ENDS[key]
-    ends = [end for end in ends if key in end]
-    samples = [Interval(end[key], end.get(low, end[key]), end.get(high, end[key])) for end in ends]
+    samples = [
+        Interval(*(end[name if name in end else key] for name in (key, *ENDS[key])))
+        for end in ends
+        if key in end
+    ]
     if len(samples) < 2:
         return [samples[0].value if samples else None, None, None]
     interval = mean_interval(samples)
