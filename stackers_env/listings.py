@@ -7,8 +7,8 @@ A line is a move list or a JSON object. Blank lines, rules and comments may be a
 
 import json
 import re
-from collections.abc import Iterator
 from contextlib import suppress
+from itertools import chain
 from typing import NamedTuple
 
 from stackers_env.errors import InputError
@@ -17,7 +17,7 @@ from stackers_env.notation import SCORED, has_digit_runs, is_scored, parse_moves
 from stackers_env.tables import MISSING_VALUE, Header
 
 # Neither a spreadsheet's error, such as #REF!, nor the `#` that heads a column of row numbers.
-COMMENT = re.compile(r"#(?!N/A|[A-Z/0]{3,7}[!?]|[,;\t](?i:.*\bmove))|//")
+COMMENT = re.compile(r"#(?!N/A|[A-Z/0]{3,7}[!?]|[,;\t](?i:.{0,200}\bmove))|//")
 
 _FILLER = re.compile(r"[\s,;:|=*_~\x1a-]*|```\w*")
 _LINE_NUMBER = re.compile(r"^\d{1,9}[.):](?![\d.])[\s,;|]*(?=\S)")
@@ -64,19 +64,21 @@ def _from_json_array(text: str, game: Game) -> list[Item]:
 
 
 def _from_lines(text: str, game: Game) -> list[Item]:
-    lines = [
-        Item(f"line {number}", line)
-        for number, line in enumerate(re.split(r"\r\n?|\n", text.replace("\ufeff", "")), 1)
-        if not _FILLER.fullmatch(line) and not COMMENT.match(line.lstrip())
-    ]
+    texts = re.split(r"\r\n?|\n", text.replace("\ufeff", ""))
+    all_lines = [Item(f"line {number}", line) for number, line in enumerate(texts, 1)]
+    lines = [line for line in all_lines if _has_content(line)]
     for start, line in enumerate(lines):
         header = _as_header(line)
         if header and header.has_moves:
-            return _from_table(header, lines[start:])
+            return _from_table(header, all_lines[all_lines.index(line) :])
         if not _is_title(line.text, game):
             _check_no_table(lines[max(start - 1, 0) : start + 2], has_title=start > 0)
             return [Item(place, _LINE_NUMBER.sub("", it.strip())) for place, it in lines[start:]]
     return []
+
+
+def _has_content(line: Item) -> bool:
+    return not _FILLER.fullmatch(line.text) and not COMMENT.match(line.text.lstrip())
 
 
 def _as_header(line: Item) -> Header | None:
@@ -86,19 +88,17 @@ def _as_header(line: Item) -> Header | None:
 
 
 def _from_table(header: Header, lines: list[Item]) -> list[Item]:
-    place = lines[0].place
-
-    def rows() -> Iterator[str]:
-        nonlocal place
-        for line in lines[1:]:
-            place = line.place
-            yield line.text
-
+    items, rest = [], iter(lines[1:])
+    line = lines[0]
     try:
         header.check()
-        return [Item(place, text) for text in header.objects(rows())]
+        for line in filter(_has_content, rest):
+            # A quoted cell takes the lines that it needs from `rest`, whatever is in them.
+            row = header.read_row(each.text for each in chain([line], rest))
+            items.append(Item(line.place, row))
     except InputError as error:
-        raise ListingError(place, error) from None
+        raise ListingError(line.place, error) from None
+    return items
 
 
 def _is_title(line: str, game: Game) -> bool:
@@ -132,7 +132,7 @@ def _check_no_table(lines: list[Item], has_title: bool) -> None:
 def _moves_of(item: Item) -> str:
     with suppress(ValueError, RecursionError, LookupError, TypeError):
         return str(json.loads(item.text)["moves"])
-    return COMMENT.split(item.text)[0].strip(" \t,;\"'")
+    return COMMENT.split(item.text, maxsplit=1)[0].strip(" \t,;\"'")
 
 
 def _counted_one_way(items: list[Item], game: Game) -> list[Item]:

@@ -75,7 +75,7 @@ def parse_line(line: str, game: Game = STACKERS) -> tuple[Board, dict[str, Any]]
     nor is of format 1.
     """
     if not line.startswith("{"):
-        moves = COMMENT.split(line)[0].strip()
+        moves = COMMENT.split(line, maxsplit=1)[0].strip()
         if not is_scored(moves, game):
             return Board.from_moves(moves, game), {}
         pegs, score = parse_scored(moves, game)
@@ -84,7 +84,7 @@ def parse_line(line: str, game: Game = STACKERS) -> tuple[Board, dict[str, Any]]
         fields, end = _DECODER.raw_decode(line)
     except (ValueError, RecursionError) as error:
         raise InputError(f"not valid JSON ({getattr(error, 'msg', error)})") from None
-    if COMMENT.split(line[end:])[0].strip(", \t"):
+    if COMMENT.split(line[end:], maxsplit=1)[0].strip(", \t"):
         raise InputError("there is more text after the JSON object")
     version = fields.get("format_version", 1)
     if not isinstance(version, int):

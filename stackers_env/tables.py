@@ -4,7 +4,7 @@ import ast
 import csv
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 
 from stackers_env.errors import InputError
@@ -20,7 +20,7 @@ class Header:
 
     def __init__(self, line: str) -> None:
         self.delimiter = max(",;\t|", key=line.count)
-        self.names = ["_".join(name.lower().split()) for name in next(self._split([line]))]
+        self.names = ["_".join(name.lower().split()) for name in self._cells([line])]
         # A data frame without names numbers its columns, and leaves the index's cell empty.
         if self.names[1:] and self.names == ["", *map(str, range(len(self.names) - 1))]:
             numbered = [name and f"move_{name}" for name in self.names]
@@ -44,18 +44,15 @@ class Header:
         if numbers not in (list(range(first, first + len(numbers))) for first in (0, 1)):
             raise InputError("the columns of moves should be numbered 1, 2, 3 and so on, each once")
 
-    def objects(self, lines: Iterable[str]) -> Iterator[str]:
-        """Each row as a JSON object. A quoted cell may go on over several lines."""
-        for cells in self._split(lines):
-            yield json.dumps(self._fields(cells), default=str)
+    def read_row(self, lines: Iterable[str]) -> str:
+        """The next row, as a JSON object."""
+        return json.dumps(self._fields(self._cells(lines)), default=str)
 
-    def _split(self, lines: Iterable[str]) -> Iterator[list[str]]:
+    def _cells(self, lines: Iterable[str]) -> list[str]:
         lines = (line.strip(" ") + "\n" for line in lines)
+        rows = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True, strict=True)
         try:
-            for row in csv.reader(
-                lines, delimiter=self.delimiter, skipinitialspace=True, strict=True
-            ):
-                yield [cell.strip() for cell in row]
+            return [cell.strip() for cell in next(rows)]
         except csv.Error as error:
             raise InputError(f"not valid CSV ({error})") from None
 

@@ -137,7 +137,7 @@ def test_a_list_that_may_hold_something_else_is_refused(text):
         "#,move_1,move_0\n1,15,0\n2,10,5",
         "Openings,,\n,,\nid,move 1,move 2,move 3\n1,a1,d4,NA\n2,b2,c3,",
         "| id | moves |\n|--:|:--|\n| 1 | 0 15 |\n| 2 | 5 10 |",
-        'moves,note\na1 d4,"two\nlines"\nb2 c3,',
+        'moves,note\na1 d4,"two\n\n# lines"\n# a comment\nb2 c3,',
         "id\tMove 1\tMove 2\tMove 3\n7\t0\t15\t\n9\t5.0\t10\t",
         'sep=;\nname;moves;score\n#N/A;a1 d4;1\n"x;y";[5, 10];0',
     ],
