@@ -50,7 +50,7 @@ class State(pgx.State):
         """The levels from above, the lowest on the left. Each game of a batch has a row."""
         game, circles = self._game, []
         discs = np.asarray(self._discs).reshape(-1, 2, self._discs.shape[-1])
-        has_red_to_move = np.asarray(self._heights).reshape(len(discs), -1).sum(axis=1) % 2
+        has_red_to_move = np.asarray(self._step_count).reshape(-1) % 2
         for number, (words, swapped) in enumerate(zip(discs, has_red_to_move, strict=True)):
             yellow, red = np.unpackbits(words.view(np.uint8), 1, game.cells, "little")[
                 :: 1 - 2 * swapped
@@ -105,13 +105,22 @@ class Stackers(pgx.Env):
             _game=self.game,
         )
 
+    def step(self, state: State, action: jax.Array, key: jax.Array | None = None) -> State:
+        """A full peg, or an action that is no peg, loses the game and places no disc."""
+        # Pgx looks the action up in the mask, and JAX moves an index that is out of range into it.
+        is_peg = (jnp.arange(self.game.pegs) == action).any()
+        mask = state.legal_action_mask & (is_peg | state.terminated | state.truncated)
+        after: State = super().step(state.replace(legal_action_mask=mask), action, key)
+        return after
+
     def _step(self, state: State, action: jax.Array, key: jax.Array | None) -> State:
         game = self.game
+        is_legal = state.legal_action_mask[action]
         cell = game.pegs * state._heights[action].astype(jnp.int32) + action
-        mine = state._discs[0] | jnp.asarray(self._cells).at[cell].get(mode="fill", fill_value=0)
+        mine = state._discs[0] | jnp.asarray(self._cells)[cell] * is_legal
         lines = jnp.asarray(self._lines)[cell]
         has_line = (lines & mine == lines).all(axis=1).any()
-        heights = state._heights + (jnp.arange(game.pegs) == action)
+        heights = state._heights + (is_legal & (jnp.arange(game.pegs) == action))
         is_winner = (jnp.arange(2) == state.current_player) != game.misere
         after: State = state.replace(
             current_player=1 - state.current_player,

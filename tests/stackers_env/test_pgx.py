@@ -75,3 +75,17 @@ def test_a_full_peg_forfeits_and_the_picture_shows_the_discs(make):
     after = step(state, 0)
     assert after.terminated
     assert after.rewards[state.current_player] == -1 == -after.rewards[1 - state.current_player]
+
+
+@pytest.mark.parametrize("action", [16, -1, -16, 17, 64, 2**31 - 1, -(2**31), 0])
+def test_an_action_that_is_no_free_peg_forfeits_and_places_no_disc(make, action):
+    env = make()
+    state, step = env.init(jax.random.key(1)), jax.jit(env.step)
+    for peg in (0, 0, 0, 0, 15):
+        state = step(state, peg)
+    after, mover = step(state, action), state.current_player
+    assert after.terminated
+    assert (after.rewards[mover], after.rewards[1 - mover]) == (-1, 1)
+    assert (np.roll(after.observation, 4, axis=2) == state.observation).all()  # sides swapped
+    assert after.to_svg() == state.to_svg()
+    assert not step(after, action).rewards.any()  # a finished game takes any action, as padding
