@@ -5,7 +5,7 @@ peg = agent(board)
 pegs = agent.act(observations, masks)
 """
 
-from agents._support import released
+from agents._support.imports import with_users_folders
 from agents._support.rules import Rules
 from agents.players.base import Agent, ForfeitError, Labels
 from agents.players.spec import load
@@ -13,5 +13,5 @@ from agents.players.tuning import export_onnx, new_module, save
 
 __all__ = ["Agent", "ForfeitError", "Labels", "Rules", "export_onnx", "load", "new_module", "save"]
 
-__getattr__ = released.submodules_of(__name__)
-released.install()
+# Our package would otherwise hide a user's own folder of the same name.
+__path__ = with_users_folders(__path__, __name__)

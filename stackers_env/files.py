@@ -12,14 +12,6 @@ from stackers_env.errors import InputError
 from stackers_env.geometry import STACKERS, Game
 from stackers_env.listings import ListingError, items_of
 
-# The last release had these here.
-from stackers_env.outputs import (  # noqa: F401
-    UNFINISHED_SUFFIX,
-    check_writable,
-    write_atomically,
-    write_json,
-)
-
 Item = TypeVar("Item")
 StrPath = str | os.PathLike[str]
 

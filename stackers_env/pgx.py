@@ -13,6 +13,7 @@ import numpy as np
 from stackers_env.errors import missing_extra
 from stackers_env.geometry import STACKERS, Game
 from stackers_env.observations import Encoding
+from stackers_env.outputs import claimed, starting_with, write_atomically
 
 try:
     import jax
@@ -68,7 +69,8 @@ class State(pgx.State):
 
     def save_svg(self, filename: str, **options: Any) -> None:
         """Write `to_svg` to a file."""
-        Path(filename).write_text(self.to_svg(**options))
+        with claimed(path := Path(filename), starting_with("an SVG picture", b"<svg")):
+            write_atomically(path, self.to_svg(**options).encode())
 
 
 class Stackers(pgx.Env):

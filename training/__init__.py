@@ -4,6 +4,7 @@ run = training.train(training.load_config("smoke"), "runs/a")
 result = training.match(run, "tactical")
 """
 
+from agents._support.imports import with_users_folders
 from training.api import train
 from training.callbacks import Callback
 from training.config import Config, load_config
@@ -44,3 +45,6 @@ __all__ = [
     "train",
     "write_report",
 ]
+
+# Our package would otherwise hide a user's own folder of the same name.
+__path__ = with_users_folders(__path__, __name__)

@@ -1,5 +1,6 @@
 """`train`: claim the run's folder and settle its config, all before torch is loaded."""
 
+import warnings
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -7,52 +8,54 @@ from typing import Any
 from stackers_env.errors import InputError
 from stackers_env.files import StrPath
 from training.callbacks.display import Display, is_notebook
-from training.config import Config
+from training.config.layers import Source, default_folder
+from training.config.schema import LIMITS
 from training.runs.folder import RunFolder
-from training.runs.resume import resolve_config
+from training.runs.resume import MACHINES_KEYS, changes, resolve_config
 from training.runs.run import Run
 from training.runs.saved_state import StateStore
 
 
 def train(
-    config: Config | StrPath | None = None,
+    config: Source | None = None,
     run_dir: StrPath | None = None,
     callbacks: Iterable[Callable[[Run], object]] = (),
     *,
     overrides: Mapping[str, Any] | None = None,
     progress: bool | None = None,
     ray: str | None = None,
+    trust: bool = False,
 ) -> Run:
     """Train by self-play in `run_dir`, or resume the run that is there.
 
     `config` and `overrides` are as for `load_config`; with no config, a run keeps its own and a new
     one gets `quick`. `run_dir` is by default `runs/` and the config's name. Each of `callbacks`
     gets the `Run` after every iteration. `progress` shows a display, by default only in a notebook.
-    `ray` is the address of a cluster to play on.
+    `ray` is the address of a cluster to play on. With `trust`, it runs code that only the run's
+    own files name.
 
     Ctrl-C, a notebook's interrupt and an error in a callback all save the run before they raise.
     """
-    if run_dir is None:
-        if isinstance(config, Config):
-            raise InputError("a Config has no name to give its folder: pass run_dir")
-        run_dir = Path("runs", Path(config or "quick").stem)
     watchers = [*callbacks]
     if not all(map(callable, watchers)):
         raise InputError("each callback must be a function that takes the run")
-    folder = RunFolder(Path(run_dir).expanduser())
+    folder = RunFolder(default_folder(config) if run_dir is None else Path(run_dir).expanduser())
     if not folder.path.exists():
-        resolve_config(None, None, config, overrides)  # a bad config should leave no folder behind
+        resolve_config(None, None, config, overrides, trust)  # a bad config leaves no folder behind
     with folder.claimed():
         store = StateStore(folder.state_folder)
         saved = store.load()
-        resolved = resolve_config(folder, saved and saved.header["config"], config, overrides)
+        resolved = resolve_config(folder, saved, config, overrides, trust)
         if not saved and any(folder.checkpoints()):  # any but the untrained one, number 0
             raise InputError(
                 f"{folder.path} has checkpoints but no saved state to resume. To go on from the "
                 f"newest, train in a new folder with --set start_from={folder.path}"
             )
+        changed = changes(saved.header["config"], resolved) if saved else {}
         if is_notebook() if progress is None else progress:
-            watchers.append(Display())
+            watchers.append(Display(changed.values()))
+        elif changed.keys() - {*LIMITS, *MACHINES_KEYS}:
+            warnings.warn(f"{folder.path} changes {', '.join(changed.values())}", stacklevel=2)
         from training.session import run_session  # torch takes seconds to load
 
         return run_session(resolved, folder, store, saved, watchers, ray)

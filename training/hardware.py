@@ -1,5 +1,6 @@
 """Fits a config to this machine: its device, its memory and its precisions."""
 
+import warnings
 from functools import partial
 
 import numpy as np
@@ -9,7 +10,7 @@ from agents._support.machine import require_memory, usable_cores
 from agents.search.compiled.tree import forest_bytes
 from stackers_env.errors import InputError
 from stackers_env.geometry import STACKERS
-from training.config.files import changed
+from training.config.files import changed, keys_of
 from training.config.schema import Config
 from training.learning.learner import Learner
 from training.learning.samples import batch_of, sample_format
@@ -22,23 +23,58 @@ _PROCESS_BYTES = 200 * 2**20  # with torch loaded
 _PLAIN_NODE_BYTES = 400  # besides its rows of the arrays
 
 
-def find_device(name: str) -> str:
-    if name == "auto":
-        return "cuda" if torch.cuda.is_available() else "cpu"
+def _failure_on(device: str) -> str | None:
+    """Torch may list a GPU for which it has no kernels, so only running one shows that it works."""
+    try:
+        ones = torch.ones(2, 2, device=device)
+        (ones @ ones).relu().sum().item()
+    except (RuntimeError, AssertionError) as error:
+        return str(error).strip().partition("\n")[0] or type(error).__name__
+    return None
+
+
+def _named_device(name: str) -> str:
     if name == "mps" and not torch.backends.mps.is_available():
         raise InputError("device = 'mps', but torch finds no Apple GPU here")
     present = torch.cuda.device_count()
     if name.startswith("cuda") and int(name.partition(":")[2] or 0) >= present:
         raise InputError(f"device = {name!r}, but torch finds {present} CUDA devices here")
+    if failure := _failure_on(name):
+        raise InputError(f"device = {name!r}, but torch cannot compute there: {failure}")
     return name
 
 
-def choose_device(config: Config) -> str:
-    """Where to learn. Apple's GPU may be slower than its cores, so it is timed."""
-    if config.device == "auto" and torch.backends.mps.is_available():
+def _automatic_device(config: Config) -> str:
+    gpus = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
+    device = next((name for name, is_listed in gpus.items() if is_listed), "cpu")
+    if failure := _failure_on(device):
+        warnings.warn(f"{device} does not work, so the processor trains: {failure}", stacklevel=1)
+        return "cpu"
+    if device == "mps":  # Apple's GPU may be slower than its cores, so it is timed.
         rate = partial(samples_a_second, config, precision="float32")
         return probe.fastest(("learning", config.network), ["cpu", "mps"], rate)
-    return find_device(config.device)
+    return device
+
+
+def choose_device(config: Config) -> str:
+    """Where to learn."""
+    device = _automatic_device(config) if config.device == "auto" else _named_device(config.device)
+    if device == "cuda" and torch.cuda.device_count() > 1:
+        # Each thread has a current GPU of its own, and the workers must use the caller's.
+        return f"cuda:{torch.cuda.current_device()}"
+    return device
+
+
+def without_emulation(config: Config, device: str) -> Config:
+    """A run that chose bfloat16 elsewhere gives it up here if this machine would emulate it."""
+    asked, keys = config.request.keys | config.request.overrides, keys_of(config)
+    places = {"learning.precision": device, "selfplay.precision": playing_device(device)}
+    for key, place in places.items():
+        is_chosen = keys[key] == "bfloat16" and asked.get(key) != "bfloat16"
+        if is_chosen and "bfloat16" not in probe.torch_precisions(place):
+            warnings.warn(f"this machine has no bfloat16, so {key} is chosen again", stacklevel=1)
+            config = changed(config, {key: "auto"})
+    return config
 
 
 def playing_device(device: str) -> str:

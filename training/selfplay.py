@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Option
 
-from agents._support.commands import run
+from agents._support.commands import TrustOption, run
 from agents._support.machine import usable_cores
 from training import train
 from training.config.files import to_toml
@@ -15,9 +15,11 @@ from training.config.flags import (
     Iterations,
     Minutes,
     Settings,
+    Strays,
     TotalGames,
     TotalSimulations,
     overrides_of,
+    refuse_strays,
 )
 from training.config.sizing import sized
 from training.runs.folder import RunFolder
@@ -26,6 +28,7 @@ from training.runs.saved_state import StateStore
 
 
 def main(
+    strays: Strays = None,
     config: ConfigName = None,
     run_dir: Annotated[
         Path | None, Option(help="The run's folder; by default runs/ and the config's name.")
@@ -39,28 +42,30 @@ def main(
     ray: Annotated[str | None, Option(metavar="ADDRESS", help="Play on this Ray cluster.")] = None,
     total_games: TotalGames = None,
     total_simulations: TotalSimulations = None,
+    trust: TrustOption = False,
 ) -> None:
     """Train an agent by self-play. The same command again resumes the run."""
+    refuse_strays(strays)
     limits = minutes, iterations, total_games, total_simulations
     overrides = overrides_of(settings, limits, workers=workers, seed=seed)
     if dry_run:
         # Without a folder, the question is about a new run.
         folder = RunFolder(run_dir) if run_dir else None
         saved = StateStore(folder.state_folder).load() if folder else None
-        keys = saved.header["config"] if saved else None
-        resolved = resolve_config(folder, keys, config, overrides)
+        # Nothing runs here, so there is nothing to trust.
+        resolved = resolve_config(folder, saved, config, overrides, trust=True)
         print(to_toml(sized(resolved, resolved.workers or usable_cores())), end="")
         return
-    trained = train(config, run_dir, overrides=overrides, progress=True, ray=ray)
+    trained = train(config, run_dir, overrides=overrides, progress=True, ray=ray, trust=trust)
     if trained.metrics:
         print(f"Report: {trained.path / 'report' / 'report.html'}")
     name = shlex.quote(str(trained))
-    trust = ",trust=on" if trained.config.network.users_code else ""
+    flag = " --trust" if trained.config.network.users_code else ""
     game = trained.config.game
     if game.board:
         rival = "alphabeta,depth=6" if game.is_stackers else "tactical"
-        print(f"Next:\n  stackers evaluate {name},sims=800{trust} {rival}")
-        print(f"  stackers play {name}{trust}")
+        print(f"Next:\n  stackers evaluate {name},sims=800 {rival}{flag}")
+        print(f"  stackers play {name}{flag}")
 
 
 if __name__ == "__main__":

@@ -17,7 +17,8 @@ from training.callbacks.base import Callback, watching
 from training.callbacks.monitor import Monitor
 from training.callbacks.tensorboard import TensorBoard
 from training.config import Config
-from training.hardware import check_memory, choose_device
+from training.config.files import make_config
+from training.hardware import check_memory, choose_device, without_emulation
 from training.judging.report import write_report
 from training.runs.folder import RunFolder
 from training.runs.run import LiveRun, Run
@@ -75,6 +76,7 @@ def run_session(
         stack.enter_context(thread_count_kept())
         torch.set_num_threads(1)
         device = choose_device(config)
+        config = without_emulation(config, device)
         config, pool, learner = stack.enter_context(allocated(config, device, ray_address))
         state = TrainingState(config, folder, store, pool, learner)
         if saved:
@@ -82,7 +84,9 @@ def run_session(
         elif start:
             state.start_from(start)
         pool.start(state.playing)
-        folder.write_config(config)
+        # A finished run trains nothing more, so its file keeps the settings that it trained with.
+        is_over = saved and state.progress.is_finished(config)
+        folder.write_config(make_config(saved.header["config"]) if saved and is_over else config)
         folder.roll_back(state.progress.iteration)
 
         run = LiveRun(folder, config, device, state.progress, state.checkpoint())
@@ -95,7 +99,10 @@ def run_session(
                 if isinstance(callback, Callback):
                     watchers.enter_context(watching(callback, run))
             Trainer(state, run, callbacks).train()
-            monitor.conclude(run)
+            if figures := monitor.last_figures(run):
+                with run.amending(figures):
+                    for callback in callbacks[1:] if run.progress.iteration else ():
+                        callback(run)
             if run.is_finished and run.metrics:
                 write_report(run)
     return run

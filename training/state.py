@@ -125,6 +125,7 @@ class TrainingState:
         )
         header = {
             "config": keys_of(self.config),
+            "request": vars(self.config.request),
             "progress": asdict(self.progress),
             "generator": self.rng.bit_generator.state,
             "pool": pool.header,

@@ -5,16 +5,18 @@ from typing import Annotated
 
 from typer import Option
 
-from agents._support.commands import run
+from agents._support.commands import TrustOption, run
 from training import run_sweep
 from training.config.flags import (
     ConfigName,
     Iterations,
     Minutes,
     Settings,
+    Strays,
     TotalGames,
     TotalSimulations,
     overrides_of,
+    refuse_strays,
 )
 from training.judging.groups import summary_cells
 from training.judging.tables import print_table
@@ -22,6 +24,7 @@ from training.sweeps.grid import parse_grid
 
 
 def main(
+    strays: Strays = None,
     config: ConfigName = None,
     sweep_dir: Annotated[Path, Option(help="The folder for all the runs.")] = Path("runs/sweep"),
     grid: Annotated[
@@ -36,8 +39,10 @@ def main(
     settings: Settings = None,
     workers: Annotated[int, Option(min=0, max=1024, help="Cores to use in all; 0 is all.")] = 0,
     ray: Annotated[str | None, Option(metavar="ADDRESS", help="Train on this Ray cluster.")] = None,
+    trust: TrustOption = False,
 ) -> None:
     """Train a grid of settings over several seeds. The same command again resumes the sweep."""
+    refuse_strays(strays)
     result = run_sweep(
         config,
         sweep_dir,
@@ -47,6 +52,7 @@ def main(
         workers=workers,
         ray=ray,
         progress=True,
+        trust=trust,
     )
     header, *rows = summary_cells(result.table)
     print_table(header, rows)

@@ -25,6 +25,8 @@ class Trainer:
     def train(self) -> None:
         """Run until the end, or until the run is told to stop."""
         state, run, progress = self._state, self._run, self._state.progress
+        if run.is_finished:
+            return
         progress.start_clocks()
         state.save()
         while not run.is_finished and not run.is_stopping:

@@ -92,6 +92,12 @@ def import_callable(reference: str) -> Callable[..., Any]:
     return found
 
 
+def with_users_folders(path: Iterable[str], package: str) -> list[str]:
+    """A package's `__path__`, followed by the folders of its name that Python could import from."""
+    folders = [os.path.abspath(os.path.join(entry, package)) for entry in (*sys.path, os.curdir)]
+    return list(dict.fromkeys([*path, *filter(os.path.isdir, folders)]))
+
+
 def require_extra(purpose: str, extra: str, *modules: str) -> None:
     if not all(map(find_spec, modules)):
         raise missing_extra(purpose, extra)

@@ -36,7 +36,7 @@ def _hidden_symmetries(width: int) -> Table:
 
 def _number_orbits(smallest_image: Table) -> Table:
     is_smallest = smallest_image.ravel() == np.arange(smallest_image.size)
-    return np.asarray((np.cumsum(is_smallest) - 1)[smallest_image])
+    return np.asarray((np.cumsum(is_smallest, dtype=np.int64) - 1)[smallest_image])
 
 
 def _share(inputs: Table, outputs: Table) -> Sharing:

@@ -79,10 +79,29 @@ def test_any_stop_saves_and_resuming_with_ones_own_parts_is_exact(stop, error, t
     else:
         assert error is None
     seen = []
-    resumed = training.train(None, tmp_path / "a", [lambda run: seen.append(len(run.metrics))])
+    count = [lambda run: seen.append(len(run.metrics))]
+    resumed = training.train(None, tmp_path / "a", count, trust=True)
     assert seen == [3, 4]
     whole = training.train(small(OWN_PARTS), tmp_path / "b")
     np.testing.assert_equal(weights(resumed), weights(whole))
+
+
+def test_callbacks_see_the_last_rating_and_the_end(tmp_path):
+    seen, ends = [], []
+
+    class Short(training.Callback):
+        def on_end(self, run):
+            ends.append("short")
+
+    class Long(training.Callback):
+        def on_end(self, run, error):
+            ends.append(error)
+
+    callbacks = [lambda run: seen.append(dict(run.metrics[-1])), lambda run: run.stop()]
+    run = training.train(small({"monitor.games": 4}), tmp_path, [*callbacks, Short(), Long()])
+    assert "rating" in seen[-1]
+    assert run.metrics == seen[-1:]
+    assert ends == [None, "short"]
 
 
 def test_own_parts_work_from_the_command_line_and_each_loss_is_shown(tmp_path):
@@ -98,7 +117,7 @@ def test_own_parts_work_from_the_command_line_and_each_loss_is_shown(tmp_path):
     assert all(row["reply <b>$"] > 0 for row in run.metrics)
     assert 'alt="reply &lt;b&gt;$"' in (tmp_path / "report/report.html").read_text()
     assert run.config.network == small(OWN_PARTS).network
-    assert training.match(run.agent("sims=8,trust=on"), "random", games=10).wins > 5
+    assert training.match(run.agent("sims=8", trust=True), "random", games=10).wins > 5
 
 
 def test_objects_without_a_name_stay_with_their_own_config(tmp_path):
@@ -118,7 +137,7 @@ def test_objects_without_a_name_stay_with_their_own_config(tmp_path):
     assert (run.metrics[0]["mine"], run.metrics[0]["extra"]) == (1, 0.5)
     assert isinstance(agents.load(f"{run},trust=on").module().network, Local)
     with pytest.raises(ValueError, match="give load_config that object again"):
-        training.train(None, tmp_path)
+        training.train(None, tmp_path, trust=True)
 
 
 @pytest.mark.parametrize(

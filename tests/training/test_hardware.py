@@ -14,13 +14,12 @@ from stackers_env.errors import InputError
 from training import allocation, hardware, load_config
 from training.callbacks.display import Display
 from training.config.files import keys_of
+from training.config.layers import continued_config, request_of
 from training.config.sizing import SIZED, sized
 from training.learning import learner
 from training.learning.replay import make_batch
 from training.learning.targets import SAMPLE
 from training.play import pool, probe
-from training.runs.folder import RunFolder
-from training.runs.resume import resolve_config
 
 RESNET = {"network.architecture": "resnet", "network.features": "discs", "network.width": 4}
 
@@ -42,7 +41,7 @@ def test_a_run_grows_with_its_machine_but_keeps_what_was_set():
 
 
 @pytest.mark.parametrize("source", [None, "quick", load_config("quick")], ids=type)
-def test_a_resumed_run_keeps_the_first_releases_defaults_on_any_machine(source, tmp_path):
+def test_a_resumed_run_keeps_the_first_releases_defaults_on_any_machine(source):
     released = dict(zip(SIZED, [64, 128, 4096, 256, 3.0], strict=True)) | {
         "network.width": 128,
         "network.depth": 1,
@@ -51,7 +50,7 @@ def test_a_resumed_run_keeps_the_first_releases_defaults_on_any_machine(source, 
         "learning.result_weight": 0.92,
     }
     saved = keys_of(load_config("quick", released))
-    assert keys_of(sized(resolve_config(RunFolder(tmp_path), saved, source, {}), 64)) == saved
+    assert keys_of(sized(continued_config(saved, None, request_of(source, {})), 64)) == saved
 
 
 @pytest.fixture
@@ -60,6 +59,7 @@ def machine(monkeypatch, tmp_path):
     speeds = {"int8": 1.0, "float32": 5.0, "bfloat16": 9.0, "cpu": 1.0, "mps": 1.0}
     for module in (hardware, allocation):
         monkeypatch.setattr(module, "usable_cores", lambda: 16)
+    monkeypatch.setattr(hardware, "_failure_on", lambda _: None)
     monkeypatch.setattr(hardware, "require_memory", lambda *_: None)
     monkeypatch.setattr(probe, "cache_folder", lambda: tmp_path)
     monkeypatch.setattr(probe, "selfplay_rate", lambda *asked: speeds[asked[-1]])
@@ -99,6 +99,35 @@ def test_apples_gpu_learns_only_where_it_is_faster(machine, monkeypatch):
     assert allocate({})[0] == ("cpu", 4)  # remembered
     learning, _, _, (_, _, playing) = allocate(RESNET)
     assert (learning, playing) == (("mps", 1), "cpu")
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="this GPU works")
+def test_a_gpu_that_is_listed_and_runs_no_kernel_gives_way_to_the_processor(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    with pytest.warns(UserWarning, match="cuda does not work"):
+        assert hardware.choose_device(load_config()) == "cpu"
+    with pytest.raises(InputError, match="cannot compute there"):
+        hardware.choose_device(load_config({"device": "cuda"}))
+
+
+@pytest.mark.usefixtures("machine")
+def test_a_run_keeps_to_its_callers_gpu(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 4)
+    monkeypatch.setattr(torch.cuda, "current_device", lambda: 2)
+    assert hardware.choose_device(load_config()) == "cuda:2"
+
+
+def test_bfloat16_that_was_chosen_elsewhere_is_not_emulated(monkeypatch):
+    monkeypatch.setattr(probe, "torch_precisions", lambda _: ["float32"])
+    asked = {"learning.precision": "bfloat16"}
+    saved = keys_of(load_config(asked))
+    chosen = continued_config(saved, None, request_of("quick", {}))
+    with pytest.warns(UserWarning, match="no bfloat16"):
+        assert hardware.without_emulation(chosen, "cpu").learning.precision == "auto"
+    wanted = continued_config(saved, request_of("quick", asked), request_of("quick", {}))
+    assert hardware.without_emulation(wanted, "cpu").learning.precision == "bfloat16"
 
 
 @pytest.mark.parametrize("keys", [{}, RESNET], ids=["mlp", "resnet"])

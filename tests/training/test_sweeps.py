@@ -108,6 +108,7 @@ def test_a_stopped_sweep_saves_and_the_command_resumes_it(tmp_path):
         ({"seeds": [1, 1]}, "repeats"),
         ({"seeds": 1}, "another sweep: it has seed 1"),
         ({"variants": {"more": VARIANTS["more"]}}, "another sweep"),
+        ({"overrides": KEYS | {"monitor.baseline": "mcts"}}, "its monitor.baseline"),
         ({"overrides": KEYS | {"learning.reuse": 1}}, "its learning.reuse is 3.0, not 1"),
     ],
 )
@@ -117,6 +118,22 @@ def test_a_bad_or_different_sweep_is_refused_before_anything_changes(changes, re
     with pytest.raises(InputError, match=reason):
         training.run_sweep("smoke", tmp_path, **{"variants": VARIANTS, "overrides": KEYS} | changes)
     assert folder.read_plan() == plan
+
+
+def test_a_rows_name_stays_true_of_its_runs(result, tmp_path):
+    folder = shutil.copytree(result.report.parents[1], tmp_path / "sweep")
+    with pytest.raises(InputError, match="past this budget"):
+        training.run_sweep(sweep_dir=folder, seeds=3, overrides={"total_games": 10})
+    SweepFolder(tmp_path).write_plan(make_plan("smoke", {"iterations": [1, 2]}, {}, 1, {}))
+    with pytest.raises(InputError, match="told apart by"):
+        training.run_sweep(sweep_dir=tmp_path, overrides={"iterations": 3})
+
+
+def test_a_sweep_on_ray_shares_out_the_gpus():
+    cluster = pytest.importorskip("training.sweeps.cluster")
+    config = training.load_config({"workers": 2})
+    assert cluster.gpu_share(config, {"CPU": 16, "GPU": 2}) == 0.25
+    assert cluster.gpu_share(config, {"CPU": 16}) == 0
 
 
 def test_a_folder_of_other_things_is_refused(smoke_run):

@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Iterable
 from statistics import fmean
 from typing import Any
 
@@ -14,6 +15,7 @@ from rich.text import Text
 
 from stackers_env.errors import printable
 from training.callbacks.base import Callback
+from training.judging.statistics import interval_text
 from training.runs.metrics import Row, own_numbers
 from training.runs.run import LiveRun, Run
 
@@ -38,7 +40,9 @@ def _clock(seconds: float) -> str:
 
 
 class Display(Callback):
-    def __init__(self) -> None:
+    def __init__(self, changes: Iterable[str] = ()) -> None:
+        """`changes` are those that this call makes to a saved run's settings."""
+        self._changes = list(changes)
         say("Compiling the search. The first time on a machine, this takes about a minute.")
         self._console = Console()
         self._live: Live | None = None
@@ -57,6 +61,8 @@ class Display(Callback):
                 f"{action} in {run}, on {run.device}: self-play in {config.selfplay.precision}, "
                 f"learning in {config.learning.precision}."
             )
+            for change in self._changes:
+                say(f"Changing {printable(change)}.")
             if config.is_plain:
                 say(f"Playing {config.game} with the plain search, which is in Python.")
             if config.monitor.games:
@@ -96,7 +102,7 @@ class Display(Callback):
                 f"search.simulations to about {simulations:,}, or lower learning.reuse."
             )
 
-    def on_end(self, run: Run, error: BaseException | None) -> None:
+    def on_end(self, run: Run, error: BaseException | None = None) -> None:
         assert isinstance(run, LiveRun)
         if "iteration" in self._latest and self._shown_at < self._updated_at:
             self._show()
@@ -106,7 +112,7 @@ class Display(Callback):
             for row in (row for row in run.metrics[-1:] if "rating" in row):
                 say(
                     f"Rating at sims={self._config.monitor.simulations}: {row['rating']:.0f} "
-                    f"({row['rating_low']:.0f} to {row['rating_high']:.0f}), where random is 0"
+                    f"({interval_text(row['rating_low'], row['rating_high'])}), where random is 0"
                 )
             say(f"Checkpoint: {run.checkpoints[-1]}")
             if not run.is_finished:

@@ -71,11 +71,12 @@ class Monitor(Callback):
             self._cost, self._spent = seconds if figures else 2 * seconds, self._spent + seconds
             run.log(**figures | {"monitor_seconds": round(self._spent, 3)})
 
-    def conclude(self, run: LiveRun) -> None:
+    def last_figures(self, run: LiveRun) -> Row:
         """Measure a run that ended between iterations, or that a callback stopped."""
         is_measured = any("elo" in row for row in run.metrics[-1:])
-        if self._settings.games and not is_measured and not run.is_interrupted:
-            run.amend(self._measure(run, lambda: not run.is_interrupted, is_last=True))
+        if not self._settings.games or is_measured or run.is_interrupted:
+            return {}
+        return self._measure(run, lambda: not run.is_interrupted, is_last=True)
 
     def _points_due(self, run: LiveRun) -> int:
         share = 1 if run.is_finished else run.progress.share_done(run.config)

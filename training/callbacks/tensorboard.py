@@ -1,5 +1,6 @@
 """TensorBoard events, when the `tensorboard` extra is installed."""
 
+import math
 import warnings
 from importlib.util import find_spec
 from typing import Any
@@ -26,9 +27,9 @@ class TensorBoard(Callback):
     def __call__(self, run: Run) -> None:
         row = run.metrics[-1] if self._writer else {}
         for name, value in row.items():
-            if name != "iteration" and isinstance(value, int | float):
+            if name != "iteration" and isinstance(value, int | float) and math.isfinite(value):
                 self._writer.add_scalar(name, value, row["iteration"])
 
-    def on_end(self, run: Run, error: BaseException | None) -> None:
+    def on_end(self, run: Run, error: BaseException | None = None) -> None:
         if self._writer:
             self._writer.close()

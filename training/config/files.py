@@ -13,9 +13,10 @@ import tomli_w
 from pydantic import BaseModel, ValidationError
 from pydantic.fields import FieldInfo
 
+from agents.players.spec import as_text
 from stackers_env.errors import InputError
 from stackers_env.files import StrPath, read_text
-from training.config.schema import FORMAT_VERSION, Config
+from training.config.schema import FORMAT_VERSION, Config, Request
 
 Keys = dict[str, Any]
 """Settings by dotted key, such as `search.simulations`."""
@@ -104,7 +105,7 @@ def typed(overrides: Mapping[str, Any]) -> Keys:
         if isinstance(value, str) and _is_typed(key):
             return _parse_value(value)
         if isinstance(value, os.PathLike):
-            return os.fspath(value)
+            return as_text(value)
         return value.item() if isinstance(value, np.generic) else value
 
     return {key: plain(key, value) for key, value in flatten(overrides).items()}
@@ -162,7 +163,7 @@ def _nested(keys: Keys) -> dict[str, Any]:
     return tables
 
 
-def make_config(keys: Keys) -> Config:
+def make_config(keys: Keys, request: Request | None = None) -> Config:
     version = keys.get("format_version")
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise InputError(f"this config is from a newer release (format_version {version})")
@@ -177,7 +178,7 @@ def make_config(keys: Keys) -> Config:
             value = value.lower()
         known[key] = value
     try:
-        return Config.model_validate(_nested(known))
+        config = Config.model_validate(_nested(known))
     except ValidationError as error:
         problem = error.errors()[0]
         key = ".".join(map(str, problem["loc"]))
@@ -186,11 +187,13 @@ def make_config(keys: Keys) -> Config:
             raise InputError(f"{given}: it must be {_allowed_values(FIELDS[key])}") from None
         reason = problem["msg"].removeprefix("Value error, ")
         raise InputError(f"{key}.{reason}" if key else reason) from None
+    config._request = request or Request()
+    return config
 
 
 def changed(config: Config, keys: Keys) -> Config:
     """Keys that were left at their defaults stay so."""
-    return make_config(keys_of(config, only_set=True) | keys)
+    return make_config(keys_of(config, only_set=True) | keys, config.request)
 
 
 def to_toml(config: Config | Keys) -> str:

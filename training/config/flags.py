@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
+from stackers_env.errors import InputError
 from training.config.files import Keys, parse_overrides
 from training.config.schema import LIMITS
 
@@ -14,10 +15,18 @@ ConfigName = Annotated[
 Settings = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Override any config key.")
 ]
+Strays = Annotated[list[str] | None, Argument(hidden=True, metavar="")]
 Minutes = Annotated[float | None, Option(help="A run's total training time.")]
 Iterations = Annotated[int | None, Option(help="A run's total iterations.")]
 TotalGames = Annotated[int | None, Option(help="A run's total games of self-play.")]
 TotalSimulations = Annotated[int | None, Option(help="A run's total simulations.")]
+
+
+def refuse_strays(strays: list[str] | None) -> None:
+    """Other trainers take keys and configs as bare arguments, so say which flag they need here."""
+    for word in strays or ():
+        flag = "--set" if "=" in word else "--config"
+        raise InputError(f"{word!r:.80} needs a flag before it. Did you mean: {flag} {word:.80}")
 
 
 def overrides_of(

@@ -1,62 +1,85 @@
 """Builds a config in layers: what a run had before, a named config, and overrides."""
 
+import os
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from agents.network.checkpoint import find_checkpoint, load_checkpoint
+from stackers_env.errors import InputError
 from stackers_env.files import StrPath
 from training.config.files import FIELDS, Keys, is_shipped, keys_of, make_config, read_keys, typed
-from training.config.schema import LIMITS, Config
-from training.config.sizing import SIZED
+from training.config.schema import LIMITS, Config, Request
 
-_RETUNED = "selfplay.random_opening_moves", "learning.averaging", "learning.result_weight"
-# A run keeps what it has for these, even if the defaults are for another machine or release.
-_KEPT = ("network.", "selfplay.precision", "learning.precision", *SIZED, *_RETUNED)
+Source = Config | StrPath | Mapping[str, Any]
 
 
-def load_config(
-    config: Config | StrPath = "quick", overrides: Mapping[str, Any] | None = None
-) -> Config:
-    """A shipped config by name, a TOML file or a `Config`, with some keys changed.
+def load_config(config: Source = "quick", overrides: Mapping[str, Any] | None = None) -> Config:
+    """A shipped config by name, a TOML file, a `Config` or a dict of keys, with some keys changed.
 
     `overrides` has the keys of `--set`, such as `search.simulations`. Where a key takes
     `python:MODULE:NAME`, it also takes the object itself.
     """
-    return layered({}, config, overrides)
+    return new_config(request_of(config, overrides))
 
 
-def layered(
-    earlier: Keys, source: Config | StrPath | None, overrides: Mapping[str, Any] | None
-) -> Config:
-    given, suggested = _read(source) if source else ({}, {})
-    asked: Keys = {}
-    for layer in (given, typed(overrides or {})):
-        if layer.keys() & LIMITS:  # naming one limit lifts the others
-            asked |= dict.fromkeys(LIMITS, 0)
-        asked |= layer
-    if start := (earlier | asked).get("start_from"):
-        suggested = {} if start == earlier.get("start_from") else _network_of(start)
-    return make_config(earlier | suggested | asked)
+def default_folder(config: Source | None) -> Path:
+    if isinstance(config, Config | Mapping):
+        raise InputError("this config has no name to give its folder: pass run_dir")
+    return Path("runs", Path(config or "quick").stem)
 
 
-def _read(source: Config | StrPath) -> tuple[Keys, Keys]:
-    """The keys that the user chose, and the network that `start_from` may overrule.
-
-    A key of `_KEPT` that is merely at its default is in neither.
-    """
+def request_of(source: Source | None, overrides: Mapping[str, Any] | None) -> Request:
+    if not isinstance(overrides, Mapping | None):
+        raise InputError(f"overrides should be a dict of keys, not {overrides!r:.40}")
+    name, keys, asked = "", {}, {}
     if isinstance(source, Config):
-        keys, chosen = keys_of(source), set(keys_of(source, only_set=True))
-    else:
-        keys = read_keys(source)
-        chosen = set() if is_shipped(source) else set(keys)
-    given: Keys = {}
-    suggested: Keys = {}
-    for key, value in keys.items():
-        if key in chosen or not key.startswith(_KEPT):
-            given[key] = value
-        elif value != FIELDS[key].default:
-            (suggested if key.startswith("network.") else given)[key] = value
-    return given, suggested
+        request, current = source.request, keys_of(source, only_set=True)
+        name, keys = request.shipped, request.keys
+        asked = {k: v for k, v in current.items() if k in request.overrides or keys.get(k) != v}
+    elif isinstance(source, Mapping):
+        asked = _with_limits(typed(source))
+    elif isinstance(source, str | os.PathLike):
+        name = os.fspath(source).lower() if is_shipped(source) else ""
+        keys = _with_limits(read_keys(source))
+    elif source is not None:
+        raise InputError(f"a config is a name, a file, a Config or a dict, not {source!r:.40}")
+    return Request(name, keys, asked | _with_limits(typed(overrides or {})))
+
+
+def _with_limits(keys: Keys) -> Keys:
+    """Naming one limit lifts the others."""
+    return dict.fromkeys(LIMITS, 0) | keys if keys.keys() & LIMITS else keys
+
+
+def new_config(request: Request) -> Config:
+    """A shipped config only suggests its network, and leaves its defaults open to be sized."""
+    keys = request.keys
+    if request.shipped:
+        keys = {key: value for key, value in keys.items() if value != FIELDS[key].default}
+    if start := (keys | request.overrides).get("start_from"):
+        keys = keys | _network_of(start) if request.shipped else _network_of(start) | keys
+    return make_config(keys | request.overrides, request)
+
+
+def continued_config(earlier: Keys, before: Request | None, request: Request) -> Config:
+    """A run's `earlier` settings, with what the user has changed since the request `before`."""
+    before = before or Request(request.shipped)  # an older release did not record it
+    remembered = request if request.keys else before
+    overrides = before.overrides | request.overrides
+    keys = earlier | _news(before, request) | request.overrides
+    return make_config(keys, Request(remembered.shipped, remembered.keys, overrides))
+
+
+def _news(before: Request, request: Request) -> Keys:
+    """The keys of the named config that differ from those of the config named last time."""
+    if request.shipped and request.shipped == before.shipped:
+        # Only a release changes a shipped config. Another game shows that it was not this one.
+        return {key: value for key, value in request.keys.items() if key.startswith("game.")}
+    defaults = {key: field.default for key, field in FIELDS.items()} if request.shipped else {}
+    known = defaults | before.keys
+    news = {key: value for key, value in request.keys.items() if known.get(key) != value}
+    return news | {limit: request.keys[limit] for limit in LIMITS if news.keys() & LIMITS}
 
 
 def _network_of(start_from: Any) -> Keys:

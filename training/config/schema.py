@@ -2,9 +2,18 @@
 
 import warnings
 from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, PlainValidator, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    PrivateAttr,
+    ValidationError,
+    model_validator,
+)
 
 from agents._support.imports import code_name
 from agents.network.config import GameConfig, NetworkConfig
@@ -14,6 +23,20 @@ from stackers_env.errors import InputError
 FORMAT_VERSION = 1
 LIMITS = ("minutes", "iterations", "total_games", "total_simulations")
 MOST_MOVES = 100_000_000  # in an iteration
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the user asked for. Resuming compares two of them, to see what the user has changed.
+
+    It takes no part in comparing configs.
+    """
+
+    shipped: str = field(default="", compare=False)
+    """The name of the config, if it is one of ours."""
+    keys: dict[str, Any] = field(default_factory=dict, compare=False)
+    """Those in the config's file."""
+    overrides: dict[str, Any] = field(default_factory=dict, compare=False)
 
 
 class Section(BaseModel):
@@ -90,6 +113,12 @@ class Config(Section):
     learning: LearningSection = LearningSection()
     monitor: MonitorSection = MonitorSection()
     saving: SavingSection = SavingSection()
+    _request: Request = PrivateAttr(default_factory=Request)
+
+    @property
+    def request(self) -> Request:
+        """What it was made from."""
+        return self._request
 
     @model_validator(mode="before")
     @classmethod

@@ -1,6 +1,5 @@
 """Runs that differ only in their seed, and what they show together."""
 
-import math
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -53,19 +52,9 @@ def _keys(path: Path) -> Keys:
     return {"path": path}  # which is like no other
 
 
-def _with_open_ends(row: Row) -> Row:
-    """An unbounded end is stored as null or, by earlier releases, as the estimate itself."""
-    row = dict(row)
-    for key in ("rating", "elo"):
-        for name, end in zip(ENDS[key], (-math.inf, math.inf), strict=True):
-            if name in row and row[name] in (None, row.get(key)):
-                row[name] = end
-    return row
-
-
 def _history(name: str, path: Path) -> History:
     rows, keys = with_simulations(RunFolder(path).read_metrics()), _keys(path)
-    rows = [_with_open_ends(row) | {"minutes": row.get("seconds", 0) / 60} for row in rows]
+    rows = [row | {"minutes": row.get("seconds", 0) / 60} for row in rows]
     return History(printable(name), keys.pop("seed", None), keys, rows)
 
 

@@ -19,14 +19,17 @@ def new_process() -> ProcessPoolExecutor:
     return ProcessPoolExecutor(1, env=_ONE_THREAD, **deaf)
 
 
-def serve(parent: int, when_orphaned: Callable[[], object]) -> None:
-    """A new process's first job. From then on it lasts as long as its parent."""
+def serve(parent: int, stop: Callable[[], object], or_when: Callable[[], bool] = bool) -> None:
+    """A new process's first job. It calls `stop` when its parent has gone, `or_when` says so."""
     # loky would take 300 MB of growth for a leak, and replace the process with all that it holds.
     process_executor._MAX_MEMORY_LEAK_SIZE = math.inf
 
+    def has_parent() -> bool:
+        return psutil.Process().ppid() == parent or (os.name == "nt" and psutil.pid_exists(parent))
+
     def watch() -> None:
-        while psutil.Process().ppid() == parent or (os.name == "nt" and psutil.pid_exists(parent)):
-            time.sleep(0.5)
-        when_orphaned()
+        while has_parent() and not or_when():
+            time.sleep(0.2)
+        stop()
 
     threading.Thread(target=watch, daemon=True).start()

@@ -38,6 +38,8 @@ def torch_precisions(device: str) -> list[str]:
     if device == "cpu":
         mkldnn = torch.backends.mkldnn.is_available()
         has_bfloat16 = mkldnn and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+        if torch.backends.cpu.get_cpu_capability() == "AVX512":  # oneDNN says yes to all of these
+            has_bfloat16 = has_bfloat16 and torch.cpu._is_avx512_bf16_supported()
     else:
         has_bfloat16 = device.startswith("cuda") and torch.cuda.is_bf16_supported(False)
     return ["float32", "bfloat16"] if has_bfloat16 else ["float32"]

@@ -1,46 +1,23 @@
 """A run's folder: who may write to it, and its config, metrics and checkpoints."""
 
-import errno
 import math
 import warnings
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
-
-from filelock import FileLock, Timeout
 
 from agents._support.archive import DamagedFileError
 from agents.network.checkpoint import FORMAT, NUMBERED, Checkpoint
 from stackers_env.errors import InputError
 from stackers_env.files import read_text
+from stackers_env.locks import LOCK_FILES, locked
 from stackers_env.outputs import UNFINISHED_SUFFIX, discard, write_atomically
 from training.config import Config
 from training.config.files import Keys, read_keys, to_toml
 from training.runs.metrics import Row, read_rows, write_rows
 
 _MARK = "# The resolved config of a Stackers run.\n"
-_LOCK = ".lock"
 _SYSTEMS_FILES = {"lost+found", ".DS_Store", "Thumbs.db", "desktop.ini"}
-_NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP)  # as on NFS or Lustre
-
-
-@contextmanager
-def locked(folder: Path, user: str) -> Iterator[None]:
-    """The folder is made if need be. The system lifts the lock if this process dies."""
-    folder.mkdir(parents=True, exist_ok=True)
-    with ExitStack() as stack:
-        try:
-            stack.enter_context(FileLock(folder / _LOCK).acquire(blocking=False))
-        except Timeout:
-            raise InputError(f"another {user} is already running in {folder}") from None
-        except (OSError, NotImplementedError) as error:
-            if getattr(error, "errno", errno.ENOSYS) not in _NO_LOCKS:
-                raise
-            warnings.warn(
-                f"{folder} cannot be locked, so nothing keeps a second {user} out of it",
-                stacklevel=1,
-            )
-        yield
 
 
 class RunFolder:
@@ -65,7 +42,7 @@ class RunFolder:
     def refuse_if_foreign(self) -> None:
         if not self.path.exists() or self.holds_a_run:
             return
-        ours = {_LOCK, self.config_file.name + UNFINISHED_SUFFIX, *_SYSTEMS_FILES}
+        ours = {*LOCK_FILES, self.config_file.name + UNFINISHED_SUFFIX, *_SYSTEMS_FILES}
         if not self.path.is_dir() or any(item.name not in ours for item in self.path.iterdir()):
             raise InputError(
                 f"{self.path} holds something other than a Stackers run: "

@@ -1,14 +1,18 @@
 """`metrics.jsonl`: one JSON object for each iteration."""
 
 import json
+import math
 import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from stackers_env.errors import InputError
 from stackers_env.outputs import write_atomically
 
 Row = dict[str, Any]
+
+_MAX_BYTES = 2**30  # some two million iterations
 
 TRAINERS_NAMES = frozenset(
     {
@@ -43,8 +47,25 @@ def with_simulations(rows: Iterable[Row]) -> list[Row]:
     return filled[1:]
 
 
+def _with_open_ends(row: Row) -> Row:
+    """An unbounded end is stored as null or, by earlier releases, as the estimate itself."""
+    for key in ("rating", "elo"):
+        for name, end in ((f"{key}_low", -math.inf), (f"{key}_high", math.inf)):
+            if name in row and row[name] in (None, row.get(key)):
+                row[name] = end
+    return row
+
+
+def _line(row: Row) -> bytes:
+    """JSON has no infinity."""
+    finite = {k: None if isinstance(v, float) and math.isinf(v) else v for k, v in row.items()}
+    return json.dumps(finite).encode() + b"\n"
+
+
 def read_rows(path: Path) -> list[Row]:
     """Every whole line. A kill can leave half of one, and a power cut a run of zeros."""
+    if path.is_file() and path.stat().st_size > _MAX_BYTES:
+        raise InputError(f"{path} is larger than the limit of {_MAX_BYTES // 2**20} MB")
     rows = []
     for line in path.read_bytes().replace(b"\0", b"\n").splitlines() if path.is_file() else ():
         try:
@@ -52,18 +73,18 @@ def read_rows(path: Path) -> list[Row]:
         except (ValueError, RecursionError):
             continue
         if isinstance(row, dict) and isinstance(row.get("iteration"), int):
-            rows.append(row)
+            rows.append(_with_open_ends(row))
     return rows
 
 
 def write_rows(path: Path, rows: Iterable[Row]) -> None:
-    write_atomically(path, "".join(json.dumps(row) + "\n" for row in rows).encode())
+    write_atomically(path, b"".join(map(_line, rows)))
 
 
 def append_row(path: Path, row: Row) -> None:
     try:
         with path.open("ab") as file:
-            file.write(json.dumps(row).encode() + b"\n")
+            file.write(_line(row))
             file.flush()
             os.fsync(file.fileno())
     except OSError as error:

@@ -1,14 +1,22 @@
 """Works out a run's config from what it had before and what is asked for now."""
 
+import os
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
+from agents._support.imports import require_trust
 from stackers_env.errors import InputError
-from stackers_env.files import StrPath
 from training.config import Config
 from training.config.files import Keys, keys_of, make_config
-from training.config.layers import layered
+from training.config.layers import Source, continued_config, new_config, request_of
+from training.config.schema import LIMITS, Request
 from training.runs.folder import RunFolder
+from training.runs.progress import Progress
+from training.runs.saved_state import Snapshot
+
+MACHINES_KEYS = ("workers", "device")
+"""They say where a run trains, and not what it learns."""
 
 _FIXED = (
     *("seed", "knowledge", "start_from", "game.", "network."),
@@ -18,21 +26,71 @@ _FIXED = (
 
 def resolve_config(
     folder: RunFolder | None,
-    saved: Keys | None,
-    source: Config | StrPath | None,
+    saved: Snapshot | None,
+    source: Source | None,
     overrides: Mapping[str, Any] | None,
+    trust: bool = False,
 ) -> Config:
-    """`saved` is the config in the run's saved state, if there is one."""
-    earlier = dict(saved or {})
-    if folder and folder.holds_a_run:
-        earlier |= folder.read_config(saved)
-    config = layered(earlier, source or (None if earlier else "quick"), overrides)
-    if folder and saved:
-        before = keys_of(make_config(saved))
-        for key, value in keys_of(config).items():
-            if key.startswith(_FIXED) and before[key] != value:
-                raise InputError(
-                    f"{key} cannot change in a run that has started: it is {before[key]!r} in "
-                    f"{folder.path}, not {value!r}. Use another --run-dir"
-                )
-    return config
+    """`saved` is the run's saved state, if it has one. Nothing that a config names is imported."""
+    request = trusted_request(source, overrides, trust)
+    if not folder or not folder.holds_a_run:
+        return new_config(request)
+    recorded = saved.header["config"] if saved else {}
+    earlier = recorded | folder.read_config(recorded)
+    before = Request(**saved.header["request"]) if saved and "request" in saved.header else None
+    if before:  # an edit to config.toml is asked for as much as a flag is
+        before.overrides.update({k: v for k, v in earlier.items() if recorded.get(k) != v})
+    if saved or not request.keys:
+        config = continued_config(earlier, before, request)
+    else:  # it never started, so there is nothing to keep
+        config = new_config(request)
+    named = request.keys | request.overrides
+    require_trust(folder.path, keys_of(config).values(), trust, named.values())
+    if saved:
+        _check_changes(folder, saved, config)
+    return _with_objects(config, named)
+
+
+def trusted_request(
+    source: Source | None, overrides: Mapping[str, Any] | None, trust: bool
+) -> Request:
+    """A config file is the user's own, unless it is the one that a run saved."""
+    request = request_of(source, overrides)
+    if isinstance(source, str | os.PathLike) and not request.shipped:
+        path = Path(source).expanduser()
+        if path == (run := RunFolder(path.parent)).config_file and run.holds_a_run:
+            used = request.keys | request.overrides
+            require_trust(path, used.values(), trust, request.overrides.values())
+    return request
+
+
+def _with_objects(config: Config, named: Keys) -> Config:
+    """A saved name is equal to the one that the caller gave, but lacks its object."""
+    keys = keys_of(config, only_set=True)
+    same = {key: value for key, value in named.items() if key in keys and keys[key] == value}
+    return make_config(keys | same, config.request)
+
+
+def changes(earlier: Keys, config: Config) -> dict[str, str]:
+    """For each key that `config` changes, a sentence that says how."""
+    before = keys_of(make_config(earlier))
+    return {
+        key: f"{key} from {before[key]!r} to {value!r}"
+        for key, value in keys_of(config).items()
+        if before[key] != value
+    }
+
+
+def _check_changes(folder: RunFolder, saved: Snapshot, config: Config) -> None:
+    is_finished = Progress(**saved.header["progress"]).is_finished(config)
+    for key, change in changes(saved.header["config"], config).items():
+        if key.startswith(_FIXED):
+            raise InputError(
+                f"{key} cannot change in a run that has started, and this would change "
+                f"{change} in {folder.path}. Use another --run-dir"
+            )
+        if is_finished and key not in (*LIMITS, *MACHINES_KEYS):
+            raise InputError(
+                f"{folder.path} is finished, so changing {change} would train nothing. "
+                "Raise --minutes or --iterations too, or use another --run-dir"
+            )

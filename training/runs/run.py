@@ -127,12 +127,17 @@ class LiveRun(Run):
             self._is_recording = False
             append_row(self._folder.metrics_file, row)
 
-    def amend(self, figures: Row) -> None:
+    @contextmanager
+    def amending(self, figures: Row) -> Iterator[None]:
         """Add to the last row, once training is over. A run too short for any gets a row 0."""
         counts = {key: getattr(self.progress, key) for key in ("iteration", "seconds", "games")}
         *earlier, last = self.metrics or [counts]
-        self._rows = [*earlier, last | figures]
-        write_rows(self._folder.metrics_file, self._rows)
+        self._rows, self._is_recording = [*earlier, last | figures], True
+        try:
+            yield
+        finally:
+            self._is_recording = False
+            write_rows(self._folder.metrics_file, self._rows)
 
     def close(self) -> None:
         """From now on the folder is the truth, as another sitting may add to it."""

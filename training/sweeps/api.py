@@ -1,30 +1,34 @@
 """`run_sweep`: plan the runs, share out the cores, and report."""
 
 import threading
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from agents._support.imports import require_trust
 from stackers_env.errors import InputError
 from stackers_env.files import StrPath
+from stackers_env.locks import locked
 from training.config import Config
 from training.config.files import make_config
+from training.config.layers import Source
 from training.judging.entrants import thread_count
 from training.judging.groups import read_groups, summary
 from training.judging.report import write_report
 from training.judging.tables import progress_bar
-from training.runs.folder import RunFolder, locked
+from training.runs.folder import RunFolder
 from training.runs.progress import Progress
+from training.runs.resume import trusted_request
 from training.runs.run import Run
 from training.runs.saved_state import StateStore
 from training.runs.sweep_folder import Plan, SweepFolder
-from training.sweeps.grid import Grid, Variants, continued, make_plan, rebudgeted
+from training.sweeps.grid import Grid, Variants, check_run, continued, make_plan, rebudgeted
 from training.sweeps.local import LocalTrainers
 
-_Trainer = Callable[[Config, Path, threading.Event], None]
+_Trainer = Callable[[Config, Path, bool, threading.Event], None]
 
 
 @dataclass(frozen=True)
@@ -40,7 +44,7 @@ class SweepResult:
 
 
 def run_sweep(
-    config: Config | StrPath | None = None,
+    config: Source | None = None,
     sweep_dir: StrPath = "runs/sweep",
     *,
     grid: Grid | None = None,
@@ -50,13 +54,15 @@ def run_sweep(
     workers: int = 0,
     ray: str | None = None,
     progress: bool = False,
+    trust: bool = False,
 ) -> SweepResult:
     """Train every combination of `grid`'s values and of `variants`, once with each seed.
 
     `grid` gives config keys a list of values each, and `variants` gives names to sets of keys. In
     both, the key `config` names another config. `overrides` are for all, such as a budget of
     `total_games`. `seeds` is a count, by default 3, or a list. `workers` is how many cores to use
-    in all, here or on the cluster at `ray`.
+    in all, here or on the cluster at `ray`. With `trust`, it runs code that only the sweep's
+    own files name.
 
     The same call resumes the sweep, and so does one with no config, grid or variants. If a run
     fails, the others finish and are reported before this raises.
@@ -64,8 +70,12 @@ def run_sweep(
     folder, cores = SweepFolder(Path(sweep_dir).expanduser()), thread_count(workers)
     earlier = folder.read_plan()
     seeds = (earlier.seeds if earlier else 3) if seeds is None else seeds
+    named = trusted_request(config, overrides, trust).overrides.values()
     if earlier and not (config or grid or variants):
-        plan = rebudgeted(earlier, seeds, overrides or {})
+        with _as_another_sweep(folder):
+            plan = rebudgeted(earlier, seeds, overrides or {})
+        saved = [value for keys in plan.settings.values() for value in keys.values()]
+        require_trust(folder.plan_file, saved, trust, named)
     else:
         plan = make_plan(config or "quick", grid or {}, variants or {}, seeds, overrides or {})
     with ExitStack() as stack:
@@ -76,8 +86,10 @@ def run_sweep(
 
             stack.enter_context(connected(ray))
             trainer, cores = train_on_ray, workers or cluster_cores()
-        plan = _fitted(folder, earlier, plan)
+        if not earlier:
+            _refuse_if_foreign(folder)
         stack.enter_context(locked(folder.path, "sweep"))
+        plan = _fitted(folder, plan)
         folder.write_plan(plan)
         paths = folder.run_paths(plan)
         configs = {
@@ -85,23 +97,39 @@ def run_sweep(
             for seed in plan.seeds  # so that an unfinished sweep has some of each setting
             for name, keys in plan.settings.items()
         }
-        failures = _train_all(configs, trainer, cores, progress)
+        failures = _train_all(configs, trainer, cores, progress, trust)
         if len(failures) < len(configs):
             page = write_report(folder.path)
     if failures:
         raise InputError(f"{len(failures)} of {len(configs)} runs failed:\n" + "\n".join(failures))
-    runs = {name: [*map(Run, by_seed.values())] for name, by_seed in paths.items()}
+    runs = {name: [Run(path, trust) for path in paths[name].values()] for name in paths}
     return SweepResult(runs, summary(read_groups([folder.path])), page)
 
 
-def _fitted(folder: SweepFolder, earlier: Plan | None, plan: Plan) -> Plan:
-    if earlier:
-        try:
-            return continued(earlier, plan)
-        except InputError as error:
-            raise InputError(f"{folder.path} is another sweep: {error}. Use a new folder") from None
+@contextmanager
+def _as_another_sweep(folder: SweepFolder) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{folder.path} is another sweep: {error}. Use a new folder") from None
+
+
+def _refuse_if_foreign(folder: SweepFolder) -> None:
     if folder.path.exists() and (not folder.path.is_dir() or any(folder.path.glob("[!.]*"))):
         raise InputError(f"{folder.path} holds something other than a sweep: use a new folder")
+
+
+def _fitted(folder: SweepFolder, plan: Plan) -> Plan:
+    """The plan, once it is sure to agree with all that the folder holds."""
+    if not (earlier := folder.read_plan()):
+        return plan
+    with _as_another_sweep(folder):
+        plan = continued(earlier, plan)
+    for name, by_seed in folder.run_paths(plan).items():
+        for seed, path in by_seed.items():
+            if saved := StateStore(RunFolder(path).state_folder).load():
+                with _as_another_sweep(folder):
+                    check_run(path, saved, make_config(plan.settings[name] | {"seed": seed}))
     return plan
 
 
@@ -113,7 +141,7 @@ def _is_done(config: Config, path: Path) -> bool:
 
 
 def _train_all(
-    configs: dict[Path, Config], trainer: _Trainer, cores: int, progress: bool
+    configs: dict[Path, Config], trainer: _Trainer, cores: int, progress: bool, trust: bool
 ) -> list[str]:
     """Returns a line for each run that failed."""
     left = {path: config for path, config in configs.items() if not _is_done(config, path)}
@@ -125,7 +153,7 @@ def _train_all(
     abandoned, failures = threading.Event(), []
     with progress_bar(len(left), "runs", progress) as step, ThreadPoolExecutor(at_once) as pool:
         try:
-            jobs = {pool.submit(trainer, left[path], path, abandoned): path for path in left}
+            jobs = {pool.submit(trainer, left[path], path, trust, abandoned): path for path in left}
             while jobs:  # on Windows, Ctrl-C does not end an untimed wait
                 for job in wait(jobs, 0.1, FIRST_COMPLETED).done:
                     path, error = jobs.pop(job), job.exception()

@@ -1,5 +1,6 @@
 """Trains one run of a sweep on a Ray cluster. No disk is shared, so its folder travels."""
 
+import math
 import threading
 import time
 from contextlib import suppress
@@ -53,23 +54,34 @@ def _write(folder: Path, files: Files, before: Files) -> None:
         (folder / name).unlink()
 
 
-def _sit(config: Config, name: str, files: Files, seconds: float, code: str) -> tuple[Files, bool]:
+def _sit(
+    config: Config, name: str, files: Files, seconds: float, code: str, trust: bool
+) -> tuple[Files, bool]:
     """On a node. Returns the run's folder, and whether it is finished."""
     check_version(code)
     with TemporaryDirectory() as temporary:
         _write(folder := Path(temporary, name), files, {})
         with suppress(_PauseError):
-            train(config, folder, [_Sitting(seconds)], progress=False)
+            train(config, folder, [_Sitting(seconds)], progress=False, trust=trust)
             return _read(folder), True
         return _read(folder), False
 
 
-def train_on_ray(config: Config, path: Path, abandoned: threading.Event) -> None:
-    sit, is_finished = ray.remote(num_cpus=config.workers)(_sit), False
+def gpu_share(config: Config, cluster: dict[str, float]) -> float:
+    """Ray hides the GPUs from a task that asks for none. Runs share them as they do the cores."""
+    if config.device in ("cpu", "mps"):
+        return 0
+    share = cluster.get("GPU", 0) * config.workers / max(cluster.get("CPU", 0), 1)
+    return min(1, math.floor(1000 * share) / 1000)
+
+
+def train_on_ray(config: Config, path: Path, trust: bool, abandoned: threading.Event) -> None:
+    gpus = gpu_share(config, ray.cluster_resources())
+    sit, is_finished = ray.remote(num_cpus=config.workers, num_gpus=gpus)(_sit), False
     with RunFolder(path).claimed():
         while not is_finished:
             before = _read(path)
-            job = sit.remote(config, path.name, before, SITTING_SECONDS, playing_code())
+            job = sit.remote(config, path.name, before, SITTING_SECONDS, playing_code(), trust)
             while not ray.wait([job], timeout=0.1)[0]:
                 if abandoned.is_set():
                     return ray.cancel(job, force=True)

@@ -9,11 +9,14 @@ from typing import Any
 import numpy as np
 
 from stackers_env.errors import InputError, printable
-from stackers_env.files import StrPath
 from training.config import Config, load_config
 from training.config.files import Keys, changed, flatten, keys_of, make_config, parse_overrides
+from training.config.layers import Source, request_of
 from training.config.schema import LIMITS
 from training.judging.entrants import whole_number
+from training.runs.progress import Progress
+from training.runs.resume import MACHINES_KEYS
+from training.runs.saved_state import Snapshot
 from training.runs.sweep_folder import Plan
 
 Grid = Mapping[str, Iterable[Any]]
@@ -21,7 +24,7 @@ Variants = Mapping[str, Mapping[str, Any]]
 
 MOST_RUNS = 10_000
 _POINTS = 5  # ratings along each run, so that even short ones give a curve
-_MAY_CHANGE = (*LIMITS, "workers", "device", "monitor.", "saving.")
+_MAY_CHANGE = (*LIMITS, *MACHINES_KEYS, "saving.")
 
 
 def parse_grid(axes: Iterable[str]) -> dict[str, list[Any]]:
@@ -62,7 +65,7 @@ def _seeds(seeds: int | Iterable[int]) -> list[int]:
     return listed
 
 
-def _config(source: Config | StrPath, overrides: Keys, own: Keys) -> Config:
+def _config(source: Source, overrides: Keys, own: Keys) -> Config:
     """A run gets one core unless it asks for more, as then it repeats exactly."""
     if own.keys() & LIMITS:  # naming one limit lifts the others
         overrides = {key: value for key, value in overrides.items() if key not in LIMITS}
@@ -76,7 +79,7 @@ def _config(source: Config | StrPath, overrides: Keys, own: Keys) -> Config:
 
 
 def make_plan(
-    config: Config | StrPath,
+    config: Source,
     grid: Grid,
     variants: Variants,
     seeds: int | Iterable[int],
@@ -100,6 +103,12 @@ def make_plan(
 
 def rebudgeted(earlier: Plan, seeds: int | Iterable[int], overrides: Mapping[str, Any]) -> Plan:
     """The settings that a sweep already has, with other seeds or limits."""
+    configs = {name: keys_of(make_config(keys)) for name, keys in earlier.settings.items()}
+    for key, value in request_of(None, overrides).overrides.items():
+        values = [keys.get(key) for keys in configs.values()]
+        is_compared = any(v != values[0] for v in values) or any(f"{key}=" in n for n in configs)
+        if is_compared and any(each != value for each in values):
+            raise InputError(f"its settings are told apart by {key}, which cannot be set for all")
     settings = {
         name: keys_of(load_config(make_config(keys), overrides), only_set=True)
         if overrides
@@ -115,8 +124,21 @@ def continued(earlier: Plan, plan: Plan) -> Plan:
     if missing := missing + [name for name in earlier.settings if name not in plan.settings]:
         raise InputError(f"it has {missing[0]}, and this sweep does not")
     for name, keys in earlier.settings.items():
-        before, now = (keys_of(make_config(each)) for each in (keys, plan.settings[name]))
-        for key, value in now.items():
-            if not key.startswith(_MAY_CHANGE) and before[key] != value:
-                raise InputError(f"its {key} is {before[key]!r}, not {value!r}")
+        _check_alike(keys_of(make_config(keys)), keys_of(make_config(plan.settings[name])), "its")
     return Plan(seeds=plan.seeds, settings=earlier.settings | plan.settings)
+
+
+def _check_alike(before: Keys, now: Keys, whose: str) -> None:
+    for key, value in now.items():
+        if not key.startswith(_MAY_CHANGE) and before[key] != value:
+            raise InputError(f"{whose} {key} is {before[key]!r}, not {value!r}")
+
+
+def check_run(name: object, saved: Snapshot, config: Config) -> None:
+    """A run that has started must be the one that its row of the table says it is."""
+    before, now = keys_of(make_config(saved.header["config"])), keys_of(config)
+    planned = {k: v for k, v in keys_of(config, only_set=True).items() if v != "auto"}
+    _check_alike(before, planned, f"in {name},")
+    is_no_smaller = all(not now[limit] or now[limit] >= before[limit] > 0 for limit in LIMITS)
+    if not is_no_smaller and Progress(**saved.header["progress"]).is_finished(config):
+        raise InputError(f"{name} has already trained past this budget")

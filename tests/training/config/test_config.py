@@ -10,9 +10,8 @@ from hypothesis import strategies as st
 from agents.network.config import NetworkConfig
 from training import load_config
 from training.config.files import FIELDS, keys_of, make_config, parse_overrides, read_keys, to_toml
+from training.config.layers import continued_config, request_of
 from training.config.schema import Config
-from training.runs.folder import RunFolder
-from training.runs.resume import resolve_config
 
 
 def test_quick_lists_every_default():
@@ -87,11 +86,8 @@ def test_without_knowledge_the_network_is_plain_unless_asked_otherwise():
         )
 
 
-def test_a_resumed_run_keeps_its_precision_unless_auto_is_asked_for(tmp_path):
-    saved, folder = (
-        keys_of(load_config("quick", {"selfplay.precision": "float32"})),
-        RunFolder(tmp_path),
-    )
+def test_a_resumed_run_keeps_its_precision_unless_auto_is_asked_for():
+    saved = keys_of(load_config("quick", {"selfplay.precision": "float32"}))
     auto = {"selfplay.precision": "auto"}
     for source, overrides, expected in [
         ("quick", {}, "float32"),
@@ -99,4 +95,13 @@ def test_a_resumed_run_keeps_its_precision_unless_auto_is_asked_for(tmp_path):
         (None, auto, "auto"),
         (load_config("quick", auto), {}, "auto"),
     ]:
-        assert resolve_config(folder, saved, source, overrides).selfplay.precision == expected
+        resumed = continued_config(saved, None, request_of(source, overrides))
+        assert resumed.selfplay.precision == expected
+
+
+def test_a_dict_is_a_config_and_a_bare_key_names_its_flag():
+    assert load_config({"network": {"width": 64}}) == load_config("quick", {"network.width": 64})
+    with pytest.raises(ValueError, match="a name, a file"):
+        load_config(3)
+    for command in ("train", "sweep"):
+        assert "--set network.width=64" in fail(command, "network.width=64")

@@ -7,7 +7,6 @@ import sys
 import time
 import warnings
 
-import filelock
 import numpy as np
 import pytest
 from commandline import succeed
@@ -102,13 +101,18 @@ def test_a_folder_may_have_a_name_in_latin_1(original, tmp_path):
     assert "Resuming" in succeed("train", "--run-dir", folder, "--iterations", 4)
 
 
-def test_a_disk_without_locks_gives_a_warning(original, tmp_path, monkeypatch):
+def test_a_disk_without_locks_admits_one_trainer(original, tmp_path, monkeypatch):
     def refuse(*_, **__):
-        raise OSError(errno.ENOLCK, "No locks available")
+        raise OSError(errno.ENOSYS, "Function not implemented")
 
-    monkeypatch.setattr(filelock.FileLock, "acquire", refuse)
-    with pytest.warns(UserWarning, match="cannot be locked"):
-        assert len(sitting(shutil.copytree(original, tmp_path / "run"), 4).metrics) == 4
+    def second_trainer(run):
+        with pytest.raises(ValueError, match="already running"):
+            training.train(None, run)
+
+    monkeypatch.setattr(pytest.importorskip("fcntl"), "flock", refuse)
+    folder = shutil.copytree(original, tmp_path / "run")
+    run = training.train(None, folder, [second_trainer], overrides={"iterations": 4})
+    assert len(run.metrics) == 4
 
 
 def test_a_clock_that_ticks_as_slowly_as_windows_is_enough(tmp_path, monkeypatch):

@@ -1,0 +1,72 @@
+"""Code that only a saved file names does not run."""
+
+import pytest
+from commandline import fail, succeed
+
+import agents
+import training
+from stackers_env import InputError
+from training.runs.sweep_folder import SweepFolder
+from training.sweeps.grid import make_plan
+
+MODULE = """
+open("ran", "w").close()
+from users_code import TinyNetwork, first_peg
+"""
+TINY = {"workers": 1, "monitor.games": 2, "search.simulations": 2, "iterations": 1}
+
+
+@pytest.fixture(autouse=True)
+def _stranger(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "stranger.py").write_text(MODULE)
+
+
+@pytest.mark.parametrize(
+    "baseline",
+    [
+        "engine:touch ran",
+        "python:stranger:first_peg",
+        "pretrained,select=python:stranger:first_peg",
+        "theirs.safetensors, TRUST = on",
+    ],
+)
+def test_a_runs_config_runs_nothing(baseline, run_copy, tmp_path):
+    file = run_copy / "config.toml"
+    file.write_text(file.read_text().replace("alphabeta,depth=2", baseline))
+    for config, folder in ((None, run_copy), ("smoke", run_copy), (file, "new")):
+        with pytest.raises(InputError, match="--trust"):
+            training.train(config, folder, overrides={"iterations": 9})
+    training.write_report(run_copy)
+    assert not (tmp_path / "ran").exists()
+
+
+def test_the_same_command_resumes_and_the_advice_works(tmp_path):
+    keys = TINY | {"monitor.games": 0, "network.architecture": "python:stranger:TinyNetwork"}
+    command = ["train", "--config=smoke", *(f"--set={key}={value}" for key, value in keys.items())]
+    succeed(*command)
+    assert "Resuming" in succeed(*command, "--iterations=2")
+    (tmp_path / "ran").unlink()
+    assert "add --trust" in fail("train", "--run-dir", "runs/smoke")
+    assert "add --trust" in fail("engine", "runs/smoke")
+    assert not (tmp_path / "ran").exists()
+    assert "already finished" in succeed("train", "--run-dir", "runs/smoke", "--trust")
+    assert succeed("engine", "runs/smoke,sims=0", "--trust", typed="0\n").strip().isdigit()
+
+
+def test_a_sweeps_plan_runs_nothing(tmp_path):
+    plan = make_plan("smoke", {}, {}, 1, TINY | {"monitor.baseline": "engine:touch ran"})
+    (tmp_path / "sweep").mkdir()
+    SweepFolder(tmp_path / "sweep").write_plan(plan)
+    with pytest.raises(InputError, match="trust=True"):
+        training.run_sweep(sweep_dir="sweep")
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_module_in_memory_is_the_callers_own():
+    module = agents.new_module(knowledge=False, width=12)
+    assert (module.config.features, agents.load(module).knowledge) == ("discs", False)
+    with pytest.raises(InputError, match="widht"):
+        agents.new_module(widht=8)
+    with pytest.raises(InputError, match="not int"):
+        agents.load(3)
