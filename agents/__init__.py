@@ -5,11 +5,11 @@ peg = agent(board)
 pegs = agent.act(observations, masks)
 """
 
-from agents._support.imports import with_users_folders
-from agents._support.rules import Rules
 from agents.players.base import Agent, ForfeitError, Labels
 from agents.players.spec import load
 from agents.players.tuning import export_onnx, new_module, save
+from agents.runtime.imports import with_users_folders
+from stackers_env.games.interface import Rules
 
 __all__ = ["Agent", "ForfeitError", "Labels", "Rules", "export_onnx", "load", "new_module", "save"]
 

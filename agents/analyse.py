@@ -5,8 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from agents._support.commands import TrustOption, run
 from agents.players.spec import load
+from agents.runtime.commands import TrustOption, run
 from agents.ui.analysis import Analyst
 from agents.ui.analysis import review as review_game
 from agents.ui.terminal import show_analysis, show_board, show_review

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from agents._support.commands import GameOption, TrustOption, run
+from agents.runtime.commands import GameOption, TrustOption, run
 from agents.ui.protocol import serve
 from stackers_env.geometry import Game
 

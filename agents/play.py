@@ -8,10 +8,10 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from agents._support.commands import GameOption, TrustOption, run
-from agents._support.imports import require_extra
 from agents.players.series import Series
 from agents.players.spec import load
+from agents.runtime.commands import GameOption, TrustOption, run
+from agents.runtime.imports import require_extra
 from agents.ui.levels import LEVELS, load_opponent
 from agents.ui.table import Table
 from stackers_env.errors import InputError

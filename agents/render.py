@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from agents._support.commands import run
+from agents.runtime.commands import run
 from agents.ui.pictures import as_gif, as_png
 from stackers_env.board import Board
 from stackers_env.errors import InputError

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from agents._support.commands import run
+from agents.runtime.commands import run
 from training import run_sweep
 from training.judging.groups import summary_cells
 from training.judging.tables import print_table

@@ -10,7 +10,7 @@ import sys
 import time
 from pathlib import Path
 
-from agents._support.commands import run
+from agents.runtime.commands import run
 from stackers_env.outputs import write_json
 from training import grade_agent, rate_agent
 

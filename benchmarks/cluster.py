@@ -7,7 +7,7 @@ runs has 15% fewer, which gives the scale. All then play the same opponent.
 from pathlib import Path
 from statistics import fmean, stdev
 
-from agents._support.commands import run
+from agents.runtime.commands import run
 from benchmarks.checkouts import train
 from training import Run, match
 

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter, StrMethodFormatter
 
-from agents._support.commands import run
+from agents.runtime.commands import run
 from agents.network.checkpoint import checkpoints_in, load_checkpoint
 from training import match
 

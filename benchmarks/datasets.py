@@ -7,7 +7,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from agents._support.commands import run
+from agents.runtime.commands import run
 
 CASES = (  # about a million positions each
     ("tactical", 23_000, "games.npz"),

@@ -12,7 +12,7 @@ from collections import Counter
 from contextlib import closing
 from pathlib import Path
 
-from agents._support.commands import run
+from agents.runtime.commands import run
 from agents.network.checkpoint import find_checkpoint, load_checkpoint
 from training import load_config
 from training.play.pool import Budget, LocalPool

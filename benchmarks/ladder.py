@@ -5,7 +5,7 @@ The rungs and the seeds are fixed, so every machine gets the same figures.
 
 import math
 
-from agents._support.commands import run
+from agents.runtime.commands import run
 from agents.ladder.rungs import RUNGS
 from training import match
 

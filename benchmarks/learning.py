@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from agents._support.commands import run
+from agents.runtime.commands import run
 from benchmarks.checkouts import checked_out, train
 from training import Run, match
 

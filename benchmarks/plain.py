@@ -7,7 +7,7 @@ import numpy as np
 
 import agents
 import training
-from agents._support.commands import run
+from agents.runtime.commands import run
 from agents.network.checkpoint import Checkpoint, find_checkpoint, load_checkpoint
 from agents.network.evaluators import make_evaluator
 from benchmarks.timing import Job, compare, use_one_core
@@ -38,7 +38,7 @@ def playouts(board: Board) -> int:
 def our_job(checkpoint: Checkpoint, simulations: int) -> Job:
     keys = {"search.simulations": simulations, "search.root": "puct"}
     worker = PlainWorker(training.load_config("connect4", keys), np.random.default_rng(0))
-    evaluator = make_evaluator(checkpoint.design, checkpoint.weights)
+    evaluator = make_evaluator(checkpoint.config, checkpoint.weights)
     return lambda: worker.play_move(evaluator, lambda: False).simulations
 
 
@@ -46,7 +46,7 @@ def peers_job(checkpoint: Checkpoint, simulations: int) -> Job:
     """As in OpenSpiel's AlphaZero, one call of the network gives a leaf's value and its prior."""
     from open_spiel.python.algorithms import mcts
 
-    network = make_evaluator(checkpoint.design, checkpoint.weights)
+    network = make_evaluator(checkpoint.config, checkpoint.weights)
     answers: dict[tuple[int, ...], Any] = {}
 
     def ask(state: Any) -> Any:

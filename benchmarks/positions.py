@@ -8,7 +8,7 @@ from collections import Counter
 from pathlib import Path
 
 import agents
-from agents._support.commands import run
+from agents.runtime.commands import run
 from agents.classic import Solver
 from stackers_env import Board
 from stackers_env.baselines import sensible_pegs

@@ -9,7 +9,7 @@ import sys
 from contextlib import ExitStack
 from pathlib import Path
 
-from agents._support.commands import run
+from agents.runtime.commands import run
 from benchmarks.checkouts import ROOT, checked_out
 from benchmarks.timing import Job, compare, use_one_core
 
@@ -28,8 +28,8 @@ from training.worker import Worker, combine
 torch.set_num_threads(1)
 checkpoint = load_checkpoint(find_checkpoint(sys.argv[1]))
 keys = {"selfplay.parallel_games": 128, "selfplay.random_opening_moves": 6}
-config = make_config(keys | {f"network.{key}": value for key, value in checkpoint.design})
-evaluator = make_evaluator(checkpoint.design, checkpoint.weights)
+config = make_config(keys | {f"network.{key}": value for key, value in checkpoint.config})
+evaluator = make_evaluator(checkpoint.config, checkpoint.weights)
 worker, rng = Worker(config, np.random.default_rng(0)), np.random.default_rng(0)
 games = combine([worker.play_move(evaluator, lambda: False) for _ in range(100)]).games
 replay, learner = Replay(10_000, 1.0), Learner(config, torch.device("cpu"), "float32")

@@ -8,7 +8,7 @@ from contextlib import closing
 import numpy as np
 import torch
 
-from agents._support.commands import run
+from agents.runtime.commands import run
 from agents.network.checkpoint import find_checkpoint, load_checkpoint
 from benchmarks.timing import compare, rate
 from training import load_config

@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from agents._support.commands import run
+from agents.runtime.commands import run
 from agents.network.checkpoint import Checkpoint, find_checkpoint, load_checkpoint
 from agents.network.evaluators import make_evaluator
 from benchmarks.gil import shares_held
@@ -50,7 +50,7 @@ def work(seconds: float, with_gil: float, slices: int) -> None:
 
 
 def measure(config: Config, network: str, checkpoint: Checkpoint) -> Costs:
-    evaluator, rng = make_evaluator(checkpoint.design, checkpoint.weights), np.random.default_rng(0)
+    evaluator, rng = make_evaluator(checkpoint.config, checkpoint.weights), np.random.default_rng(0)
     quick, worker = Worker(changed(config, {"search.simulations": 16}), rng), Worker(config, rng)
     played = combine([quick.play_move(evaluator, lambda: False) for _ in range(200)][100:])
     worker.take_over(quick.games)  # which are now at every stage

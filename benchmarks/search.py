@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from agents._support.commands import run
+from agents.runtime.commands import run
 from agents.network.checkpoint import find_checkpoint, load_checkpoint
 from agents.network.config import NetworkConfig
 from agents.network.evaluators import make_evaluator
@@ -92,10 +92,10 @@ def main(network: str = "runs/quick") -> None:
     """NETWORK is a checkpoint or run folder. A trained one searches as it does in self-play."""
     use_one_core()
     checkpoint = load_checkpoint(find_checkpoint(network))
-    evaluator = make_evaluator(checkpoint.design, checkpoint.weights)
+    evaluator = make_evaluator(checkpoint.config, checkpoint.weights)
     for simulations in (32, 200):
         for title, ours, design in (
-            ("Self-play", evaluator, checkpoint.design),
+            ("Self-play", evaluator, checkpoint.config),
             ("Search alone (constant evaluator, no game knowledge)", constant, None),
         ):
             jobs = {

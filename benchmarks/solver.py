@@ -4,7 +4,7 @@ import shlex
 import subprocess
 import time
 
-from agents._support.commands import run
+from agents.runtime.commands import run
 from agents.classic.solver import Solver
 from benchmarks.timing import use_one_core
 from training.judging.grading import read_positions

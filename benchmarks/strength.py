@@ -3,7 +3,7 @@
 import shlex
 import sys
 
-from agents._support.commands import run
+from agents.runtime.commands import run
 from benchmarks.checkouts import ROOT, checked_out
 from training import match
 

@@ -1,4 +1,4 @@
-"""The `random` and `tactical` players, in plain Python. `compiled.rules` has their twins."""
+"""The `random` and `tactical` players, in plain Python. One game at a time needs no Numba."""
 
 import random
 

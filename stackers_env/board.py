@@ -158,8 +158,8 @@ def legal_peg(board: Board, move: Move) -> int:
     return board.play(move).moves[-1]
 
 
-def trusted_board(discs: tuple[int, int], moves: tuple[int, ...]) -> Board:
+def trusted_board(discs: tuple[int, int], moves: tuple[int, ...], game: Game) -> Board:
     """An unfinished board from parts that are known to agree, without replaying its moves."""
-    board = Board()
+    board = Board(game)
     board._discs, board._moves = discs, moves
     return board

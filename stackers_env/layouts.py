@@ -41,11 +41,5 @@ def flattened(observations: ArrayLike, game: Game) -> NDArray[np.bool_]:
     return present
 
 
-def disc_masks(observations: ArrayLike) -> NDArray[np.uint64]:
-    """`[n, 2]`: the observer's cells and the other's, from `n` observations of Stackers."""
-    present = flattened(observations, STACKERS)
-    return np.ascontiguousarray(np.packbits(present, axis=1, bitorder="little")).view("<u8")
-
-
 def mask_of(present: NDArray[np.bool_]) -> int:
     return int.from_bytes(np.packbits(present, bitorder="little").tobytes(), "little")

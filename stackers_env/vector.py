@@ -1,4 +1,4 @@
-"""The Gymnasium vector environment: thousands of games, and for Stackers in compiled code."""
+"""The Gymnasium vector environment: thousands of games at once, in compiled code."""
 
 import operator
 from collections.abc import Iterator, Sequence
@@ -13,10 +13,12 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import DTypeLike, NDArray
 
 from stackers_env.board import Board
-from stackers_env.compiled import batch
-from stackers_env.compiled.batch import BOTH_SEATS, RANDOM_SEAT, Games, Pegs
 from stackers_env.episode import forfeits, starting_board
 from stackers_env.errors import InputError
+from stackers_env.games import episodes
+from stackers_env.games.episodes import BOTH_SEATS, RANDOM_SEAT, Episodes
+from stackers_env.games.interface import Integers
+from stackers_env.games.tables import tables_of
 from stackers_env.geometry import STACKERS, Game
 from stackers_env.observations import Array, Encoding, check_choice
 from stackers_env.opponents import (
@@ -28,7 +30,6 @@ from stackers_env.opponents import (
     illegal_answer,
     is_agent,
 )
-from stackers_env.plain_batch import PlainBatch
 from stackers_env.rendering.renderer import RENDER_METADATA, Renderer
 
 Info = dict[str, Any]
@@ -87,7 +88,7 @@ class StackersVectorEnv(VectorEnv[Any, Any, Any]):
         if opponent is None:
             self._seat = BOTH_SEATS
         self.set_opponent(opponent, batched)
-        self._games = self._batch.new_games(num_envs)
+        self._games = episodes.new_episodes(self.game, num_envs)
         self._games["seed"] = self.np_random.integers(2**63, size=num_envs)
         self._is_reset = False
         self._attributes: dict[str, tuple[Any, ...]] = {}
@@ -111,12 +112,12 @@ class StackersVectorEnv(VectorEnv[Any, Any, Any]):
         self._opponent, self._is_batched = check_opponent(opponent, self.game), batched
 
     @property
-    def _batch(self) -> Any:
-        return batch if self.game is STACKERS else PlainBatch(self.game)
+    def _tables(self) -> Any:
+        return tables_of(self.game)
 
     @property
     def boards(self) -> list[Board]:
-        return list(self._batch.boards(self._games))
+        return episodes.boards(self.game, self._games)
 
     def action_masks(self) -> NDArray[np.bool_]:
         return self._observe(self._games)[1].astype(bool)
@@ -131,7 +132,7 @@ class StackersVectorEnv(VectorEnv[Any, Any, Any]):
             raise InputError(f"reset_mask must be {self.num_envs} booleans")
         with self._all_or_nothing(self._games.copy()):
             self._seed(seed, which)
-            self._batch.restart(self._games, np.ascontiguousarray(which), self._seat)
+            episodes.restart(self._tables, self._games, np.ascontiguousarray(which), self._seat)
             if board.moves:
                 self._set_up(which, board)
             self._reply()
@@ -158,7 +159,7 @@ class StackersVectorEnv(VectorEnv[Any, Any, Any]):
                 self._games["seed"][index] = own_seed % 2**64
 
     def _set_up(self, which: NDArray[np.bool_], board: Board) -> None:
-        self._batch.set_up(self._games, which, board)
+        episodes.set_up(self._games, which, board)
         if self._seat in (RANDOM_SEAT, BOTH_SEATS):
             self._games["seat"][which] = board.to_move
 
@@ -166,13 +167,13 @@ class StackersVectorEnv(VectorEnv[Any, Any, Any]):
         """If this raises, no game has changed."""
         games, pegs, final = self._games, self._checked(actions), {}
         with self._all_or_nothing(games.copy() if callable(self._opponent) else None):
-            self._batch.play_actions(games, pegs, self._seat)
+            episodes.play_actions(self._tables, games, pegs, self._seat)
             self._reply()
             rewards, ended = games["reward"].astype(np.float64), games["is_over"].copy()
             truncated = self._truncate()
             if self.autoreset_mode is AutoresetMode.SAME_STEP and (done := ended | truncated).any():
                 final = self._final_info(done)
-                self._batch.restart(games, done, self._seat)
+                episodes.restart(self._tables, games, done, self._seat)
                 self._reply()
         observations, masks = self._observe(games)
         info = self._info(masks, np.ones_like(ended)) | final
@@ -188,7 +189,7 @@ class StackersVectorEnv(VectorEnv[Any, Any, Any]):
         return truncated
 
     @contextmanager
-    def _all_or_nothing(self, backup: Games | None) -> Iterator[None]:
+    def _all_or_nothing(self, backup: Episodes | None) -> Iterator[None]:
         try:
             yield
         except BaseException:
@@ -196,7 +197,7 @@ class StackersVectorEnv(VectorEnv[Any, Any, Any]):
                 self._games = backup
             raise
 
-    def _checked(self, actions: Any) -> Pegs:
+    def _checked(self, actions: Any) -> Integers:
         games = self._games
         if not self._is_reset:
             raise ResetNeeded("call reset() before step()")
@@ -206,14 +207,14 @@ class StackersVectorEnv(VectorEnv[Any, Any, Any]):
                 raise ResetNeeded(f"game {done.argmax()} is over: reset it with reset_mask")
         return self._checked_pegs(games, actions, self._forfeits)
 
-    def _checked_pegs(self, games: Games, actions: Any, allow_full: bool) -> Pegs:
+    def _checked_pegs(self, games: Episodes, actions: Any, allow_full: bool) -> Integers:
         array = np.asarray(actions)
         if array.shape != games.shape or array.dtype.kind not in "iu":
             raise InputError(
                 f"expected {len(games)} integers, not {array.dtype} of shape {array.shape}"
             )
         pegs = np.ascontiguousarray(array, np.int64)
-        index = self._batch.first_bad_action(games, pegs, allow_full)
+        index = episodes.first_bad_action(self._tables, games, pegs, allow_full)
         if index >= 0:
             last = self.game.pegs - 1
             problem = "a full peg" if 0 <= pegs[index] <= last else f"not a peg: use 0 to {last}"
@@ -224,33 +225,37 @@ class StackersVectorEnv(VectorEnv[Any, Any, Any]):
         """Play the opponent's move wherever it is on turn."""
         games, opponent = self._games, self._opponent
         if isinstance(opponent, str):
-            self._batch.reply_as_baseline(games, opponent == "tactical")
+            episodes.reply_as_baseline(self._tables, games, opponent == "tactical")
         elif opponent is not None:
             indices = np.flatnonzero(~games["is_over"] & (games["length"] % 2 != games["seat"]))
             if len(indices):
-                self._batch.reply_with(games, indices, self._opponents_pegs(games[indices]))
+                episodes.reply_with(
+                    self._tables, games, indices, self._opponents_pegs(games[indices])
+                )
 
-    def _opponents_pegs(self, waiting: Games) -> Pegs:
+    def _opponents_pegs(self, waiting: Episodes) -> Integers:
         opponent: Any = self._opponent
-        if self.game is STACKERS and hasattr(opponent, "choose_from_discs"):  # it needs no `Board`
-            discs = np.stack([waiting["me"], waiting["you"]], axis=1)
-            answers = opponent.choose_from_discs(discs, draw_seeds(self.np_random, len(discs)))
+        if hasattr(opponent, "choose_from_discs"):  # it needs no `Board`
+            discs, seeds = episodes.positions(waiting), draw_seeds(self.np_random, len(waiting))
+            answers = opponent.choose_from_discs(self.game, discs, seeds)
         elif self._is_batched and not is_agent(opponent):
             waiting["seat"] ^= 1
             answers = opponent(*self._observe(waiting))
         else:
-            return np.array(ask(opponent, self._batch.boards(waiting), self.np_random), np.int64)
+            return np.array(
+                ask(opponent, episodes.boards(self.game, waiting), self.np_random), np.int64
+            )
         try:
             return self._checked_pegs(waiting, answers, allow_full=False)
         except ValueError as error:
             raise illegal_answer(opponent, error) from None
 
-    def _observe(self, games: Games) -> tuple[Array, Array]:
+    def _observe(self, games: Episodes) -> tuple[Array, Array]:
         dtype = self._encoding.dtype
         written = np.dtype(np.float32) if dtype == np.float16 else dtype  # Numba has no float16
         flat = np.empty((len(games), 2 * self.game.cells), written)
         masks = np.empty((len(games), self.game.pegs), np.int8)
-        self._batch.observe(games, flat, masks)
+        episodes.observe(self._tables, games, flat, masks)
         return self._encoding.arrange(flat.astype(dtype, copy=False)), masks
 
     def _info(self, masks: Array, present: NDArray[np.bool_]) -> Info:

@@ -58,7 +58,7 @@ def test_the_command_works_where_a_users_packages_hide_ours(python, tmp_path):
 
 def test_only_the_users_errors_lose_their_traceback():
     def error_output(kind):
-        code = "from agents._support.commands import run; from stackers_env import InputError\n"
+        code = "from agents.runtime.commands import run; from stackers_env import InputError\n"
         code += f"def main(): raise {kind}('why')\nrun(main)"
         return subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True).stderr
 

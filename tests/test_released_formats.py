@@ -13,7 +13,7 @@ from agents.network.checkpoint import find_checkpoint, load_checkpoint
 from agents.network.evaluators import make_evaluator
 from agents.search.evaluator import evaluate_all
 from stackers_env import Board, Game
-from stackers_env.compiled.rules import discs_of
+from stackers_env.kernels.rules import discs_of
 from stackers_env.records import read_records
 
 V1 = ROOT / "tests/samples/v1"
@@ -22,7 +22,7 @@ V1 = ROOT / "tests/samples/v1"
 @pytest.mark.parametrize(("precision", "tolerance"), [("float32", 0.001), ("int8", 0.05)])
 def test_a_checkpoint_gives_the_outputs_that_it_gave_then(precision, tolerance):
     checkpoint = load_checkpoint(V1 / "checkpoint.safetensors")
-    evaluator = make_evaluator(checkpoint.design, checkpoint.weights, precision)
+    evaluator = make_evaluator(checkpoint.config, checkpoint.weights, precision)
     for expected in map(json.loads, (V1 / "outputs.jsonl").read_text().splitlines()):
         board = Board.from_moves(expected["moves"])
         (logits,), (value,) = evaluate_all(evaluator, discs_of([board]))

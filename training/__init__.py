@@ -4,7 +4,7 @@ run = training.train(training.load_config("smoke"), "runs/a")
 result = training.match(run, "tactical")
 """
 
-from agents._support.imports import with_users_folders
+from agents.runtime.imports import with_users_folders
 from training.api import train
 from training.callbacks import Callback
 from training.config import Config, load_config

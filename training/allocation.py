@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from agents._support.machine import usable_cores
+from agents.runtime.machine import usable_cores
 from training.config import Config
 from training.config.sizing import learner_threads, sized
 from training.hardware import (
@@ -17,7 +17,7 @@ from training.hardware import (
     with_learning_precision,
 )
 from training.learning.learner import Learner, learns_sparsely
-from training.learning.samples import batch_of, sample_format
+from training.learning.samples import batch_of, game_dtype, samples_from
 from training.play.pool import LocalPool, Pool
 from training.play.probe import gpu_threads
 from training.play.processes import ProcessPool
@@ -46,7 +46,7 @@ def _here(config: Config, device: str) -> Iterator[Allocation]:
     check_memory(config, workers)
     # Workers that call torch would each start as many threads as the learner has.
     threads = _threads_to_learn(config, device, min(workers, usable_cores())) if is_int8 else 1
-    kind = ProcessPool if config.is_plain and workers > 1 else LocalPool
+    kind = ProcessPool if config.plays_in_python and workers > 1 else LocalPool
     pool = kind(config, workers, 0 if on_gpu else threads, playing_device(device))
     with closing(pool):
         yield Allocation(config, pool, _make_learner(config, device, threads))
@@ -76,7 +76,7 @@ def _make_learner(config: Config, device: str, threads: int) -> Learner:
     precision = config.learning.precision
     torch.set_num_threads(1 if learns_sparsely(config, device, precision) else threads)
     learner = Learner(config, torch.device(device), precision, threads)
-    samples, game = sample_format(config), config.game
-    samples.from_games(np.zeros(0, samples.game_dtype))
-    learner.warm_up(batch_of(game.positions([game.make_rules().start()] * 2), samples))
+    game = config.game.load()
+    samples_from(game, np.zeros(0, game_dtype(game)), 1.0, config.knowledge)
+    learner.warm_up(batch_of(game, game.packed(game.starts(2))))
     return learner

@@ -4,7 +4,7 @@ import sys
 from importlib import import_module
 from importlib.metadata import version
 
-from agents._support.commands import run
+from agents.runtime.commands import run
 
 _COMMANDS = {
     "train": ("training.selfplay", "Train an agent by self-play, or resume a run"),

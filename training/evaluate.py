@@ -6,10 +6,10 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from agents._support.commands import GameOption, TrustOption, run
 from agents.network.checkpoint import checkpoints_in
 from agents.players.series import Series
 from agents.players.spec import PRETRAINED, parse
+from agents.runtime.commands import GameOption, TrustOption, run
 from stackers_env.errors import InputError
 from stackers_env.geometry import Game
 from stackers_env.outputs import json_with

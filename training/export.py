@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from agents import export_onnx
-from agents._support.commands import TrustOption, run
+from agents.runtime.commands import TrustOption, run
 from stackers_env.errors import InputError
 from training import export_samples
 

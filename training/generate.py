@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from agents._support.commands import GameOption, TrustOption, run
+from agents.runtime.commands import GameOption, TrustOption, run
 from stackers_env import Game
 from training import generate_dataset
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from agents._support.commands import TrustOption, run
+from agents.runtime.commands import TrustOption, run
 from stackers_env.outputs import json_with
 from training import grade_agent
 from training.judging.results import reported

@@ -6,21 +6,20 @@ from functools import partial
 import numpy as np
 import torch
 
-from agents._support.machine import require_memory, usable_cores
+from agents.runtime.machine import require_memory, usable_cores
 from agents.search.compiled.tree import forest_bytes
 from stackers_env.errors import InputError
-from stackers_env.geometry import STACKERS
 from training.config.files import changed, keys_of
 from training.config.schema import Config
 from training.learning.learner import Learner
-from training.learning.samples import batch_of, sample_format
+from training.learning.samples import batch_of, game_dtype, sample_dtype
 from training.play import probe
-from training.play.plain_worker import new_worker
+from training.play.worker import Worker
 
 _PROBE_BATCH = 1024
 _THREAD_BYTES = 16 * 2**20  # its stack, and its evaluator's memo
 _PROCESS_BYTES = 200 * 2**20  # with torch loaded
-_PLAIN_NODE_BYTES = 400  # besides its rows of the arrays
+_STATE_BYTES = 400  # for a node's state in Python
 
 
 def _failure_on(device: str) -> str | None:
@@ -83,24 +82,19 @@ def playing_device(device: str) -> str:
 
 
 def check_memory(config: Config, threads: int) -> None:
-    design, games = config.network, config.selfplay.parallel_games
-    samples, cells = sample_format(config), (config.game.board or STACKERS).cells
-    worker = games * samples.game_dtype.itemsize + _THREAD_BYTES
-    if config.is_plain:
-        node = _PLAIN_NODE_BYTES + 29 * config.game.actions
-        worker += games * config.search.simulations * node + _PROCESS_BYTES
-    else:
-        worker += forest_bytes(games, config.search.simulations)
-    units = (
-        design.width * (2 * design.depth + 1) * (cells if design.architecture == "resnet" else 1)
-    )
+    game, network, games = config.game.load(), config.network, config.selfplay.parallel_games
+    sample, simulations = sample_dtype(game).itemsize, config.search.simulations
+    worker = games * game_dtype(game).itemsize + forest_bytes(game, games, simulations)
+    worker += _THREAD_BYTES
+    if config.plays_in_python:
+        worker += games * simulations * _STATE_BYTES + _PROCESS_BYTES
+    places = network.board.cells if network.architecture == "resnet" else 1
+    units = network.width * (2 * network.depth + 1) * places
     needs = {
-        "network.width and network.depth": design.bytes_needed + threads * design.weight_count,
-        "learning.window": config.learning.window * samples.dtype.itemsize,
+        "network.width and network.depth": network.bytes_needed + threads * network.weight_count,
+        "learning.window": config.learning.window * sample,
         "learning.batch_size": config.learning.batch_size * (units + 1024) * 12,
-        "selfplay.moves_per_iteration": config.selfplay.moves_per_iteration
-        * 3
-        * samples.dtype.itemsize,
+        "selfplay.moves_per_iteration": config.selfplay.moves_per_iteration * 3 * sample,
         "search.simulations, selfplay.parallel_games and workers": threads * worker,
     }
     require_memory(sum(needs.values()), f"this config (mostly {max(needs, key=needs.__getitem__)})")
@@ -110,8 +104,9 @@ def samples_a_second(config: Config, device: str, precision: str) -> float:
     """That the learner gets through, on positions from random openings."""
     size = min(config.learning.batch_size, _PROBE_BATCH)
     openings = {"selfplay.parallel_games": size, "selfplay.random_opening_moves": 32}
-    worker = new_worker(changed(config, openings), np.random.default_rng(0))
-    batch = batch_of(worker.positions, sample_format(config))
+    worker = Worker(changed(config, openings), np.random.default_rng(0))
+    game = config.game.load()
+    batch = batch_of(game, game.packed(worker.positions))
     learner = Learner(config, torch.device(device), precision)
 
     def job() -> int:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from agents._support.commands import run
+from agents.runtime.commands import run
 from training import write_report
 
 

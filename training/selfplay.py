@@ -6,8 +6,8 @@ from typing import Annotated
 
 from typer import Option
 
-from agents._support.commands import TrustOption, run
-from agents._support.machine import usable_cores
+from agents.runtime.commands import TrustOption, run
+from agents.runtime.machine import usable_cores
 from training import train
 from training.config.files import to_toml
 from training.config.flags import (
@@ -61,10 +61,8 @@ def main(
         print(f"Report: {trained.path / 'report' / 'report.html'}")
     name = shlex.quote(str(trained))
     flag = " --trust" if trained.config.network.users_code else ""
-    game = trained.config.game
-    if game.board:
-        rival = "alphabeta,depth=6" if game.is_stackers else "tactical"
-        print(f"Next:\n  stackers evaluate {name},sims=800 {rival}{flag}")
+    if trained.config.game.board:
+        print(f"Next:\n  stackers evaluate {name},sims=800 alphabeta,depth=6{flag}")
         print(f"  stackers play {name}{flag}")
 
 

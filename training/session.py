@@ -8,9 +8,9 @@ from contextlib import ExitStack, closing, contextmanager
 
 import torch
 
-from agents._support.commands import STOP_SIGNALS
-from agents._support.torch_state import thread_count_kept
 from agents.network.checkpoint import Checkpoint, find_checkpoint, load_checkpoint
+from agents.runtime.commands import STOP_SIGNALS
+from agents.runtime.torch_state import thread_count_kept
 from stackers_env.errors import InputError
 from training.allocation import allocated
 from training.callbacks.base import Callback, watching
@@ -18,6 +18,7 @@ from training.callbacks.monitor import Monitor
 from training.callbacks.tensorboard import TensorBoard
 from training.config import Config
 from training.config.files import make_config
+from training.config.sizing import sized
 from training.hardware import check_memory, choose_device, without_emulation
 from training.judging.report import write_report
 from training.runs.folder import RunFolder
@@ -53,9 +54,9 @@ def _signals_deferred(stop: Callable[[], None]) -> Iterator[None]:
 def _starting_checkpoint(config: Config) -> Checkpoint:
     # Trusting is safe: nothing is imported unless the config names the very same network.
     checkpoint = load_checkpoint(find_checkpoint(config.start_from), trust=True)
-    if (game := checkpoint.design.game) != config.game:
+    if (game := checkpoint.config.game) != config.game:
         raise InputError(f"start_from = {config.start_from!r} plays {game}, not {config.game}")
-    for key, value in checkpoint.design:
+    for key, value in checkpoint.config:
         if getattr(config.network, key) != value:
             raise InputError(f"start_from = {config.start_from!r} needs network.{key} = {value!r}")
     return checkpoint
@@ -69,7 +70,7 @@ def run_session(
     callbacks: Sequence[Callable[[Run], object]],
     ray_address: str | None,
 ) -> Run:
-    check_memory(config, 1)  # before any probe builds the network
+    check_memory(sized(config, 1), 1)  # before any probe builds the network
     start = _starting_checkpoint(config) if config.start_from and not saved else None
 
     with ExitStack() as stack:

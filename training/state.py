@@ -10,12 +10,13 @@ from agents.network.checkpoint import Checkpoint
 from training.config import Config
 from training.config.files import keys_of
 from training.learning.learner import Learner
-from training.learning.replay import Minibatch, Replay
-from training.learning.samples import sample_format
+from training.learning.replay import Replay
+from training.learning.samples import Minibatch, game_dtype, make_batch, sample_dtype
 from training.play.pool import Pool
 from training.play.worker import Played, combine
 from training.runs.folder import RunFolder
-from training.runs.metrics import Row, with_simulations
+from training.runs.metrics import Row
+from training.runs.migrations import with_simulations
 from training.runs.progress import Progress
 from training.runs.saved_state import Snapshot, StateStore, pack, prefixed, under, unpack
 
@@ -28,13 +29,12 @@ class TrainingState:
     ) -> None:
         self.config, self.pool, self.learner = config, pool, learner
         self.progress = Progress()
-        self.samples = sample_format(config)
-        self.replay = Replay(
-            config.learning.window, config.learning.window_share, self.samples.dtype
-        )
+        self.game, learning = config.game.load(), config.learning
+        self._game_dtype, self._sample_dtype = game_dtype(self.game), sample_dtype(self.game)
+        self.replay = Replay(learning.window, learning.window_share, self._sample_dtype)
         self.rng = np.random.default_rng([config.seed, 0])
         self.playing = self.learner.weights()
-        self.played = combine([])  # in the iteration under way
+        self.played = combine([], self._game_dtype)  # in the iteration under way
         self._folder, self._store = folder, store
         self._next_save = 0.0
 
@@ -45,9 +45,8 @@ class TrainingState:
     def draw_batch(self) -> Minibatch:
         """From the replay window, with each position turned at random."""
         drawn = self.replay.sample(self.config.learning.batch_size, self.rng)
-        return self.samples.batch(
-            drawn, self.rng.integers(self.samples.symmetries, size=len(drawn))
-        )
+        symmetries = self.rng.integers(len(self.game.action_orders), size=len(drawn))
+        return make_batch(self.game, drawn, symmetries)
 
     @property
     def moves_owed(self) -> int:
@@ -64,7 +63,7 @@ class TrainingState:
         steps = max(1, round(new_samples * learning.reuse / learning.batch_size))
         progress.steps_owed = steps if len(self.replay) else 0
         progress.losses, progress.started_at = [], progress.seconds
-        self.played, self.pool.waited = combine([]), 0.0
+        self.played, self.pool.waited = combine([], self._game_dtype), 0.0
 
     def next_pause(self) -> float:
         """When to look up from the work, to save or to finish."""
@@ -140,14 +139,15 @@ class TrainingState:
         self.learner.restore(under("learner", arrays))
         self.playing = under("playing", arrays)
         self.pool.restore(Snapshot(under("pool", arrays), header["pool"]))
-        finished = unpack("finished", arrays, self.samples.game_dtype)
+        finished = unpack(under("finished", arrays), self._game_dtype)
         self.played = Played(finished, *header["harvest"])
         self.progress = Progress(**header["progress"])
         if "simulations" not in header["progress"]:
             rows = with_simulations(self._folder.read_metrics()[: self.progress.iteration])
             self.progress.simulations = rows[-1]["simulations"] if rows else 0
         self.rng.bit_generator.state = header["generator"]
-        self.replay.restore(header["window"][1], self._store.samples(self.samples.dtype))
+        pieces = self._store.samples(self._sample_dtype, self.game, self.config.knowledge)
+        self.replay.restore(header["window"][1], pieces)
         if not len(self.replay):  # its files were lost
             self.progress.steps_owed = 0
         self._folder.check_checkpoints(header["checkpoints"], self.config.saving.max_checkpoints)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from agents._support.commands import TrustOption, run
+from agents.runtime.commands import TrustOption, run
 from training import run_sweep
 from training.config.flags import (
     ConfigName,

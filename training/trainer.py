@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Sequence
 from functools import partial
 
+from training.learning.samples import samples_from
 from training.play.pool import Budget
 from training.play.worker import combine
 from training.runs.metrics import Row
@@ -32,7 +33,7 @@ class Trainer:
         while not run.is_finished and not run.is_stopping:
             budget = Budget(state.moves_owed, state.next_pause(), lambda: run.is_stopping)
             played = state.pool.play(budget, meanwhile=partial(self._learn, budget))
-            state.played = combine([state.played, played])
+            state.played = combine([state.played, played], played.games.dtype)
             progress.read_clocks()
             if state.iteration_is_complete:
                 self._end_iteration()
@@ -51,7 +52,8 @@ class Trainer:
 
     def _end_iteration(self) -> None:
         state, progress = self._state, self._state.progress
-        samples = state.samples.from_games(state.played.games)
+        weight, knowledge = state.config.learning.result_weight, state.config.knowledge
+        samples = samples_from(state.game, state.played.games, weight, knowledge)
         state.replay.add(samples)
         progress.games += len(state.played.games)
         progress.simulations += state.played.simulations

@@ -6,27 +6,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agents.classic.ordering import (
-    MOVE_LIST_FIELDS,
     list_moves,
+    move_list_fields,
     new_history,
     next_move,
     reward_cutoff,
 )
-from agents.classic.threats import NO_CHAIN, ChainStack, new_chain_stack, winning_chain
-from stackers_env.compiled.bits import NONE, Bits, count, lowest, without_lowest
-from stackers_env.compiled.jit import Record, kernel
-from stackers_env.compiled.rules import (
-    LEVEL,
-    LINES,
-    POSITION_FIELDS,
-    THIRD_LEVEL,
+from stackers_env.games.chains import NO_CHAIN, ChainStack, new_chain_stack, winning_chain
+from stackers_env.games.rules import (
+    Cells,
     Discs,
     Position,
+    above,
     disc_count,
     forced_blocks,
     pegs_of,
     play,
     playable,
+    position_field,
     position_of,
     read_position,
     safe_moves,
@@ -34,20 +31,13 @@ from stackers_env.compiled.rules import (
     winning_moves,
     write_position,
 )
-from stackers_env.geometry import CELLS, PEGS
+from stackers_env.kernels.bits import NONE, count, lowest, without_lowest
+from stackers_env.kernels.jit import Record, kernel
+from stackers_env.kernels.wide import read
 
 _WIN = 1_000_000
 _OPEN = 3 * _WIN  # in place of a score: the position must be searched
 _NODES_A_CALL = 200_000
-
-_FRAME = np.dtype(
-    [
-        *POSITION_FIELDS,
-        *MOVE_LIST_FIELDS,
-        *[(name, "i8") for name in ("depth", "alpha", "beta", "best_cell")],
-    ],
-    align=True,
-)
 
 
 class Memory(NamedTuple):
@@ -56,49 +46,54 @@ class Memory(NamedTuple):
     chain_stack: ChainStack
 
 
-def new_memory() -> Memory:
-    return Memory(np.zeros(CELLS + 1, _FRAME), new_history(), new_chain_stack())
+def new_memory(game: Record) -> Memory:
+    numbers = [(name, "i8") for name in ("depth", "alpha", "beta", "best_cell")]
+    frame = np.dtype([position_field(game), *numbers, *move_list_fields(game)], align=True)
+    return Memory(np.zeros(game["cells"] + 2, frame), new_history(game), new_chain_stack(game))
 
 
 @kernel
-def _prospects(mine: Bits, theirs: Bits, wins: Bits, open_cells: Bits) -> int:
-    """Unopposed lines, and winning cells. Endgames turn on the third level, so it counts most."""
-    score = 0
-    for index in range(len(LINES)):
-        own, gap = LINES[index] & mine, LINES[index] & ~mine
-        pair = 16 if gap & THIRD_LEVEL & ~open_cells else 9
-        single = 4 if gap & THIRD_LEVEL else 3
+def _prospects(game: Record, mine: Cells, theirs: Cells, wins: Cells, open_cells: Cells) -> int:
+    """Unopposed lines, and winning cells. Endgames turn on the odd levels, so those count most."""
+    score, odd = 0, read(game.odd, 0)
+    for index in range(game.line_count):
+        line = read(game.lines, index)
+        own, gap = line & mine, line & ~mine
+        pair = 16 if gap & odd & ~open_cells else 9
+        single = 4 if gap & odd else 3
         worth = pair if without_lowest(own) else single
         score += worth if (own != NONE) & (gap & theirs == NONE) else 0
-    return int(score + 14 * count(wins) + 70 * count(wins & THIRD_LEVEL))
+    return int(score + 14 * count(wins) + 70 * count(wins & odd))
 
 
 @kernel
-def _evaluate(position: Position) -> int:
+def _evaluate(game: Record, position: Position) -> int:
     # A winning cell right above one of the opponent's is never reached.
-    my_wins = position.my_wins & ~(position.your_wins << LEVEL)
-    your_wins = position.your_wins & ~(position.my_wins << LEVEL)
-    open_cells = playable(position)
-    mine = _prospects(position.me, position.you, my_wins, open_cells)
-    return mine - _prospects(position.you, position.me, your_wins, open_cells)
+    my_wins = position.my_wins & ~above(game, position.your_wins)
+    your_wins = position.your_wins & ~above(game, position.my_wins)
+    open_cells = playable(game, position)
+    mine = _prospects(game, position.me, position.you, my_wins, open_cells)
+    lead = mine - _prospects(game, position.you, position.me, your_wins, open_cells)
+    return -lead if game.misere else lead
 
 
 @kernel
 def _enter(memory: Memory, frame: Record, position: Position) -> int:
     """The position's score, or `_OPEN` with its moves listed. The mover has no immediate win."""
-    empty = CELLS - disc_count(position)
-    moves = safe_moves(position)
+    game = memory.chain_stack.game
+    empty = game.cells - disc_count(position)
+    moves = safe_moves(game, position)
     if not moves:
         return -_WIN - empty if empty else 0
-    if not forced_blocks(position):
+    if not forced_blocks(game, position):
         if frame.depth == 0:
-            score = _evaluate(position)
+            score = _evaluate(game, position)
             if score < frame.beta and winning_chain(position, memory.chain_stack) != NO_CHAIN:
                 return _WIN
             return score
         frame.depth -= 1
     write_position(frame, position)
-    list_moves(frame, position, moves, memory.history[empty & 1])
+    list_moves(game, frame, position, moves, memory.history[empty & 1])
     frame.best_cell = frame.cells[0]
     return _OPEN
 
@@ -106,10 +101,11 @@ def _enter(memory: Memory, frame: Record, position: Position) -> int:
 @kernel
 def _start(memory: Memory, discs: Discs, depth: int) -> bool:
     """False if the move is obvious, and so already chosen."""
-    root, position = memory.frames[0], position_of(discs[0], discs[1])
-    moves = sensible_moves(position)
-    if winning_moves(position) or not without_lowest(safe_moves(position)):
-        root.best_cell = lowest(pegs_of(moves))
+    game = memory.chain_stack.game
+    root, position = memory.frames[0], position_of(game, discs)
+    moves = sensible_moves(game, position)
+    if winning_moves(game, position) or not without_lowest(safe_moves(game, position)):
+        root.best_cell = lowest(pegs_of(game, moves))
         return False
     root.depth, root.alpha, root.beta = depth, -2 * _WIN, 2 * _WIN
     return _enter(memory, root, position) == _OPEN
@@ -118,10 +114,11 @@ def _start(memory: Memory, discs: Discs, depth: int) -> bool:
 @kernel
 def _work(memory: Memory, ply: int) -> int:
     """Search on from `ply` for a while. Returns the ply reached, or -1 once finished."""
+    game = memory.chain_stack.game
     for _ in range(_NODES_A_CALL):
         frame, child = memory.frames[ply], memory.frames[ply + 1]
         child.depth, child.alpha, child.beta = frame.depth, -frame.beta, -frame.alpha
-        score = _enter(memory, child, play(read_position(frame), next_move(frame)))
+        score = _enter(memory, child, play(game, read_position(frame), next_move(frame)))
         if score == _OPEN:
             ply += 1
             continue
@@ -129,7 +126,7 @@ def _work(memory: Memory, ply: int) -> int:
             if -score > frame.alpha:
                 frame.alpha, frame.best_cell = -score, frame.cells[frame.tried - 1]
             if frame.alpha >= frame.beta:
-                reward_cutoff(frame, memory.history[count(frame.me | frame.you) & 1])
+                reward_cutoff(frame, memory.history[disc_count(read_position(frame)) & 1])
             elif frame.tried < frame.size:
                 break
             if ply == 0:
@@ -140,9 +137,9 @@ def _work(memory: Memory, ply: int) -> int:
 
 
 def best_peg(memory: Memory, discs: Discs, depth: int) -> int:
-    """For one unfinished position, `[2]`."""
+    """For one unfinished position."""
     memory.history.fill(0)
     ply = 0 if _start(memory, discs, depth) else -1
     while ply >= 0:
         ply = _work(memory, ply)
-    return int(memory.frames[0]["best_cell"]) % PEGS
+    return int(memory.frames[0]["best_cell"]) % int(memory.chain_stack.game["pegs"])

@@ -1,69 +1,77 @@
 """Guesses which moves are best, since alpha-beta prunes most when they come first."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
-from stackers_env.compiled.bits import NONE, Bits, count, has, lowest, without_lowest
-from stackers_env.compiled.jit import Record, as_int, kernel
-from stackers_env.compiled.rules import LEVEL, THIRD_LEVEL, Position, play, playable
-from stackers_env.geometry import CELLS, MASKS_THROUGH, PEGS
-
-MOVE_LIST_FIELDS = [("cells", "i1", PEGS), ("merits", "i4", PEGS), ("size", "i8"), ("tried", "i8")]
+from stackers_env.games.rules import Cells, Position, below, play, playable
+from stackers_env.games.tables import BLOCK
+from stackers_env.geometry import LONGEST_SIDE
+from stackers_env.kernels.bits import NONE, count, has, lowest, without_lowest
+from stackers_env.kernels.jit import Record, as_int, kernel
+from stackers_env.kernels.wide import WORD, read
 
 _PUT_OFF = -(2**30)  # in place of a merit
 
-# Rows are filled up with a line that both sides block. Cells above the top have only those.
-_BLOCKED = 2**64 - 1
-_THROUGH = np.array(
-    [(*masks, *[_BLOCKED] * 8)[:8] for masks in (*MASKS_THROUGH, *[()] * PEGS)], Bits
-)
+
+def move_list_fields(game: Record) -> list[Any]:
+    most = min(WORD * len(game["whole"]), LONGEST_SIDE**2)
+    return [("size", "i8"), ("tried", "i8"), ("cells", "i2", most), ("merits", "i4", most)]
 
 
 @kernel
-def _promise(own: Bits, other: Bits, single: int, pair: int) -> int:
+def _promise(own: Cells, other: Cells, single: int, pair: int) -> int:
     """What a line with these discs is worth to their owner."""
     worth = pair if without_lowest(own) else single
     return worth if (own != NONE) & (other == NONE) else 0
 
 
 @kernel
-def _pressure(position: Position, cell: int) -> int:
+def _pressure(game: Record, position: Position, cell: int) -> int:
     """Forcing a reply, making a winning cell and leaving few safe replies all shrink the tree."""
-    after = play(position, cell)
-    replies = playable(after)
+    after = play(game, position, cell)
+    replies = playable(game, after)
     made = after.your_wins & ~position.my_wins & ~replies
     worth = 40 if after.your_wins & replies else 0
-    worth += 25 if made & THIRD_LEVEL else 10 if made else 0
-    return worth - 20 * count(replies & ~(after.your_wins >> LEVEL))
+    worth += 25 if made & read(game.odd, 0) else 10 if made else 0
+    return worth - 20 * count(replies & ~below(game, after.your_wins))
 
 
 @kernel
-def _merit(position: Position, cell: int) -> int:
+def _merit(game: Record, position: Position, cell: int) -> int:
     """Building and blocking lines is good; opening the cell above for the other side is bad."""
-    merit = _pressure(position, cell) - (70 if has(position.my_wins >> LEVEL, cell) else 0)
-    for index in range(8):
-        line, above = _THROUGH[cell, index], _THROUGH[cell + PEGS, index]
-        mine, yours = line & position.me, line & position.you
-        merit += _promise(mine, yours, 7, 22) + _promise(yours, mine, 6, 18)
-        merit += 2 if mine | yours == NONE else 0
-        mine, yours = above & position.me, above & position.you
-        merit -= _promise(mine, yours, 3, 10) + _promise(yours, mine, 3, 11)
-    return merit
+    merit = _pressure(game, position, cell) - 70 * has(below(game, position.my_wins), cell)
+    to_above = game.pegs * game.stride
+    for block in range(cell * game.stride, (cell + 1) * game.stride, BLOCK):
+        for index in range(BLOCK):
+            line = read(game.through, block + index)
+            mine, yours = line & position.me, line & position.you
+            merit += _promise(mine, yours, 7, 22) + _promise(yours, mine, 6, 18)
+            merit += 2 if mine | yours == NONE else 0
+            line = read(game.through, block + index + to_above)
+            mine, yours = line & position.me, line & position.you
+            merit -= _promise(mine, yours, 3, 10) + _promise(yours, mine, 3, 11)
+    return -merit if game.misere else merit
 
 
-def new_history() -> NDArray[np.int32]:
+def new_history(game: Record) -> NDArray[np.int32]:
     """For each side and cell, a bonus for having caused cut-offs elsewhere in the search."""
-    return np.zeros((2, CELLS), np.int32)
+    return np.zeros((2, game["cells"]), np.int32)
 
 
 @kernel
-def list_moves(frame: Record, position: Position, moves: Bits, bonus: NDArray[np.int32]) -> None:
+def list_moves(
+    game: Record, frame: Record, position: Position, moves: Cells, bonus: NDArray[np.int32]
+) -> None:
     frame.size = frame.tried = 0
     has_choice = without_lowest(moves) != NONE
     while moves:
         cell = lowest(moves)
         frame.cells[frame.size] = cell
-        frame.merits[frame.size] = 64 * _merit(position, cell) + bonus[cell] if has_choice else 0
+        frame.merits[frame.size] = (
+            64 * _merit(game, position, cell) + bonus[cell] if has_choice else 0
+        )
         frame.size += 1
         moves = without_lowest(moves)
 

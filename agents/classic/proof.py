@@ -12,44 +12,43 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from agents.classic.bitboard import (
+    FLOOR,
+    LEVEL,
+    POSITION_FIELD,
+    pegs_of,
+    play,
+    safe_moves,
+    winning_moves,
+)
 from agents.classic.ordering import (
-    MOVE_LIST_FIELDS,
     add_bonus,
     list_moves,
+    move_list_fields,
     new_history,
     next_move,
     put_off,
     reward_cutoff,
 )
 from agents.classic.table import Key, Table, bounds_of, key_of, remember
-from agents.classic.threats import NO_CHAIN, ChainStack, new_chain_stack, winning_chain
 from agents.classic.zugzwang import ceiling, live_cells
-from stackers_env.compiled.bits import NONE, Bits, count, lowest, without_lowest
-from stackers_env.compiled.jit import Record, as_int, kernel
-from stackers_env.compiled.rules import (
-    FLOOR,
-    LEVEL,
-    POSITION_FIELDS,
-    Position,
-    disc_count,
-    pegs_of,
-    play,
-    read_position,
-    safe_moves,
-    winning_moves,
-    write_position,
-)
-from stackers_env.geometry import CELLS
+from stackers_env.games.chains import NO_CHAIN, ChainStack, new_chain_stack, winning_chain
+from stackers_env.games.rules import Position, disc_count, read_position, write_position
+from stackers_env.games.tables import tables_of
+from stackers_env.geometry import CELLS, STACKERS
+from stackers_env.kernels.bits import NONE, Bits, count, lowest, without_lowest
+from stackers_env.kernels.jit import Record, as_int, kernel
 
 NO, YES, OPEN = 0, 1, 2
 
+_GAME = tables_of(STACKERS)
 _SHARED_BELOW = 46  # discs; later positions are solved too soon to be worth sharing out
 _SPARE_MOVE = Bits(2**63)
 
 _FRAME = np.dtype(
     [
-        *POSITION_FIELDS,
-        *MOVE_LIST_FIELDS,
+        POSITION_FIELD,
+        *move_list_fields(_GAME),
         ("hashed", "u8"),
         ("half", "u8"),
         ("has_key", "?"),
@@ -76,7 +75,7 @@ class Prover(NamedTuple):
 def new_prover(table: Table, busy: NDArray[np.uint64]) -> Prover:
     frames, replies = np.zeros(CELLS + 1, _FRAME), np.zeros((2, CELLS, CELLS), np.int32)
     state = np.zeros(1, _STATE)[0]
-    return Prover(state, frames, new_history(), replies, new_chain_stack(), table, busy)
+    return Prover(state, frames, new_history(_GAME), replies, new_chain_stack(_GAME), table, busy)
 
 
 @kernel
@@ -133,7 +132,7 @@ def _enter(prover: Prover, frame: Record, position: Position, needs_win: bool) -
             return YES
         frame.hashed, frame.half = key
     write_position(frame, position)
-    list_moves(frame, position, moves, prover.history[discs & 1])
+    list_moves(prover.chain_stack.game, frame, position, moves, prover.history[discs & 1])
     add_bonus(frame, prover.replies[discs & 1, frame.last_cell])
     return OPEN
 
@@ -141,7 +140,7 @@ def _enter(prover: Prover, frame: Record, position: Position, needs_win: bool) -
 @kernel
 def _busy_slot(prover: Prover, frame: Record) -> int:
     """-1 for a position that threads do not share out."""
-    if len(prover.busy) and frame.has_key and count(frame.me | frame.you) < _SHARED_BELOW:
+    if len(prover.busy) and frame.has_key and disc_count(read_position(frame)) < _SHARED_BELOW:
         return as_int(frame.hashed & Bits(len(prover.busy) - 1))
     return -1
 
@@ -159,7 +158,7 @@ def _claim(prover: Prover, frame: Record, child: Record) -> bool:
 
 @kernel
 def _leave(prover: Prover, frame: Record, answer: int) -> None:
-    discs = count(frame.me | frame.you)
+    discs = disc_count(read_position(frame))
     if answer == YES:
         reward_cutoff(frame, prover.history[discs & 1])
         reward_cutoff(frame, prover.replies[discs & 1, frame.last_cell])

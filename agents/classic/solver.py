@@ -9,18 +9,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agents._support.crew import Crew, check_threads
-from agents._support.machine import require_memory
-from agents._support.workspaces import Workspaces
+from agents.classic.bitboard import landing, play, position_of
 from agents.classic.proof import NO, OPEN, YES, Prover, ask, new_prover, work
 from agents.classic.table import ENTRY_BYTES, forget, new_table
+from agents.runtime.crew import Crew, check_threads
+from agents.runtime.machine import require_memory
+from agents.runtime.workspaces import Workspaces
 from stackers_env.board import Board, legal_peg
-from stackers_env.compiled.bits import Bits, lowest
-from stackers_env.compiled.jit import kernel
-from stackers_env.compiled.observed import unfinished
-from stackers_env.compiled.rules import Discs, discs_of, landing, peg_masks, play, position_of
 from stackers_env.errors import InputError
-from stackers_env.geometry import PEGS, require_stackers
+from stackers_env.games.boards import board_game, discs_of
+from stackers_env.games.rules import Discs
+from stackers_env.geometry import PEGS, STACKERS, require_stackers
+from stackers_env.kernels.bits import Bits, lowest
+from stackers_env.kernels.jit import kernel
 
 _NO_PEG = -1
 _NODES_A_CALL = 1000  # Python sees the clock and Ctrl-C between calls
@@ -153,7 +154,8 @@ class Solver:
 
     def solve(self, discs: Discs, pegs: Sequence[int]) -> Solution | None:
         """`value` and `best_move` together, for one position `[2]` from `discs_of`."""
-        [is_open] = peg_masks(unfinished(discs[None]), sensible=False)
+        game = board_game(STACKERS)
+        [is_open] = game.masks(game.unfinished(discs[None]))
         if not all(0 <= peg < PEGS and is_open[peg] for peg in pegs):
             raise InputError(f"not all of the pegs {list(pegs)} can be played")
         with self._call(np.ascontiguousarray(discs)) as call:

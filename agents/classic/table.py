@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from agents._support.lanes import aligned_zeros, prefetch
-from stackers_env.compiled.bits import Bits, hash_pair
-from stackers_env.compiled.jit import as_int, kernel
+from stackers_env.kernels.bits import Bits, hash_pair
+from stackers_env.kernels.jit import as_int, kernel
+from stackers_env.kernels.lanes import aligned_zeros, prefetch
 
 ENTRY_BYTES = 16
 _WAYS = 4  # entries that a position may take, which together fill a cache line

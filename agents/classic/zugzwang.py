@@ -7,19 +7,11 @@ the other side is sure of the rest.
 
 import numpy as np
 
-from stackers_env.compiled.bits import NONE, Bits, bit, lowest, without_lowest
-from stackers_env.compiled.jit import kernel
-from stackers_env.compiled.rules import (
-    FLOOR,
-    LEVEL,
-    LINES,
-    THIRD_LEVEL,
-    Position,
-    disc_count,
-    pegs_of,
-    playable,
-)
+from agents.classic.bitboard import FLOOR, LEVEL, LINES, THIRD_LEVEL, pegs_of, playable
+from stackers_env.games.rules import Position, disc_count
 from stackers_env.geometry import PEG_ZERO, PEGS
+from stackers_env.kernels.bits import NONE, Bits, bit, lowest, without_lowest
+from stackers_env.kernels.jit import kernel
 
 # The 60 lines that are not upright, so that a set of them fits in one word.
 _SLANTS = np.setdiff1d(LINES, Bits(PEG_ZERO) << np.arange(PEGS, dtype=Bits))

@@ -7,20 +7,21 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from agents._support.lanes import aligned
+from agents.classic.bitboard import safe_moves
 from agents.network.checkpoint import SHIPPED, load_checkpoint
-from agents.network.features import DETAIL, list_active
+from agents.network.features import feature_tables, list_active
 from agents.network.sharing import layer_sharing
-from stackers_env.compiled.bits import Bits, hash_pair, lowest, without_lowest
-from stackers_env.compiled.jit import Record, as_int, kernel
-from stackers_env.compiled.rules import Position, safe_moves
-from stackers_env.geometry import CELLS, PEGS
+from stackers_env.games.rules import Position
+from stackers_env.games.tables import tables_of
+from stackers_env.geometry import CELLS, PEGS, STACKERS
+from stackers_env.kernels.bits import Bits, hash_pair, lowest, without_lowest
+from stackers_env.kernels.jit import Record, kernel
+from stackers_env.kernels.lanes import aligned
 
 Numbers = NDArray[np.int32]
 
 _BITS = 10
 ONE = 1 << _BITS
-_DETAIL = DETAIL["lines"]
 _DECAY = np.array(list(accumulate(range(12 * 64), lambda x, _: x * 63 // 64, initial=1 << 20)))
 _PRIOR_FLOOR = 3
 _MEMO = np.dtype([("me", "u8"), ("you", "u8"), ("value", "i8"), ("prior", "i2", PEGS)], align=True)
@@ -29,6 +30,8 @@ _MEMO = np.dtype([("me", "u8"), ("you", "u8"), ("value", "i8"), ("prior", "i2", 
 class Network(NamedTuple):
     """Weights are `[inputs + 1, outputs]`, and the last row is the biases."""
 
+    game: Record
+    features: Record
     first: NDArray[np.int16]
     blocks: NDArray[np.int16]  # one such for each layer
     head: NDArray[np.int16]
@@ -43,7 +46,7 @@ class Network(NamedTuple):
 @cache
 def _weights() -> tuple[NDArray[np.int16], ...]:
     checkpoint, layers = load_checkpoint(SHIPPED["pretrained-v1"]), []
-    for number, sharing in enumerate(layer_sharing(checkpoint.design)):
+    for number, sharing in enumerate(layer_sharing(checkpoint.config)):
         weight = checkpoint.weights[f"layers.{number}.weight"][sharing.weight]
         bias = checkpoint.weights[f"layers.{number}.bias"][sharing.bias]
         layers.append(np.rint(np.vstack([weight.T, bias]) * ONE))
@@ -58,7 +61,9 @@ def new_network() -> Network:
     sizes = len(first), *[first.shape[1]] * 3, head.shape[1]
     memos = np.zeros(1 << 16, _MEMO)
     memos["me"] = 1  # with no disc of the other side's, which no position has
-    return Network(first, blocks, head, memos, *(aligned(np.zeros(n), np.int32) for n in sizes))
+    scratch = (aligned(np.zeros(n), np.int32) for n in sizes)
+    tables = tables_of(STACKERS), feature_tables(STACKERS, "lines")
+    return Network(*tables, first, blocks, head, memos, *scratch)
 
 
 @kernel
@@ -92,7 +97,7 @@ def _forward(network: Network, position: Position) -> None:
     stream, inner, logits = network.stream, network.inner, network.logits
     for unit in range(len(stream)):
         stream[unit] = network.first[-1, unit]
-    for index in range(list_active(position, as_int(_DETAIL), network.active)):
+    for index in range(list_active(network.game, network.features, position, network.active)):
         row = network.first[network.active[index]]
         for unit in range(len(stream)):
             stream[unit] += row[unit]

@@ -3,33 +3,30 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.classic.threats import NO_CHAIN, ChainStack, new_chain_stack, winning_chain
-from agents.ladder.network import ONE, Network, evaluate, new_network
-from stackers_env.compiled.bits import bit, count, has, lowest, without_lowest
-from stackers_env.compiled.jit import Record, as_int, kernel
-from stackers_env.compiled.rules import (
-    POSITION_FIELDS,
-    Discs,
-    Position,
+from agents.classic.bitboard import (
+    POSITION_FIELD,
     after_forced_blocks,
-    disc_count,
     play,
     position_of,
-    read_position,
     safe_moves,
     sensible_moves,
     winning_moves,
-    write_position,
 )
-from stackers_env.geometry import CELLS, PEGS
+from agents.ladder.network import ONE, Network, evaluate, new_network
+from stackers_env.games.chains import NO_CHAIN, ChainStack, new_chain_stack, winning_chain
+from stackers_env.games.rules import Discs, Position, disc_count, read_position, write_position
+from stackers_env.games.tables import tables_of
+from stackers_env.geometry import CELLS, PEGS, STACKERS
+from stackers_env.kernels.bits import bit, has, lowest, without_lowest
+from stackers_env.kernels.jit import Record, as_int, kernel
 
 _C_PUCT = 700  # in parts of `ONE`, as is the next
 _FIRST_PLAY_PENALTY = 170
 _NODE = np.dtype(
     [
-        *POSITION_FIELDS,
+        POSITION_FIELD,
         ("candidates", "u8"),  # cells not known to lose; none once the node is proved
-        *[(name, "i8") for name in ("parent", "cell", "visit_count", "value_sum", "exact")],
+        *[(name, "i8") for name in ("parent", "cell", "ply", "visit_count", "value_sum", "exact")],
         *[(name, "i4", PEGS) for name in ("child", "prior", "visits", "q")],
     ],
     align=True,
@@ -41,13 +38,14 @@ Nodes = NDArray[np.void]
 @kernel
 def _sign(node: Record) -> int:
     """1 if the first player is to move."""
-    return int(1 - 2 * (count(node.me | node.you) & 1))
+    return int(1 - 2 * (node.ply & 1))
 
 
 @kernel
 def _expand(node: Record, position: Position, network: Network, stack: ChainStack) -> int:
     """Returns the node's value. The root is left unproved, so that its moves are searched."""
     write_position(node, position)
+    node.ply = disc_count(position)
     node.visit_count = node.value_sum = node.candidates = node.exact = 0
     if node.parent >= 0:
         if not winning_moves(position) and not safe_moves(position):
@@ -136,7 +134,11 @@ class Search:
     """Each thread needs its own."""
 
     def __init__(self, simulations: int) -> None:
-        self._memory = np.zeros(simulations + 1, _NODE), new_network(), new_chain_stack()
+        self._memory = (
+            np.zeros(simulations + 1, _NODE),
+            new_network(),
+            new_chain_stack(tables_of(STACKERS)),
+        )
 
     def best_peg(self, discs: Discs) -> int:
         """For one unfinished position, `[2]`."""

@@ -1,6 +1,6 @@
 """The built-in MLP as the learner runs it on the processor: no work for inputs that are zero.
 
-It gives the outputs and gradients of `CellPolicyMLP`, from the same parameters. A shared layer
+It gives the outputs and gradients of `ResidualMLP`, from the same parameters. A shared layer
 repeats one block of weights for each orientation of the board, with its inputs reordered. So the
 sums read that block alone, and the gradient goes straight back into it.
 """
@@ -14,21 +14,20 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from agents._support.lanes import LANES, aligned_zeros, at_least, load, store, sum_of, where
 from agents.network.config import NetworkConfig
-from agents.network.features import DETAIL, MOST_ACTIVE, list_active
+from agents.network.features import feature_layout, feature_tables, list_active
 from agents.network.sharing import Sharing, layer_sharing
-from stackers_env.compiled.bits import lowest, without_lowest
-from stackers_env.compiled.jit import inlined, kernel
-from stackers_env.compiled.rules import Discs, playable, position_of
-from stackers_env.geometry import CELLS, PEGS
+from stackers_env.games.rules import Discs, peg_of, playable, position_of
+from stackers_env.games.tables import tables_of
+from stackers_env.kernels.bits import lowest, without_lowest
+from stackers_env.kernels.jit import Record, inlined, kernel
+from stackers_env.kernels.lanes import LANES, aligned_zeros, at_least, load, store, sum_of, where
 
 Floats = NDArray[np.float32]
 Indices = NDArray[np.int32]
 Places = NDArray[np.uint32]  # for each tile of outputs and each input, four vectors of weights
 
 _AT_ONCE = 4  # vectors of outputs that are summed side by side, in registers
-_OUTPUTS = PEGS + 3
 _NOTHING = np.zeros((0, 0, LANES), np.float32)
 _FULL = -1  # in place of the cell where a disc would land
 
@@ -47,19 +46,21 @@ def _room_for(rows: int, inputs: int) -> _Active:
 
 
 @kernel
-def _list_features(discs: Discs, detail: int, active: _Active, wanted: Indices) -> None:
+def _list_features(
+    game: Record, layout: Record, discs: Discs, active: _Active, wanted: Indices
+) -> None:
     """`wanted` gets the rows of the head that give each peg's logit, and the outcome's."""
     for row in range(len(discs)):
-        position, start = position_of(discs[row, 0], discs[row, 1]), active.starts[row]
-        end = start + np.uintp(list_active(position, detail, active.indices[start:]))
+        position, start = position_of(game, discs[row]), active.starts[row]
+        end = start + np.uintp(list_active(game, layout, position, active.indices[start:]))
         active.starts[row + 1] = end
         for entry in range(start, end):
             active.values[entry] = 1
-        for output in range(_OUTPUTS):
-            wanted[row, output] = _FULL if output < PEGS else CELLS + output - PEGS
-        cells = playable(position)
+        for output in range(wanted.shape[1]):
+            wanted[row, output] = _FULL if output < game.pegs else game.cells + output - game.pegs
+        cells = playable(game, position)
         while cells:
-            wanted[row, lowest(cells) % PEGS] = lowest(cells)
+            wanted[row, peg_of(game, lowest(cells))] = lowest(cells)
             cells = without_lowest(cells)
 
 
@@ -138,7 +139,10 @@ def _gradients_over_outputs(
     by_transposed: Floats,
     by_input: Floats,
 ) -> None:
-    """The same for a layer with fewer active outputs than inputs. `inputs` are before the ReLU."""
+    """Add up the gradients by the weights and the inputs, going by the few active outputs.
+
+    `inputs` are before the ReLU.
+    """
     for row in range(len(inputs)):
         for tile in range(len(places)):
             first = tile * _AT_ONCE
@@ -159,7 +163,7 @@ def _gradients_over_outputs(
 @kernel
 def _head_outputs(units: Floats, wanted: Indices, head: Floats, bias: Floats, out: Floats) -> None:
     for row in range(len(units)):
-        for output in range(_OUTPUTS):
+        for output in range(wanted.shape[1]):
             index = wanted[row, output]
             if index != _FULL:
                 total = load(head[index, 0]) * load(units[row, 0])
@@ -179,7 +183,7 @@ def _head_gradients(
     by_unit: Floats,
 ) -> None:
     for row in range(len(units)):
-        for output in range(_OUTPUTS):
+        for output in range(wanted.shape[1]):
             index, given = wanted[row, output], by_output[row, output]
             if index != _FULL and given != 0:
                 by_bias[index] += given
@@ -193,7 +197,7 @@ class _Layer:
     """Its outputs lie group by group, each group padded with zeros to whole vectors."""
 
     def __init__(self, sharing: Sharing, is_first: bool) -> None:
-        self._units = int(sharing.bias.max()) + 1  # in each group
+        self._units = sharing.units
         sources = sharing.weight[:: self._units].T
         self._inputs, self._groups = sources.shape
         self._transposed = sharing.weight.T[: self._units].ravel()
@@ -266,12 +270,14 @@ class _Trace(NamedTuple):
 
 
 class SparseMLP:
-    """Calls a `CellPolicyMLP` on positions. Autograd and optimisers see its own parameters."""
+    """Calls a `ResidualMLP` on positions. Autograd and optimisers see its own parameters."""
 
-    def __init__(self, design: NetworkConfig, network: nn.Module, threads: int = 1) -> None:
-        *trunk, self._head = layer_sharing(design)
+    def __init__(self, config: NetworkConfig, network: nn.Module, threads: int = 1) -> None:
+        *trunk, self._head = layer_sharing(config)
         self._layers = [_Layer(sharing, index == 0) for index, sharing in enumerate(trunk)]
-        self._features = design.features
+        self._tables = tables_of(config.board), feature_tables(config.board, config.features)
+        self._most_active = feature_layout(config.board).most_active
+        self._outputs = config.board.pegs + 3
         self._parameters = list(network.parameters())
         self.threads = threads
         self.map: Any = map if threads == 1 else ThreadPoolExecutor(threads).map
@@ -286,8 +292,8 @@ class SparseMLP:
         def layer(n: int, active: _Active, skipped: Floats = _NOTHING) -> Floats:
             return self._layers[n].forward(active, weights[n], biases[n], skipped)
 
-        features, wanted = _room_for(size, MOST_ACTIVE), np.empty((size, _OUTPUTS), "i4")
-        _list_features(discs, DETAIL[self._features], features, wanted)
+        features, wanted = _room_for(size, self._most_active), np.empty((size, self._outputs), "i4")
+        _list_features(*self._tables, discs, features, wanted)
         stream, blocks = layer(0, features), []
         for n in range(1, len(self._layers), 2):
             inner = _positive(layer(n, _positive(stream)))
@@ -297,7 +303,7 @@ class SparseMLP:
         head = aligned_zeros((len(self._head.bias), self._layers[0].width), np.float32)
         head[:, self._layers[0].columns] = weights[-1][self._head.weight]
         at_head = np.maximum(stream, 0, out=stream), wanted, head.reshape(len(head), -1, LANES)
-        outputs = np.zeros((size, _OUTPUTS), np.float32)
+        outputs = np.zeros((size, self._outputs), np.float32)
         _head_outputs(*at_head, biases[-1][self._head.bias], outputs)
         return outputs, _Trace(weights, features, blocks, at_head)
 
@@ -330,7 +336,7 @@ class _Pass(torch.autograd.Function):
         forward = partial(mlp.forward, [parameter.numpy() for parameter in parameters])
         shares = np.array_split(discs, min(mlp.threads, len(discs)))
         context.mlp, (parts, context.traces) = mlp, zip(*mlp.map(forward, shares), strict=True)
-        outputs = np.split(np.concatenate(parts), [PEGS], axis=1)
+        outputs = np.split(np.concatenate(parts), [-3], axis=1)
         return tuple(torch.from_numpy(output.copy()) for output in outputs)
 
     @staticmethod

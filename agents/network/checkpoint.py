@@ -7,21 +7,30 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel, ValidationError
 
-from agents._support.archive import Arrays, DamagedFileError, Format
-from agents._support.imports import require_trust
-from agents._support.machine import require_memory
-from agents.network.config import GameConfig, NetworkConfig
+from agents.network.config import NetworkConfig
 from agents.network.sharing import layer_sharing
+from agents.runtime.archive import Arrays, DamagedFileError, Format
+from agents.runtime.game_config import GameConfig
+from agents.runtime.imports import require_trust
+from agents.runtime.machine import require_memory
 from stackers_env.errors import InputError
 from stackers_env.files import StrPath
 
-FORMAT = Format("checkpoint", 2)  # version 1 has no `game`, and is still written for Stackers
+
+def _name_the_policy(header: dict[str, Any]) -> dict[str, Any]:
+    """In version 2, only the network of Stackers, which names no game, rated cells."""
+    if "game" not in header:
+        return header
+    return header | {"network": header["network"] | {"policy": "actions"}}
+
+
+FORMAT = Format("checkpoint", 3, {2: _name_the_policy})
 NUMBERED = "[0-9]" * 8 + ".safetensors"
 SHIPPED = {
     name: Path(__file__).parents[1] / f"{name}.safetensors"
-    for name in ("pretrained", "pretrained-v1")
+    for name in ("pretrained", "pretrained-v1", "pretrained-connect4")
 }
-"""`pretrained` is the newest network. The others never change."""
+"""A name with a version never changes. The others are the newest networks."""
 PRETRAINED = SHIPPED["pretrained"]
 
 
@@ -34,7 +43,7 @@ class _Header(BaseModel):
 
 @dataclass(frozen=True)
 class Checkpoint:
-    design: NetworkConfig
+    config: NetworkConfig
     weights: Arrays
     knowledge: bool = True
     """Whether the search that trained it knew the game; the one that plays it must match."""
@@ -42,13 +51,12 @@ class Checkpoint:
     """How far its run had got: iteration, seconds, games."""
 
     def save(self, path: Path) -> None:
-        design, game = self.design, self.design.game
-        header = _Header(network=design, game=game, knowledge=self.knowledge, trained=self.trained)
-        # Earlier releases can read a header that has neither `arguments` nor `game`.
-        unused: Any = {} if design.arguments else {"network": {"arguments"}}
-        if game.is_stackers:
-            unused["game"] = True
-        version = 1 if game.is_stackers else FORMAT.version
+        config, game = self.config, self.config.game
+        header = _Header(network=config, game=game, knowledge=self.knowledge, trained=self.trained)
+        unused: Any = {"network": set() if config.arguments else {"arguments"}}
+        version = FORMAT.version
+        if game == GameConfig() and config.policy == "cells":  # which every release can read
+            version, unused = 1, {"game": True, "network": unused["network"] | {"policy"}}
         FORMAT._replace(version=version).write(
             path, self.weights, header.model_dump(exclude=unused)
         )
@@ -79,21 +87,21 @@ def load_checkpoint(path: Path, trust: bool = False) -> Checkpoint:
         problem = error.errors()[0]
         place = ".".join(map(str, problem["loc"]))
         raise DamagedFileError(f"{path} is damaged: {place}: {problem['msg']}") from None
-    design = header.network.for_game(header.game)
-    require_trust(path, design.users_code, trust)
-    require_memory(design.bytes_needed, f"the network in {path}")
+    config = header.network.for_game(header.game)
+    require_trust(path, config.users_code, trust)
+    require_memory(config.bytes_needed, f"the network in {path}")
     if not all(np.isfinite(array).all() for array in weights.values()):
         raise DamagedFileError(f"{path} is damaged: some weights are not finite")
-    if design.is_compilable and not _fits(design, weights):
+    if config.is_compilable and not _fits(config, weights):
         raise DamagedFileError(f"{path} is damaged: its weights do not fit its architecture")
-    return Checkpoint(design, weights, header.knowledge, header.trained)
+    return Checkpoint(config, weights, header.knowledge, header.trained)
 
 
-def _fits(design: NetworkConfig, weights: Arrays) -> bool:
-    if 8 * sum(array.size for array in weights.values()) < design.weight_count:
+def _fits(config: NetworkConfig, weights: Arrays) -> bool:
+    if 8 * sum(array.size for array in weights.values()) < config.weight_count:
         return False  # known without building tables of the size that the header claims
     return {name: array.shape for name, array in weights.items()} == {
         f"layers.{index}.{part}": (places.max() + 1,)
-        for index, sharing in enumerate(layer_sharing(design))
+        for index, sharing in enumerate(layer_sharing(config))
         for part, places in sharing._asdict().items()
     }

@@ -1,13 +1,10 @@
 """The description of a network, from which configs and checkpoints rebuild it."""
 
 import tomllib
-from collections.abc import Sequence
-from functools import lru_cache
-from typing import Annotated, Any, Self
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
 
-import numpy as np
 import tomli_w
-from numpy.typing import DTypeLike, NDArray
 from pydantic import (
     BaseModel,
     ConfigDict,
@@ -19,83 +16,14 @@ from pydantic import (
     model_validator,
 )
 
-from agents._support.imports import code_name, import_callable, remember
-from agents._support.rules import BoardRules, Rules, checked_rules
-from agents.network.features import SIZES
-from stackers_env.compiled.observed import unpack
-from stackers_env.compiled.rules import discs_of
+from agents.network.features import NAMES, feature_layout
+from agents.runtime.game_config import GameConfig
+from agents.runtime.imports import code_name, remember
 from stackers_env.errors import InputError
-from stackers_env.geometry import STACKERS, Game, check_game
-from stackers_env.observations import views_of
+from stackers_env.geometry import Game
 
-
-class GameConfig(BaseModel):
-    """The `[game]` table of a run: a `Game`, or else the user's own `rules`."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
-
-    columns: int = STACKERS.columns
-    rows: int = STACKERS.rows
-    levels: int = STACKERS.levels
-    connect: int = STACKERS.connect
-    misere: bool = False
-    rules: Annotated[str, PlainValidator(code_name(""))] = Field(
-        "", description="empty or python:module:Class"
-    )
-
-    @classmethod
-    def of(cls, game: Game) -> Self:
-        return cls(**{name: getattr(game, name) for name in cls.model_fields if name != "rules"})
-
-    @model_validator(mode="after")
-    def _parts_fit(self) -> Self:
-        if self._sizes != STACKERS and self.rules:
-            raise InputError("rules takes the place of the table's other keys: leave them out")
-        remember(self.rules)
-        return self
-
-    @property
-    def _sizes(self) -> Game:
-        return _game(self.columns, self.rows, self.levels, self.connect, self.misere)
-
-    @property
-    def board(self) -> Game | None:
-        return None if self.rules else self._sizes
-
-    @property
-    def is_stackers(self) -> bool:
-        return self.board is STACKERS
-
-    @property
-    def actions(self) -> int:
-        return self.make_rules().actions
-
-    def make_rules(self) -> Rules:
-        return _rules(self.board or import_callable(self.rules), self.rules)
-
-    def positions(self, states: Sequence[Any]) -> NDArray[Any]:
-        """As they are stored and evaluated: `[n, 2]` bits for Stackers, else observations."""
-        if self.is_stackers:
-            return discs_of(states)
-        if self.board:
-            return views_of(states, [board.to_move for board in states], self.board)
-        return np.array([*map(self.make_rules().observe, states)], np.float32)
-
-    def observations(self, positions: NDArray[Any], dtype: DTypeLike = np.float32) -> NDArray[Any]:
-        return (unpack(positions) if self.is_stackers else positions).astype(dtype)
-
-    def __str__(self) -> str:
-        return str(self.board or self.rules)
-
-
-@lru_cache(maxsize=16)
-def _game(*fields: Any) -> Game:
-    return check_game(Game(*fields))
-
-
-@lru_cache(maxsize=16)
-def _rules(source: Any, name: str) -> Rules:
-    return BoardRules(source) if isinstance(source, Game) else checked_rules(source(), name)
+_MOST_PATTERNS = 50_000  # inputs; a board with more gets `lines` by default
+_BLOCKS = 2  # by default, for a network that must work out for itself what patterns would show
 
 
 class NetworkConfig(BaseModel):
@@ -106,12 +34,13 @@ class NetworkConfig(BaseModel):
     architecture: Annotated[str, PlainValidator(code_name("mlp", "resnet"))] = Field(
         "mlp", description="mlp, resnet or python:module:Class"
     )
-    features: Annotated[str, PlainValidator(code_name(*SIZES))] = Field(
-        "lines", description="lines, patterns, discs or python:module:function"
+    features: Annotated[str, PlainValidator(code_name(*NAMES))] = Field(
+        "patterns", description="patterns, lines, discs or python:module:function"
     )
     width: int = Field(192, ge=1, le=65_536)
-    depth: int = Field(2, ge=0, le=256)
+    depth: int = Field(0, ge=0, le=256)
     share_weights: bool = True
+    policy: Literal["cells", "actions"] = "cells"
     arguments: dict[str, JsonValue] = Field({}, description="a table of plain values")
     _game: GameConfig = PrivateAttr(GameConfig())
 
@@ -121,15 +50,18 @@ class NetworkConfig(BaseModel):
         return self._game
 
     def for_game(self, game: GameConfig) -> Self:
-        if not game.is_stackers and self.features in SIZES and self.features != "discs":
-            raise InputError(
-                f'network.features = "{self.features}" is for the 4x4x4 game alone: use "discs"'
-            )
-        if game.rules and self.architecture == "resnet":
+        config = self.model_copy()
+        config._game = game
+        if not game.board and self.features in NAMES and self.features != "discs":
+            raise InputError(f'network.features = "{self.features}" needs a board: use "discs"')
+        if not game.board and self.architecture == "resnet":
             raise InputError("the resnet architecture needs a board, and game.rules has none")
-        design = self.model_copy()
-        design._game = game
-        return design
+        if config.is_compilable and self.width % config.orientations:
+            raise InputError(
+                f"network.width must be a multiple of {config.orientations} while share_weights "
+                "is true"
+            )
+        return config
 
     @field_validator("arguments", mode="before")
     @classmethod
@@ -142,8 +74,6 @@ class NetworkConfig(BaseModel):
 
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:
-        if self.is_compilable and self.share_weights and self.width % 8:
-            raise InputError("width must be a multiple of 8 while share_weights is true")
         if self.architecture == "resnet" and self.features != "discs":
             raise InputError('the resnet architecture needs features = "discs"')
         if self.arguments and not self.architecture.startswith("python:"):
@@ -155,9 +85,24 @@ class NetworkConfig(BaseModel):
         return hash((self.architecture, self.features, self.width, self.depth))
 
     @property
+    def has_built_in_features(self) -> bool:
+        return self.features in NAMES and self.game.board is not None
+
+    @property
     def is_compilable(self) -> bool:
         """Whether the network can run without torch."""
-        return self.architecture == "mlp" and self.features in SIZES and self.game.is_stackers
+        return self.architecture == "mlp" and self.has_built_in_features and self.policy == "cells"
+
+    @property
+    def board(self) -> Game:
+        """Of a network that is known to have one."""
+        assert self.game.board
+        return self.game.board
+
+    @property
+    def orientations(self) -> int:
+        """Of the board, that share the weights of the compiled network."""
+        return len(self.board.symmetries) if self.share_weights else 1
 
     @property
     def users_code(self) -> list[str]:
@@ -169,9 +114,25 @@ class NetworkConfig(BaseModel):
     def weight_count(self) -> int:
         """Roughly how many weights the network has once shared ones are written out."""
         block = 2 * self.width**2 * (27 if self.architecture == "resnet" else 1)
-        return SIZES.get(self.features, 1024) * self.width + self.depth * block
+        is_known = self.has_built_in_features
+        inputs = feature_layout(self.board).sizes[self.features] if is_known else 1024
+        return inputs * self.width + self.depth * block
 
     @property
     def bytes_needed(self) -> int:
         """Roughly, for the weights, their copies and the tables that share them."""
         return 48 * self.weight_count
+
+
+def with_defaults(keys: Mapping[str, Any], game: GameConfig, knowledge: bool) -> dict[str, Any]:
+    """The keys of a `[network]` table, and the defaults that follow from them and from the game."""
+    architecture, defaults = keys.get("architecture", "mlp"), dict[str, Any]()
+    if not knowledge or not game.board:
+        defaults = {"features": "discs", "share_weights": False}
+    elif architecture == "resnet":
+        defaults = {"features": "discs"}
+    elif architecture != "mlp" or feature_layout(game.board).sizes["patterns"] > _MOST_PATTERNS:
+        defaults = {"features": "lines"}  # only the built-in network skips inputs that are 0
+    if architecture != "mlp" or (defaults | dict(keys)).get("features", "patterns") != "patterns":
+        defaults["depth"] = _BLOCKS
+    return defaults | dict(keys)

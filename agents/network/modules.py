@@ -3,7 +3,7 @@
 Each maps inputs `[n, ...]` to policy logits `[n, actions]` and win/tie/loss logits `[n, 3]`.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -12,13 +12,14 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
-from agents._support.imports import import_callable
-from agents._support.torch_state import seeded
 from agents.network.config import NetworkConfig
-from agents.network.features import SIZES, encode
+from agents.network.features import NAMES, encode
 from agents.network.sharing import Sharing, layer_sharing
+from agents.runtime.imports import import_callable
+from agents.runtime.torch_state import seeded
 from stackers_env.errors import InputError
-from stackers_env.geometry import CELLS, PEGS, STACKERS, Game
+from stackers_env.games.interface import Packed
+from stackers_env.geometry import Game
 
 
 class SharedLinear(nn.Module):
@@ -48,10 +49,14 @@ class SharedLinear(nn.Module):
 
 
 class ResidualMLP(nn.Module):
-    """An input layer, residual blocks of two layers, and a head. `sparse.py` mirrors it."""
+    """An input layer, residual blocks of two layers, and a head. `sparse.py` mirrors it.
 
-    def __init__(self, layers: list[SharedLinear] | list[nn.Linear]) -> None:
+    Given a `board`, the head rates cells, and a peg gets the logit of the cell where its disc lands.
+    """
+
+    def __init__(self, layers: Sequence[SharedLinear | nn.Linear], board: Game | None) -> None:
         super().__init__()
+        self.board = board
         self.layers = nn.ModuleList(layers)
         for block_end in layers[2:-1:2]:
             nn.init.zeros_(block_end.weight)  # each block starts as the identity
@@ -63,25 +68,19 @@ class ResidualMLP(nn.Module):
         for inner, outer in zip(blocks[::2], blocks[1::2], strict=True):
             stream = stream + outer(inner(stream.relu()).relu_())
         outputs = head(stream.relu())
-        return self.peg_logits(inputs, outputs[:, :-3]), outputs[:, -3:]
-
-    def peg_logits(self, inputs: Tensor, logits: Tensor) -> Tensor:
-        return logits
-
-
-class CellPolicyMLP(ResidualMLP):
-    """Rates all 64 cells, and gives each peg the logit of the cell where its disc would land."""
-
-    def peg_logits(self, inputs: Tensor, logits: Tensor) -> Tensor:
-        taken = inputs[:, :CELLS] + inputs[:, CELLS : 2 * CELLS]
-        supported = functional.pad(taken[:, :-PEGS], (PEGS, 0), value=1.0)
-        return (logits * (supported - taken)).unflatten(1, (4, PEGS)).sum(1)
+        logits, outcome = outputs[:, :-3], outputs[:, -3:]
+        if not self.board:
+            return logits, outcome
+        cells, pegs = self.board.cells, self.board.pegs
+        taken = inputs[:, :cells] + inputs[:, cells : 2 * cells]
+        supported = functional.pad(taken, (pegs, 0), value=1.0)[:, :cells]
+        return (logits * (supported - taken)).unflatten(1, (-1, pegs)).sum(1), outcome
 
 
 class ResNet(nn.Module):
     """The textbook AlphaZero tower, in three dimensions."""
 
-    def __init__(self, width: int, depth: int, game: Game = STACKERS) -> None:
+    def __init__(self, width: int, depth: int, game: Game) -> None:
         super().__init__()
         self._sides = game.levels, game.rows, game.columns
 
@@ -107,16 +106,17 @@ class ResNet(nn.Module):
         return self.policy(summary), self.value(summary)
 
 
-def network_inputs(design: NetworkConfig, positions: NDArray[Any]) -> Tensor:
+def network_inputs(config: NetworkConfig, positions: Packed) -> Tensor:
     """The features of a batch of positions, in whichever dtype is cheapest to make."""
-    if design.features not in SIZES:
-        observations = design.game.observations(positions)
-        return torch.as_tensor(import_callable(design.features)(observations))
-    is_packed = design.game.is_stackers
-    return torch.from_numpy(encode(design.features, positions) if is_packed else positions)
+    if config.has_built_in_features:
+        return torch.from_numpy(encode(config.board, config.features, positions))
+    observations = config.game.load().observations(positions)
+    if config.features in NAMES:
+        return torch.from_numpy(observations)
+    return torch.as_tensor(import_callable(config.features)(observations))
 
 
-def checked_outputs(outputs: Any, positions: int, actions: int = PEGS) -> tuple[Tensor, Tensor]:
+def checked_outputs(outputs: Any, positions: int, actions: int) -> tuple[Tensor, Tensor]:
     """A network's first two outputs. Any others are for a loss of the user's own."""
     first_two = outputs[:2] if isinstance(outputs, tuple | list) else [outputs]
     shapes = [tuple(getattr(output, "shape", ())) for output in first_two]
@@ -125,35 +125,35 @@ def checked_outputs(outputs: Any, positions: int, actions: int = PEGS) -> tuple[
     return outputs[0], outputs[1]
 
 
-def build(design: NetworkConfig, seed: int = 0) -> nn.Module:
+def build(config: NetworkConfig, seed: int = 0) -> nn.Module:
     """A network with fresh weights."""
     with seeded(seed):
-        if design.is_compilable:
-            return CellPolicyMLP([SharedLinear(sharing) for sharing in layer_sharing(design)])
-        if design.architecture == "resnet":
-            return ResNet(design.width, design.depth, design.game.board or STACKERS)
+        if config.is_compilable:
+            return ResidualMLP([*map(SharedLinear, layer_sharing(config))], config.board)
+        if config.architecture == "resnet":
+            return ResNet(config.width, config.depth, config.board)
         try:
-            return _build_by_example(design)
+            return _build_by_example(config)
         except Exception as error:  # the user's code may raise anything
-            names = " with ".join(design.users_code)
+            names = " with ".join(config.users_code)
             raise InputError(f"cannot build a network from {names}: {error}") from error
 
 
-def example_inputs(design: NetworkConfig) -> Tensor:
-    starts = [design.game.make_rules().start()] * 2
-    return network_inputs(design, design.game.positions(starts)).float()
+def example_inputs(config: NetworkConfig) -> Tensor:
+    game = config.game.load()
+    return network_inputs(config, game.packed(game.starts(2))).float()
 
 
-def _build_by_example(design: NetworkConfig) -> nn.Module:
-    example, actions = example_inputs(design), design.game.actions
+def _build_by_example(config: NetworkConfig) -> nn.Module:
+    example, actions = example_inputs(config), config.game.load().actions
     inputs = example[0].numel()
     network: nn.Module
-    if design.architecture == "mlp":
-        sizes = [inputs, *[design.width] * (2 * design.depth + 1), actions + 3]
-        network = ResidualMLP([nn.Linear(before, after) for before, after in pairwise(sizes)])
+    if config.architecture == "mlp":
+        sizes = [inputs, *[config.width] * (2 * config.depth + 1), actions + 3]
+        network = ResidualMLP([nn.Linear(before, after) for before, after in pairwise(sizes)], None)
     else:
-        make = import_callable(design.architecture)
-        network = make(inputs, design.width, design.depth, **design.arguments)
+        make = import_callable(config.architecture)
+        network = make(inputs, config.width, config.depth, **config.arguments)
     checked_outputs(network.eval()(example), len(example), actions)
     return network.train()
 
@@ -173,10 +173,10 @@ def load_weights(network: nn.Module, weights: Mapping[str, NDArray[Any]]) -> Non
         raise InputError(f"the weights do not fit the network: {error}") from None
 
 
-def for_inference(design: NetworkConfig, weights: Mapping[str, NDArray[Any]]) -> nn.Module:
-    network = build(design)
+def for_inference(config: NetworkConfig, weights: Mapping[str, NDArray[Any]]) -> nn.Module:
+    network = build(config)
     load_weights(network, weights)
-    if isinstance(network, CellPolicyMLP):
+    if isinstance(network, ResidualMLP) and config.is_compilable:
         shared = [layer for layer in network.layers if isinstance(layer, SharedLinear)]
         network.layers = nn.ModuleList(layer.written_out() for layer in shared)
     return network.eval().requires_grad_(False)

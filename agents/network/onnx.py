@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from agents.network.checkpoint import find_checkpoint, load_checkpoint
-from agents.network.features import SIZES
+from agents.network.features import NAMES
 from agents.network.policy import PolicyValue
 from agents.network.portable import from_observations
 from stackers_env.errors import InputError
@@ -39,9 +39,9 @@ def _tensors(outputs: object) -> Iterator[Tensor]:
 
 def network_as_onnx(source: StrPath, trust: bool, rules: bool = True) -> bytes:
     checkpoint = load_checkpoint(find_checkpoint(source), trust)
-    network, input_name, example = from_observations(checkpoint.design, checkpoint.weights)
-    if rules and checkpoint.design.game.is_stackers:
-        if checkpoint.design.features not in SIZES:
+    network, input_name, example = from_observations(checkpoint.config, checkpoint.weights)
+    if rules and checkpoint.config.game.load().has_tactics:
+        if checkpoint.config.features not in NAMES:
             raise InputError(
                 "your own features cannot go into an ONNX model, and it needs them to win and "
                 "block. Export the bare network with --no-rules (rules=False)"

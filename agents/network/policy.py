@@ -13,10 +13,9 @@ from torch import Tensor, nn
 from agents.network.checkpoint import Checkpoint
 from agents.network.config import NetworkConfig
 from agents.network.modules import build, for_inference, load_weights, network_inputs, weights_of
-from agents.network.portable import FEATURES, line_matrix, lowered, playable_cells
+from agents.network.portable import FEATURES, Arena
 from stackers_env.errors import InputError
-from stackers_env.geometry import CELLS, PEGS
-from stackers_env.layouts import disc_masks
+from stackers_env.games.boards import board_game
 
 _FULL_PEG = -1e9
 _RULED_OUT = -30.0  # a log-probability: as good as never, yet a target there gives a sane loss
@@ -24,7 +23,7 @@ _MOST_BLOCKS = 12  # in a row. An exported graph has no loops, so there must be 
 
 
 class _Tactics(NamedTuple):
-    """Sets of cells, each `[n, 64]` and 0 or 1."""
+    """Sets of cells, each `[n, cells]` and 0 or 1."""
 
     playable: Tensor
     wins: Tensor
@@ -34,10 +33,6 @@ class _Tactics(NamedTuple):
 
 def _any(cells: Tensor) -> Tensor:
     return cells.sum(1, keepdim=True) > 0
-
-
-def _pegs(cells: Tensor) -> Tensor:
-    return cells.unflatten(1, (4, PEGS)).sum(1) > 0
 
 
 class NetworkModule(nn.Module):
@@ -59,30 +54,28 @@ class NetworkModule(nn.Module):
 
 
 class PolicyValue(NetworkModule):
-    """Observations `[n, 128]` to peg logits `[n, 16]` and win/tie/loss logits `[n, 3]`.
+    """Flat observations to peg logits `[n, pegs]` and win/tie/loss logits `[n, 3]`.
 
     Any further outputs of `network` follow those, for the position after any forced blocks.
     """
 
-    lines: Tensor  # [76, 64]
-
     def __init__(self, config: NetworkConfig, network: nn.Module, knowledge: bool = True) -> None:
         super().__init__(config, network, knowledge)
         self.features: nn.Module | None = None  # only a graph needs them in tensor operations
-        self.register_buffer("lines", line_matrix(), persistent=False)
+        self.arena = Arena(config.board)
 
     @classmethod
     def for_export(cls, checkpoint: Checkpoint) -> Self:
-        config = checkpoint.design
+        config = checkpoint.config
         module = cls(config, for_inference(config, checkpoint.weights))
-        module.features = FEATURES.get(config.features, nn.Identity)()
+        module.features = FEATURES.get(config.features, nn.Identity)(config.board)
         return module
 
     def forward(self, observations: Tensor) -> tuple[Tensor, ...]:
-        observations = torch.as_tensor(observations).to(self.lines)
-        if observations.shape[1:] != (2 * CELLS,):
-            raise InputError(f"observations should be [n, 128], not {list(observations.shape)}")
-        me, you = observations[:, :CELLS], observations[:, CELLS:]
+        observations = torch.as_tensor(observations).to(self.arena.lines)
+        if observations.shape[1:] != (size := 2 * self.arena.game.cells,):
+            raise InputError(f"observations should be [n, {size}], not {list(observations.shape)}")
+        me, you = self.arena.sides(observations)
         start = self._tactics(me, you)
         me, you, end, turned = self._after_forced_blocks(me, you, start)
         logits, outcome, *more = self.network(self._inputs(torch.cat([me, you], 1)))
@@ -92,15 +85,18 @@ class PolicyValue(NetworkModule):
     def _inputs(self, observations: Tensor) -> Tensor:
         if self.features is not None:
             return torch.as_tensor(self.features(observations))
-        discs = disc_masks(observations.detach().float().cpu().numpy())
+        seen = observations.detach().float().cpu().numpy()
+        discs = board_game(self.arena.game).from_observations(seen)
         return network_inputs(self.config, discs).to(observations)
 
     def _tactics(self, me: Tensor, you: Tensor) -> _Tactics:
-        empty, playable = 1 - me - you, playable_cells(me + you)
-        mine, yours = (((d @ self.lines.T == 3).to(d) @ self.lines > 0) * empty for d in (me, you))
+        arena, empty, playable = self.arena, 1 - me - you, self.arena.playable(me + you)
+        mine, yours = ((arena.lines_through(arena.lacking(d) == 1) > 0) * empty for d in (me, you))
+        if arena.game.misere:
+            return _Tactics(playable, 0 * playable, 0 * playable, playable * (1 - mine))
         blocks = yours * playable
         options = torch.where(_any(blocks), blocks, playable) * (blocks.sum(1, keepdim=True) < 2)
-        return _Tactics(playable, mine * playable, blocks, options * (1 - lowered(yours)))
+        return _Tactics(playable, mine * playable, blocks, options * (1 - arena.below(yours)))
 
     def _after_forced_blocks(
         self, me: Tensor, you: Tensor, tactics: _Tactics
@@ -117,13 +113,14 @@ class PolicyValue(NetworkModule):
         return me, you, tactics, turned
 
     def _has_row(self, discs: Tensor) -> Tensor:
-        return _any((discs @ self.lines.T == 4).to(discs))
+        return _any((self.arena.lacking(discs) == 0).to(discs))
 
     def _known_outcome(self, outcome: Tensor, me: Tensor, you: Tensor, tactics: _Tactics) -> Tensor:
-        is_over = self._has_row(you)
-        won = _any(tactics.wins) & ~is_over
-        tied = ((me + you).sum(1, keepdim=True) >= CELLS - 1) & ~won & ~is_over
-        lost = is_over | ~(won | tied | _any(tactics.safe))
+        game, has_row = self.arena.game, self._has_row(you)
+        left, is_safe = game.cells - (me + you).sum(1, keepdim=True), _any(tactics.safe)
+        won = has_row if game.misere else _any(tactics.wins) & ~has_row
+        tied = ((left == 0) | (left == 1) & is_safe) & ~won & ~has_row
+        lost = (has_row | ~is_safe) & ~won & ~tied
         known = torch.cat([won, tied, lost], 1)
         return torch.where(won | tied | lost, _RULED_OUT * (~known).to(outcome), outcome)
 
@@ -132,19 +129,19 @@ class PolicyValue(NetworkModule):
         cells = tactics.playable
         for better in (tactics.blocks, tactics.safe, tactics.wins):
             cells = torch.where(_any(better), better, cells)
-        sensible, logits = _pegs(cells), logits.float()
+        sensible, logits = self.arena.pegs(cells), logits.float()
         total = logits.masked_fill(~sensible, _FULL_PEG).logsumexp(1, keepdim=True)
         logits = torch.where(sensible, logits, total + _RULED_OUT)
-        return logits.masked_fill(~_pegs(tactics.playable), _FULL_PEG)
+        return logits.masked_fill(~self.arena.pegs(tactics.playable), _FULL_PEG)
 
 
 def wrapped(config: NetworkConfig, network: nn.Module, knowledge: bool) -> NetworkModule:
-    if config.game.is_stackers:
+    if config.game.load().has_tactics:
         return PolicyValue(config, network, knowledge)
     return NetworkModule(config, network)
 
 
 def module_of(checkpoint: Checkpoint) -> NetworkModule:
-    network = build(checkpoint.design)
+    network = build(checkpoint.config)
     load_weights(network, checkpoint.weights)
-    return wrapped(checkpoint.design, network, checkpoint.knowledge).eval()
+    return wrapped(checkpoint.config, network, checkpoint.knowledge).eval()

@@ -1,8 +1,8 @@
-"""Weight sharing that makes the MLP play all 8 orientations of a position alike.
+"""Weight sharing that makes the MLP play all orientations of a position alike.
 
 A symmetry of the board permutes the inputs, the hidden units and the outputs. If each weight
 equals the weight between the images of its two ends, turning the board just turns the policy.
-The network then has an eighth of the parameters, and each sample teaches all 8 orientations.
+With 8 symmetries the network has an eighth of the parameters, and each sample teaches all 8.
 """
 
 from functools import lru_cache
@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agents.network.config import NetworkConfig
-from agents.network.features import input_symmetries
-from stackers_env.geometry import CELL_SYMMETRIES, CELLS, SYMMETRIES
+from agents.network.features import feature_layout
+from stackers_env.geometry import Game
 
 Table = NDArray[np.int64]
 
@@ -24,14 +24,18 @@ class Sharing(NamedTuple):
     weight: Table  # [outputs, inputs]
     bias: Table  # [outputs]
 
+    @property
+    def units(self) -> int:
+        """In each group of a hidden layer. The parameters are the first group's weights."""
+        return int(self.bias.max()) + 1
 
-def _hidden_symmetries(width: int) -> Table:
-    """Hidden units come in 8 groups, one for each orientation, which symmetries shuffle."""
-    composed = np.array(
-        [[SYMMETRIES.index(tuple(s[peg] for peg in t)) for t in SYMMETRIES] for s in SYMMETRIES]
-    )
-    group, unit = np.divmod(np.arange(width), width // 8)
-    return np.asarray(composed[:, group] * (width // 8) + unit)
+
+def _hidden_symmetries(game: Game, width: int) -> Table:
+    """Hidden units come in groups, one for each orientation, which symmetries shuffle."""
+    ways, units = game.symmetries, width // len(game.symmetries)
+    composed = np.array([[ways.index(tuple(s[peg] for peg in t)) for t in ways] for s in ways])
+    group, unit = np.divmod(np.arange(width), units)
+    return np.asarray(composed[:, group] * units + unit)
 
 
 def _number_orbits(smallest_image: Table) -> Table:
@@ -47,16 +51,17 @@ def _share(inputs: Table, outputs: Table) -> Sharing:
 
 
 @lru_cache(maxsize=4)
-def layer_sharing(design: NetworkConfig) -> list[Sharing]:
+def layer_sharing(config: NetworkConfig) -> list[Sharing]:
     """For the input layer, the two layers of each block, and the head.
 
     The head has a logit for each cell, then three for win, tie and loss.
     """
-    inputs = input_symmetries(design.features)
-    head = np.hstack([CELL_SYMMETRIES, np.tile(CELLS + np.arange(3), (8, 1))])
-    if design.share_weights:
-        hidden = _hidden_symmetries(design.width)
+    game, layout = config.board, feature_layout(config.board)
+    inputs = layout.symmetries[:, : layout.sizes[config.features]]
+    head = np.hstack([game.cell_symmetries, np.tile(game.cells + np.arange(3), (len(inputs), 1))])
+    if config.share_weights:
+        hidden = _hidden_symmetries(game, config.width)
     else:
-        inputs, hidden, head = inputs[:1], np.arange(design.width)[None], head[:1]
-    blocks = [_share(hidden, hidden)] * (2 * design.depth)
+        inputs, hidden, head = inputs[:1], np.arange(config.width)[None], head[:1]
+    blocks = [_share(hidden, hidden)] * (2 * config.depth) if config.depth else []
     return [_share(inputs, hidden), *blocks, _share(hidden, head)]

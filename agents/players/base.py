@@ -16,6 +16,8 @@ from stackers_env.geometry import STACKERS, Game
 if TYPE_CHECKING:
     from torch import nn
 
+    from stackers_env.games.interface import AnyGame, Positions
+
 
 class ForfeitError(InputError):
     """An agent gave no legal move."""
@@ -74,11 +76,12 @@ class Agent:
 
         `masks` is the environment's `[n, 16]`. A finished game, whose mask is all zeros, gets 0.
         """
-        from stackers_env.compiled.observed import read_observations  # which loads Numba
+        from stackers_env.games.boards import board_game  # which loads Numba
 
-        discs, waiting = read_observations(observations, masks)
+        game = board_game(self.board_game())
+        positions, waiting = game.waiting(observations, masks)
         pegs = np.zeros(len(waiting), np.int64)
-        pegs[waiting] = self._act(discs, self._seeds(len(discs), None))
+        pegs[waiting] = self._act(game, positions, self._seeds(len(positions), None))
         return pegs
 
     def label(self, observations: ArrayLike) -> Labels:
@@ -128,10 +131,8 @@ class Agent:
             raise InputError(f"{size} boards need {size} seeds, not {len(seeds)}")
         return seeds
 
-    def _act(self, discs: NDArray[np.uint64], seeds: Sequence[int]) -> ArrayLike:
-        from stackers_env.compiled.observed import unpack
-
-        return self.choose_pegs([Board.from_observation(seen) for seen in unpack(discs)], seeds)
+    def _act(self, game: AnyGame, positions: Positions, seeds: Sequence[int]) -> ArrayLike:
+        return self.choose_pegs(game.states(positions), seeds)
 
     def _choose_all(self, boards: Sequence[Board], seeds: Sequence[int]) -> list[int]:
         return [self._choose(board, seed) for board, seed in zip(boards, seeds, strict=True)]

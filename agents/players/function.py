@@ -4,8 +4,8 @@ import os
 import threading
 from collections.abc import Sequence
 
-from agents._support.imports import import_callable
 from agents.players.base import Agent, ForfeitError
+from agents.runtime.imports import import_callable
 from stackers_env.board import Board, legal_peg
 
 # Users' functions need not be safe to call from two threads at once.

@@ -1,4 +1,4 @@
-"""A network that plays: its search, and the exact solver in the endgame."""
+"""A network that plays any game: its search and, where the game has one, the exact solver."""
 
 from __future__ import annotations
 
@@ -6,31 +6,31 @@ import math
 import time
 from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from agents._support.crew import check_threads
-from agents._support.machine import require_memory
-from agents._support.workspaces import Workspaces
 from agents.classic.solver import Solver
 from agents.network.checkpoint import Checkpoint
 from agents.network.evaluators import EvaluatorMaker
 from agents.players.base import Labels
-from agents.players.labels import label
 from agents.players.positional import PositionalAgent
+from agents.runtime.crew import check_threads
+from agents.runtime.machine import require_memory
+from agents.runtime.workspaces import Workspaces
+from agents.search.backends import Search, new_search
 from agents.search.compiled.deep import MOST_NODES, DeepMCTS
-from agents.search.compiled.mcts import MCTS
-from agents.search.compiled.result import SEARCH_RESULT, sample_pegs
-from agents.search.compiled.tree import forest_bytes
+from agents.search.compiled.result import sample_actions
+from agents.search.compiled.tree import forest_bytes, tiles_for
 from agents.search.evaluator import Evaluator, Floats, evaluate_all
-from agents.search.result import SearchResult
+from agents.search.labels import label
+from agents.search.result import SearchResult, result_dtype
 from agents.search.settings import match_settings
 from stackers_env.board import Board
-from stackers_env.compiled.observed import read_observations, unfinished
-from stackers_env.compiled.rules import Discs, discs_of, peg_masks
 from stackers_env.errors import InputError
+from stackers_env.games.boards import BoardGame, board_game
+from stackers_env.games.interface import AnyGame, Positions
 
 if TYPE_CHECKING:
     from torch import nn
@@ -41,13 +41,15 @@ _SOLVERS_SHARE_OF_TIME = 0.3
 _TIME_USED = 0.96
 _MOST_SIMULATIONS_A_MILLISECOND = 600  # on one thread
 _SIMULATIONS_A_BATCH = 10_000
+# A tree that is not pruned must fit in memory, and its nodes are made in Python.
+_MOST_UNPRUNED, _MOST_UNPRUNED_A_MILLISECOND = 500_000, 50
 
 
 class NetworkAgent(PositionalAgent):
     """Searches `simulations` a move or, if they are given, for `milliseconds`.
 
     By the clock it keeps its tree from move to move. By simulations it does not, so that a move
-    depends on nothing but its position.
+    depends on nothing but its position. For a user's own rules, call it with a state.
     """
 
     def __init__(
@@ -59,29 +61,48 @@ class NetworkAgent(PositionalAgent):
         temperature: float = 0.0,
         exploration: float | None = None,
         threads: int = 1,
+        select: str | None = None,
     ) -> None:
+        """With `select`, it plays with the plain search."""
         super().__init__()
+        config = checkpoint.config
         self.checkpoint, self.knowledge = checkpoint, checkpoint.knowledge
-        self.threads = check_threads(threads)
-        if threads > 1 and not checkpoint.design.is_compilable:
-            raise InputError("threads needs the built-in mlp and built-in features")
+        self.game, self._rules = config.game.board or config.game.rules, config.game.load()
+        self.threads, self.temperature, self._select = check_threads(threads), temperature, select
+        if threads > 1 and (select or not config.is_compilable):
+            raise InputError("threads needs the built-in mlp and features, and the compiled search")
+        self._can_prune = bool(self._rules.board) and not select
         self.seconds = milliseconds / 1000 * _TIME_USED or math.inf
-        if milliseconds:
-            simulations = min(milliseconds * _MOST_SIMULATIONS_A_MILLISECOND * threads, 10**9)
-        elif threads == 1:
-            self.batch_size = max(1, min(50, _SIMULATIONS_A_BATCH // (simulations + 1)))
-        require_memory(forest_bytes(1, min(simulations, MOST_NODES)), f"sims={simulations}")
-        self.simulations, self.temperature = simulations, temperature
+        self.simulations = simulations = self._budget(simulations, milliseconds)
+        if not milliseconds and threads == 1:
+            together = _SIMULATIONS_A_BATCH * (1 if config.is_compilable else 5)
+            self.batch_size = max(1, min(50, together // (simulations + 1)))
+            self.least_batch = 1 if config.is_compilable and not select else self.batch_size
         self.settings = match_settings(simulations, self.knowledge, exploration)
-        self._new_evaluator = EvaluatorMaker(checkpoint.design, checkpoint.weights)
+        self._new_evaluator = EvaluatorMaker(config, checkpoint.weights)
         self._evaluators = Workspaces(self._new_evaluator)
         self._mcts, self._labeller = self._new_searches()
         nodes = simulations * (2 if milliseconds else 1) + 1
-        self._deep = Workspaces(partial(_deep_mcts, self._new_evaluator, threads, nodes))
+        self._deep = Workspaces(
+            partial(_deep_mcts, self._rules, self._new_evaluator, threads, nodes)
+        )
         self.solver = None
-        if solve and simulations:
+        if solve and simulations and self._rules.has_solver and not select:
             nodes = simulations * _SOLVER_NODES_A_SIMULATION
             self.solver = Solver(nodes, self.seconds * _SOLVERS_SHARE_OF_TIME, threads=threads)
+
+    def _budget(self, simulations: int, milliseconds: int) -> int:
+        if self._can_prune:
+            by_the_clock = milliseconds * _MOST_SIMULATIONS_A_MILLISECOND * self.threads
+            simulations = min(by_the_clock, 10**9) or simulations
+            nodes = min(simulations, MOST_NODES // tiles_for(self._rules))
+        else:
+            by_the_clock = min(milliseconds * _MOST_UNPRUNED_A_MILLISECOND, _MOST_UNPRUNED)
+            nodes = simulations = by_the_clock or simulations
+            if simulations > _MOST_UNPRUNED:
+                raise InputError(f"a search in Python takes at most {_MOST_UNPRUNED:,} simulations")
+        require_memory(forest_bytes(self._rules, 1, nodes), f"sims={simulations}")
+        return simulations
 
     @property
     def evaluator(self) -> Evaluator:
@@ -90,18 +111,16 @@ class NetworkAgent(PositionalAgent):
 
     def deep_mcts(self, nodes: int) -> DeepMCTS:
         """A new one with its network and threads, for a search of the caller's own."""
-        return _deep_mcts(self._new_evaluator, self.threads, nodes)
+        return _deep_mcts(self._rules, self._new_evaluator, self.threads, nodes)
 
     def warm_up(self) -> None:
-        start, settings = discs_of([Board()]), match_settings(1, self.knowledge)
-        if self.batch_size > 1:
-            MCTS(settings).run(self.evaluator, start)
-        else:  # enough to fill the smallest tree
+        game, settings = self._rules, match_settings(1, self.knowledge)
+        start = game.unfinished(game.starts(1))
+        if self.simulations and self._is_deep:  # enough to fill the smallest tree
             self.deep_mcts(1).run(settings._replace(simulations=80 * self.threads), start, math.inf)
-        self.evaluate([Board()])
-        self.candidates(Board())
-        if self.temperature:
-            sample_pegs(np.ones((1, 16), np.float32), self.temperature, [0])
+        elif self.simulations:
+            new_search(settings, game, self._select).run(self.evaluator, start)
+        self._act_without_search(start, [0])
         if self.solver:
             Solver(nodes=10).value(Board())
 
@@ -112,86 +131,110 @@ class NetworkAgent(PositionalAgent):
         if self.solver:
             self.solver.close()
 
-    def evaluate(self, boards: Sequence[Board]) -> tuple[Floats, Floats]:
-        """The network's own logits `[n, 16]` and values `[n]`, with no search."""
-        with self._evaluators.borrow() as evaluator:
-            return evaluate_all(evaluator, unfinished(discs_of(boards)))
+    def evaluate(self, states: Sequence[Any]) -> tuple[Floats, Floats]:
+        """The network's own logits `[n, actions]` and values `[n]`, with no search."""
+        return self._evaluate(self._rules.unfinished(self._rules.positions(states)))
 
-    def candidates(self, board: Board) -> list[int]:
-        """The pegs among which the network learned to choose."""
-        return np.flatnonzero(peg_masks(unfinished(discs_of([board])), self.knowledge)).tolist()
+    def candidates(self, state: Any) -> list[int]:
+        """The actions among which the network learned to choose."""
+        position = self._rules.unfinished(self._rules.positions([state]))
+        return np.flatnonzero(self._rules.masks(position, self.knowledge)).tolist()
 
     def label(self, observations: ArrayLike) -> Labels:
-        return label(read_observations(observations)[0], partial(self._search, self._labeller))
+        game = board_game(self.board_game())
+        positions = game.waiting(observations, None)[0]
+        results = label(game, positions, partial(self._search, self._labeller))
+        return Labels(*(results[name].copy() for name in ("policy", "value", "proved")))
 
     def module(self) -> nn.Module:
         from agents.network.policy import module_of  # which loads torch
 
         return module_of(self.checkpoint)
 
-    def _new_searches(self) -> tuple[MCTS, MCTS]:
+    @property
+    def _is_deep(self) -> bool:
+        return self._can_prune and self.batch_size == 1
+
+    def _check(self, board: Any) -> None:
+        if self._rules.board or isinstance(board, Board):
+            super()._check(board)
+        else:
+            self._rules.unfinished(self._rules.positions([board]))
+
+    def _game_of(self, state: Any) -> AnyGame:
+        return self._rules
+
+    def _new_searches(self) -> tuple[Search, Search]:
         """One for moves, and one for labels, which need a value even where the move is forced."""
         labelling = self.settings._replace(knowledge=True, skip_forced=False)
         if not self.simulations:
             labelling = labelling._replace(prior_temperature=1.0, chains=False)
-        return MCTS(self.settings), MCTS(labelling)
+        game, select = self._rules, self._select
+        return new_search(self.settings, game, select), new_search(labelling, game, select)
 
-    def _act(self, discs: Discs, seeds: Sequence[int]) -> NDArray[np.int64]:
+    def _evaluate(self, positions: Positions) -> tuple[Floats, Floats]:
+        with self._evaluators.borrow() as evaluator:
+            return evaluate_all(evaluator, self._rules.packed(positions), self._rules.actions)
+
+    def _act(self, game: AnyGame, positions: Positions, seeds: Sequence[int]) -> NDArray[np.int64]:
         if not self.simulations:
-            return self._act_without_search(discs, seeds)
-        results = self._search(self._mcts, discs)
+            return self._act_without_search(positions, seeds)
+        results = self._search(self._mcts, positions)
         if not self.temperature:
             return results["peg"]
-        sampled = sample_pegs(results["policy"], self.temperature, seeds)
+        sampled = sample_actions(results["policy"], self.temperature, seeds)
         return np.where(results["proved"], results["peg"], sampled)
 
-    def _act_without_search(self, discs: Discs, seeds: Sequence[int]) -> NDArray[np.int64]:
-        with self._evaluators.borrow() as evaluator:
-            logits = evaluate_all(evaluator, discs)[0]
-        logits = np.where(peg_masks(discs, self.knowledge), logits, -np.inf)
+    def _act_without_search(self, positions: Positions, seeds: Sequence[int]) -> NDArray[np.int64]:
+        masks = self._rules.masks(positions, self.knowledge)
+        logits = np.where(masks, self._evaluate(positions)[0], -np.inf)
         if not self.temperature:
             return np.asarray(logits.argmax(axis=1))
-        return sample_pegs(np.exp(logits - logits.max(1, keepdims=True)), self.temperature, seeds)
+        weights = np.exp(logits - logits.max(1, keepdims=True))
+        return sample_actions(weights, self.temperature, seeds)
 
-    def _search(self, mcts: MCTS, discs: Discs) -> SearchResult:
-        results = np.zeros(len(discs), SEARCH_RESULT)
-        for start in range(0, len(discs), self.batch_size):
+    def _search(self, mcts: Search, positions: Positions) -> SearchResult:
+        results = np.zeros(len(positions), result_dtype(self._rules.actions))
+        for start in range(0, len(positions), self.batch_size):
             part = slice(start, start + self.batch_size)
-            results[part] = self._search_batch(mcts, discs[part])
+            self._search_batch(mcts, positions[part], results[part])
         return results
 
-    def _search_batch(self, mcts: MCTS, discs: Discs) -> SearchResult:
-        end, results = time.perf_counter() + self.seconds, np.zeros(len(discs), SEARCH_RESULT)
+    def _search_batch(self, mcts: Search, positions: Positions, results: SearchResult) -> None:
+        end = time.perf_counter() + self.seconds
         if mcts.settings.skip_forced:  # which leaves the last tree for the move after
-            pegs = peg_masks(discs, sensible=self.knowledge)
-            results["peg"], results["policy"] = pegs.argmax(1), pegs * (pegs.sum(1)[:, None] == 1)
-        with self._evaluators.borrow() as evaluator:
-            is_late = np.array([(me | you).bit_count() for me, you in discs.tolist()]) >= _ENDGAME
-            if self.solver and (rows := is_late & ~results["policy"].any(axis=1)).any():
-                results[rows] = _solve(self.solver, evaluator, discs[rows])
-            # A lost position is searched too, for the move that resists longest.
-            rest, is_lost = ~results["policy"].any(axis=1), results["value"] < 0
-            if self.batch_size > 1:
-                results[rest] = mcts.run(evaluator, discs[rest])
-            elif rest.any():
-                with self._deep.borrow() as deep:
-                    seconds = end - time.perf_counter()
-                    results = deep.run(mcts.settings, discs, seconds, reuse=seconds < math.inf)
+            moves = self._rules.masks(positions, sensible=self.knowledge)
+            is_forced = moves.sum(axis=1, keepdims=True) == 1
+            results["peg"], results["policy"] = moves.argmax(axis=1), moves * is_forced
+        if self.solver:
+            self._solve(self.solver, positions, results)
+        # A lost position is searched too, for the move that resists longest.
+        rest, is_lost = ~results["policy"].any(axis=1), results["value"] < 0
+        if self._is_deep and rest.any():
+            with self._deep.borrow() as deep:
+                seconds = end - time.perf_counter()
+                results[:] = deep.run(mcts.settings, positions, seconds, reuse=seconds < math.inf)
+        elif rest.any():
+            with self._evaluators.borrow() as evaluator:
+                found = mcts.run(
+                    evaluator, positions[rest], None, lambda: time.perf_counter() > end
+                )
+            results[rest] = found
         results["value"][is_lost], results["proved"][is_lost] = -1, True
-        return results
+
+    def _solve(self, solver: Solver, positions: Positions, results: SearchResult) -> None:
+        """Fill in what the solver finds of late positions, trying the likeliest pegs first."""
+        game = board_game(self.board_game())
+        is_open = (game.disc_counts(positions) >= _ENDGAME) & ~results["policy"].any(axis=1)
+        for row in np.flatnonzero(is_open):
+            position, result = positions[row : row + 1], results[row]
+            [mask], [order] = game.masks(position, True), np.argsort(-self._evaluate(position)[0])
+            if solution := solver.solve(position[0], order[mask[order]].tolist()):
+                result["value"], result["proved"] = solution.value, True
+                if solution.peg is not None:
+                    result["peg"], result["policy"][solution.peg] = solution.peg, 1
 
 
-def _deep_mcts(new_evaluator: EvaluatorMaker, threads: int, nodes: int) -> DeepMCTS:
-    return DeepMCTS([new_evaluator() for _ in range(threads)], nodes)
-
-
-def _solve(solver: Solver, evaluator: Evaluator, discs: Discs) -> SearchResult:
-    """As much of each position's result as the solver finds, trying the likeliest pegs first."""
-    results, masks = np.zeros(len(discs), SEARCH_RESULT), peg_masks(discs, sensible=True)
-    orders = np.argsort(-evaluate_all(evaluator, discs)[0])
-    for position, mask, order, result in zip(discs, masks, orders, results, strict=True):
-        if solution := solver.solve(position, order[mask[order]].tolist()):
-            result["value"], result["proved"] = solution.value, True
-            if solution.peg is not None:
-                result["peg"], result["policy"][solution.peg] = solution.peg, 1
-    return results
+def _deep_mcts(game: AnyGame, new_evaluator: EvaluatorMaker, threads: int, nodes: int) -> DeepMCTS:
+    assert isinstance(game, BoardGame)
+    return DeepMCTS(game, [new_evaluator() for _ in range(threads)], nodes)

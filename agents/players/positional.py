@@ -1,32 +1,40 @@
-"""Agents that go by the discs alone, and so need no `Board` for each game of a batch."""
+"""Agents that go by positions alone, and so need no `Board` for each game of a batch."""
 
 from collections.abc import Sequence
+from itertools import groupby
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from agents.players.base import Agent
 from stackers_env.board import Board
-from stackers_env.compiled.observed import unfinished
-from stackers_env.compiled.rules import Discs, discs_of
-from stackers_env.geometry import STACKERS, Game
+from stackers_env.games.boards import board_game
+from stackers_env.games.interface import AnyGame, Positions
+from stackers_env.games.rules import Discs
+from stackers_env.geometry import Game
 
 
 class PositionalAgent(Agent):
     is_thread_safe = True
-    game: Game | str | None = STACKERS
 
-    def choose_from_discs(self, discs: Discs, seeds: Sequence[int]) -> NDArray[np.int64]:
-        """`choose_pegs` for `[n, 2]` positions. The vector environment calls this."""
-        return np.asarray(self._act(unfinished(discs), self._seeds(len(discs), seeds)), np.int64)
+    def choose_from_discs(
+        self, game: Game, discs: Discs, seeds: Sequence[int]
+    ) -> NDArray[np.int64]:
+        """`choose_pegs` for positions. The vector environment calls this."""
+        rules, seeds = board_game(self.board_game(game)), self._seeds(len(discs), seeds)
+        return np.asarray(self._act(rules, rules.unfinished(discs), seeds), np.int64)
 
-    def warm_up(self) -> None:
-        unfinished(discs_of([Board()]))
+    def _game_of(self, state: Board) -> AnyGame:
+        return board_game(state.game)
 
-    def _choose_all(self, boards: Sequence[Board], seeds: Sequence[int]) -> list[int]:
-        if any(board.game is not STACKERS for board in boards):  # for one that plays any game
-            return super()._choose_all(boards, seeds)
-        return list(np.asarray(self._act(discs_of(boards), seeds), np.int64).tolist())
+    def _choose_all(self, boards: Sequence[Any], seeds: Sequence[int]) -> list[int]:
+        actions: list[int] = []
+        for game, alike in groupby(boards, self._game_of):
+            positions = game.positions(list(alike))
+            own_seeds = seeds[len(actions) : len(actions) + len(positions)]
+            actions += np.asarray(self._act(game, positions, own_seeds), np.int64).tolist()
+        return actions
 
-    def _act(self, discs: Discs, seeds: Sequence[int]) -> ArrayLike:
+    def _act(self, game: AnyGame, positions: Positions, seeds: Sequence[int]) -> ArrayLike:
         raise NotImplementedError

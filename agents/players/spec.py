@@ -8,9 +8,9 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from agents._support.crew import MOST_THREADS
 from agents.ladder.rungs import RUNGS
 from agents.players.base import Agent
+from agents.runtime.crew import MOST_THREADS
 from stackers_env.errors import InputError
 from stackers_env.files import StrPath
 
@@ -53,7 +53,7 @@ _KEYS = _NAMED | {
     "python": {},
     "engine": {"timeout": _Key(60, 1, 10**6)},
 }
-PRETRAINED = ("pretrained", "pretrained-v1")
+PRETRAINED = ("pretrained", "pretrained-v1", "pretrained-connect4")
 _SWITCHES = {"on": 1, "true": 1, "yes": 1, "1": 1, "off": 0, "false": 0, "no": 0, "0": 0}
 _LAST_OPTION = re.compile(r"(.*),\s*(\w+)\s*=([^,/\\]*)", re.DOTALL)
 _MAX_LENGTH = 4096
@@ -190,22 +190,18 @@ def factory(text: str, trust: bool = False) -> Callable[[], Agent]:
 
 
 def _network_agent(checkpoint: Checkpoint, spec: Spec) -> Agent:
-    game, backend = checkpoint.design.game, (spec.get("backend") or "").lower()
-    if game.is_stackers and backend != "plain" and not spec.get("select"):
-        from agents.players.network import NetworkAgent
+    from agents.players.network import NetworkAgent
 
-        keys = "sims", "ms", "solve", "temperature", "exploration", "threads"
-        return NetworkAgent(checkpoint, *map(spec.get, keys))
-    from agents.players.plain import PlainAgent
-
-    if backend == "compiled" or spec.options.get("solve") or spec.get("threads") > 1:
+    game, backend = checkpoint.config.game.load(), (spec.get("backend") or "").lower()
+    select = spec.get("select") or ("puct" if backend == "plain" else None)
+    if select and (backend == "compiled" or spec.options.get("solve")):
         raise InputError(
-            "backend=compiled, solve=on and threads are for the 4x4x4 game, with no select of "
-            f"your own; {spec.name} would play {game} with the plain search"
+            "backend=compiled and solve=on cannot go with the plain search or a select"
         )
-    return PlainAgent(
-        checkpoint, *map(spec.get, ("sims", "ms", "temperature", "exploration", "select"))
-    )
+    if spec.options.get("solve") and not game.has_solver:
+        raise InputError(f"solve=on needs a solver, and {game} has none")
+    keys = "sims", "ms", "solve", "temperature", "exploration", "threads"
+    return NetworkAgent(checkpoint, *map(spec.get, keys), select=select)  # type: ignore[misc]
 
 
 def _ready(agent: Agent, name: str, seed: int | None) -> Agent:

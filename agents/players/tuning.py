@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from agents._support.imports import require_extra
+from agents.runtime.imports import require_extra
 from stackers_env.errors import InputError
 from stackers_env.files import StrPath
 from stackers_env.geometry import STACKERS, Game, check_game
@@ -25,14 +25,14 @@ def new_module(
     """
     from pydantic import ValidationError
 
-    from agents.network.config import GameConfig, NetworkConfig
+    from agents.network.config import NetworkConfig, with_defaults
     from agents.network.modules import build
     from agents.network.policy import wrapped
+    from agents.runtime.game_config import GameConfig
 
-    if check_game(game) is not STACKERS or not knowledge:
-        network = {"features": "discs", "share_weights": False} | network
+    table = GameConfig.of(check_game(game))
     try:
-        config = NetworkConfig(**network).for_game(GameConfig.of(game))
+        config = NetworkConfig(**with_defaults(network, table, knowledge)).for_game(table)
     except ValidationError as error:
         problem = error.errors()[0]
         keys = ", ".join(NetworkConfig.model_fields)

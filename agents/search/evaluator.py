@@ -1,4 +1,4 @@
-"""What the search asks about a leaf: logits for its 16 pegs, and its value from -1 to 1."""
+"""What the search asks about a leaf: a logit for each action, and its value from -1 to 1."""
 
 from collections.abc import Callable
 from typing import Any, Protocol
@@ -6,27 +6,32 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from stackers_env.compiled.jit import kernel, method
-from stackers_env.compiled.rules import Discs, Position, position_of
 from stackers_env.errors import InputError
-from stackers_env.geometry import PEGS
+from stackers_env.games.interface import Packed
+from stackers_env.games.rules import Discs, Position, position_of
+from stackers_env.kernels.jit import Record, kernel, method
+from stackers_env.kernels.lanes import LANES
 
 Floats = NDArray[np.float32]
 
-BatchEvaluator = Callable[[Discs], tuple[Floats, Floats]]
-"""From positions `[n, 2]` to logits `[n, 16]` and values `[n]`."""
+BatchEvaluator = Callable[[Packed], tuple[Floats, Floats]]
+"""From `n` positions to logits `[n, actions]` and values `[n]`."""
 
-RULED_OUT = -1e9  # a logit, in place of the -inf with which some networks mask a peg
+RULED_OUT = -1e9  # a logit, in place of the -inf with which some networks mask a move
 
 
 class CompiledEvaluator(Protocol):
     """A `NamedTuple` with these two kernels. The search calls them one leaf at a time."""
 
+    @property
+    def game(self) -> Record:
+        """The tables of its board."""
+
     def prefetch(self, position: Position) -> None:
         """Start fetching from memory whatever `evaluate` will need."""
 
     def evaluate(self, position: Position, logits: Floats) -> float:
-        """Write the logits, and return the value."""
+        """Write the logits in whole tiles, and return the value."""
 
 
 Evaluator = CompiledEvaluator | BatchEvaluator
@@ -47,23 +52,23 @@ def _evaluate_each(
     evaluator: CompiledEvaluator, discs: Discs, logits: Floats, values: Floats
 ) -> None:
     for row in range(len(discs)):
-        values[row] = evaluate(evaluator, position_of(discs[row, 0], discs[row, 1]), logits[row])
+        values[row] = evaluate(evaluator, position_of(evaluator.game, discs[row]), logits[row])
 
 
 def not_finite() -> InputError:
     return InputError("the network's output is not finite")
 
 
-def evaluate_all(
-    evaluator: Evaluator, positions: Any, actions: int = PEGS
-) -> tuple[Floats, Floats]:
+def evaluate_all(evaluator: Evaluator, positions: Any, actions: int) -> tuple[Floats, Floats]:
     """Logits `[n, actions]` and values `[n]`, checked, in the layout that the kernels take."""
     size = len(positions)
-    if callable(evaluator):
+    if callable(evaluator) and size:
         logits, values = (np.ascontiguousarray(part, np.float32) for part in evaluator(positions))
     else:
-        logits, values = np.zeros((size, PEGS), np.float32), np.zeros(size, np.float32)
-        _evaluate_each(evaluator, positions, logits, values)
+        tiles = np.zeros((size, -(-actions // LANES) * LANES), np.float32)
+        logits, values = tiles[:, :actions], np.zeros(size, np.float32)
+        if not callable(evaluator):
+            _evaluate_each(evaluator, positions, tiles, values)
     if (logits.shape, values.shape) != ((size, actions), (size,)):
         raise InputError(
             f"{size} positions need logits of shape [{size}, {actions}] and values of shape "

@@ -2,8 +2,8 @@
 
 A simulation walks down the tree to a position that it has not seen (`descend`), asks the network
 about it (`expand`), and carries the answer back up (`back_up`). Many games take each step together,
-so arrays have a row for each, and the network gets their leaves as one batch. With its knowledge of
-Stackers off, the compiled search makes the very same visits.
+so arrays have a row for each, and the network gets their leaves as one batch. With its tactics
+off, the compiled search makes the very same visits.
 """
 
 from collections.abc import Callable, Sequence
@@ -12,11 +12,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from agents._support.rules import Rules
 from agents.search.evaluator import RULED_OUT, Floats, evaluate_all
 from agents.search.result import SearchResult, result_dtype
 from agents.search.settings import C_VISIT, SearchSettings, checked
 from stackers_env.errors import InputError
+from stackers_env.games.interface import Rules
 
 Array = NDArray[Any]
 Path = list[tuple[Array, Array]]  # from the top: the nodes at each depth, and the moves made there

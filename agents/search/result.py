@@ -1,11 +1,14 @@
 """What a search returns for each position, whichever search it is."""
 
+from functools import cache
+
 import numpy as np
 from numpy.typing import NDArray
 
 SearchResult = NDArray[np.void]
 
 
+@cache
 def result_dtype(actions: int) -> np.dtype[np.void]:
     return np.dtype(
         [

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field, PlainValidator
 
-from agents._support.imports import code_name
+from agents.runtime.imports import code_name
 from stackers_env.errors import InputError
 
 C_VISIT = 50  # as in the Gumbel paper
@@ -21,8 +21,8 @@ class SearchConfig(BaseModel):
         "puct", description="puct or python:module:function"
     )
     root: Literal["gumbel", "puct"] = "gumbel"
-    simulations: int = Field(64, ge=1, le=100_000)
-    considered: int = Field(8, ge=2, le=256)
+    simulations: int = Field(16, ge=1, le=100_000)
+    considered: int = Field(4, ge=2, le=256)
     value_scale: float = Field(0.4, gt=0, le=10)
     exploration: float = Field(1.5, gt=0, le=100)
     dirichlet_alpha: float = Field(0.6, ge=0.01, le=100)
@@ -42,7 +42,7 @@ class SearchSettings(NamedTuple):
     simulations: int
     gumbel: bool = False
     """At the root, Gumbel with sequential halving; else PUCT, as at all other nodes."""
-    considered: int = _DEFAULT.considered
+    considered: int = 8
     value_scale: float = _DEFAULT.value_scale
     """The Gumbel paper's c_scale."""
     exploration: float = _DEFAULT.exploration

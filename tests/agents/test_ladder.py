@@ -11,7 +11,7 @@ from agents import load
 from agents.ladder.network import ONE, evaluate, new_network
 from agents.ladder.rungs import RUNGS
 from stackers_env.baselines import sensible_pegs
-from stackers_env.compiled.rules import Position, discs_of, position_of
+from stackers_env.kernels.rules import Position, discs_of, position_of
 from training.judging.grading import read_positions
 from training.judging.openings import choose_openings
 
@@ -69,7 +69,7 @@ def test_the_fixed_point_network_is_the_first_pretrained_one():
 
     boards = [*choose_openings(20, 1), *(position.board for position in read_positions()[:40])]
     checkpoint, network = load_checkpoint(SHIPPED["pretrained-v1"]), new_network()
-    exact = make_evaluator(checkpoint.design, checkpoint.weights, "float32")(discs_of(boards))
+    exact = make_evaluator(checkpoint.config, checkpoint.weights, "float32")(discs_of(boards))
     for board, discs, logits, value in zip(boards, discs_of(boards), *exact, strict=True):
         position, prior = Position(*map(np.uint64, position_of(*discs))), np.zeros(16, np.int32)
         assert evaluate(network, position, prior) / ONE == pytest.approx(value, abs=0.04)

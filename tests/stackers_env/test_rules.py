@@ -8,8 +8,8 @@ import truth
 
 from stackers_env import LINES, SYMMETRIES, Board, observe
 from stackers_env.baselines import sensible_pegs
-from stackers_env.compiled import rules
-from stackers_env.compiled.bits import has, lowest
+from stackers_env.kernels import rules
+from stackers_env.kernels.bits import has, lowest
 
 
 def game_claiming(cells, player):

@@ -9,7 +9,7 @@ import agents
 from agents.network.checkpoint import PRETRAINED, load_checkpoint
 from agents.network.evaluators import make_evaluator
 from stackers_env import Board, InputError, observe
-from stackers_env.compiled.rules import discs_of
+from stackers_env.kernels.rules import discs_of
 from training.runs.folder import RunFolder
 
 
@@ -31,7 +31,7 @@ def test_onnx_without_rules_is_the_bare_network(tmp_path):
     boards, checkpoint = truth.prefixes(truth.long_game(0)), load_checkpoint(PRETRAINED)
     session = onnxruntime.InferenceSession(tmp_path / "network.onnx")
     logits, outcomes = session.run(None, {"observations": np.array([observe(b) for b in boards])})
-    expected = make_evaluator(checkpoint.design, checkpoint.weights, "float32")(discs_of(boards))
+    expected = make_evaluator(checkpoint.config, checkpoint.weights, "float32")(discs_of(boards))
     chances = np.exp(outcomes) / np.exp(outcomes).sum(1, keepdims=True)
     assert logits == pytest.approx(expected[0], abs=1e-3)
     assert chances[:, 0] - chances[:, 2] == pytest.approx(expected[1], abs=1e-4)

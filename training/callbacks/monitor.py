@@ -7,8 +7,8 @@ from itertools import takewhile
 from typing import TypeVar
 
 from agents import load
-from agents._support.machine import usable_cores
 from agents.ladder.rungs import RUNGS
+from agents.runtime.machine import usable_cores
 from stackers_env.geometry import STACKERS
 from training.callbacks.base import Callback
 from training.config import Config

@@ -14,6 +14,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic.fields import FieldInfo
 
 from agents.players.spec import as_text
+from agents.runtime.imports import reference_to
 from stackers_env.errors import InputError
 from stackers_env.files import StrPath, read_text
 from training.config.schema import FORMAT_VERSION, Config, Request
@@ -104,6 +105,8 @@ def typed(overrides: Mapping[str, Any]) -> Keys:
     def plain(key: str, value: Any) -> Any:
         if isinstance(value, str) and _is_typed(key):
             return _parse_value(value)
+        if callable(value) and key in FIELDS:
+            return reference_to(value)
         if isinstance(value, os.PathLike):
             return as_text(value)
         return value.item() if isinstance(value, np.generic) else value

@@ -36,7 +36,8 @@ def request_of(source: Source | None, overrides: Mapping[str, Any] | None) -> Re
     if isinstance(source, Config):
         request, current = source.request, keys_of(source, only_set=True)
         name, keys = request.shipped, request.keys
-        asked = {k: v for k, v in current.items() if k in request.overrides or keys.get(k) != v}
+        made = keys_of(new_config(request), only_set=True) if keys else {}
+        asked = {k: v for k, v in current.items() if k in request.overrides or made.get(k) != v}
     elif isinstance(source, Mapping):
         asked = _with_limits(typed(source))
     elif isinstance(source, str | os.PathLike):
@@ -86,11 +87,11 @@ def _network_of(start_from: Any) -> Keys:
     """Not the user's code that a checkpoint names: that is imported only if the config names it."""
     if not isinstance(start_from, str):
         return {}  # `make_config` will say what is wrong
-    network = load_checkpoint(find_checkpoint(start_from), trust=True).design
+    network = load_checkpoint(find_checkpoint(start_from), trust=True).config
     unsafe = network.users_code
     keys = {f"network.{key}": value for key, value in network if value not in unsafe}
-    if not network.game.is_stackers:
-        keys |= {f"game.{key}": value for key, value in network.game if key != "rules"}
+    game = network.game.model_dump(exclude_defaults=True, exclude={"rules"})
+    keys |= {f"game.{key}": value for key, value in game.items()}
     if network.architecture in unsafe:
         del keys["network.arguments"]
     return keys

@@ -15,8 +15,9 @@ from pydantic import (
     model_validator,
 )
 
-from agents._support.imports import code_name
-from agents.network.config import GameConfig, NetworkConfig
+from agents.network.config import NetworkConfig, with_defaults
+from agents.runtime.game_config import GameConfig
+from agents.runtime.imports import code_name
 from agents.search.settings import SearchConfig, SearchSettings, selfplay_settings
 from stackers_env.errors import InputError
 
@@ -45,20 +46,20 @@ class Section(BaseModel):
 
 class SelfPlaySection(Section):
     parallel_games: int = Field(256, ge=1, le=1_000_000)
-    moves_per_iteration: int = Field(8192, ge=1, le=MOST_MOVES)
+    moves_per_iteration: int = Field(16_384, ge=1, le=MOST_MOVES)
     random_opening_moves: int = Field(10, ge=0, le=32)
     midgame_share: float = Field(0.0, ge=0, le=1)
     precision: Literal["auto", "float32", "bfloat16", "int8"] = "auto"
 
 
 class LearningSection(Section):
-    batch_size: int = Field(512, ge=2, le=1_000_000)
-    reuse: float = Field(3.0, gt=0, le=1000)
-    learning_rate: float = Field(4e-3, gt=0, le=1e6)
+    batch_size: int = Field(1024, ge=2, le=1_000_000)
+    reuse: float = Field(1.0, gt=0, le=1000)
+    learning_rate: float = Field(6e-3, gt=0, le=1e6)
     weight_decay: float = Field(0.05, ge=0, le=1)
     averaging: float = Field(0.98, ge=0, lt=1)
-    result_weight: float = Field(0.85, ge=0, le=1)
-    window: int = Field(1_000_000, ge=100, le=10_000_000_000)
+    result_weight: float = Field(0.93, ge=0, le=1)
+    window: int = Field(3_000_000, ge=100, le=10_000_000_000)
     window_share: float = Field(0.3, gt=0, le=1)
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     loss: Annotated[str, PlainValidator(code_name("default"))] = Field(
@@ -82,11 +83,11 @@ class SavingSection(Section):
     max_checkpoints: int = Field(24, ge=3, le=100_000)
 
 
-def _is_stackers(table: Any) -> bool:
+def _game_of(table: Any) -> GameConfig:
     """A table with a mistake is reported later, under its key."""
     with suppress(ValidationError):
-        return GameConfig.model_validate(table).is_stackers
-    return True
+        return GameConfig.model_validate(table)
+    return GameConfig()
 
 
 class Config(Section):
@@ -122,48 +123,50 @@ class Config(Section):
 
     @model_validator(mode="before")
     @classmethod
-    def _hide_knowledge_from_the_network(cls, data: Any) -> Any:
-        """Without knowledge there are no line features, and weights are shared only on request.
-
-        All our knowledge is of Stackers, so other games have none.
-        """
-        network, is_stackers = data.get("network", {}), _is_stackers(data.get("game", {}))
-        data = data if is_stackers else data | {"knowledge": False}
-        if data.get("knowledge") is not False or not isinstance(network, dict | NetworkConfig):
-            return data
+    def _fit_the_network(cls, data: Any) -> Any:
+        """Its defaults depend on the game. Without knowledge, it may not see line features."""
+        network, game = data.get("network", {}), _game_of(data.get("game", {}))
+        data = data if game.board else data | {"knowledge": False}  # rules in Python have none
         if isinstance(network, NetworkConfig):
             network = {name: getattr(network, name) for name in network.model_fields_set}
-        plain = {"features": "discs", "share_weights": False}
-        if network.get("features") not in ("lines", "patterns") or not is_stackers:
-            return data | {"network": plain | network}
-        # Such a table was written for knowledge = true, as in a copy of quick.toml.
-        warnings.warn(
-            f'knowledge = false overrules network.features = "{network["features"]}", and '
-            "share_weights with it. "
-            'Set features = "discs" to choose share_weights yourself.',
-            stacklevel=1,
-        )
-        return data | {"network": network | plain}
+        if not isinstance(network, dict):
+            return data
+        knowledge = data.get("knowledge") is not False
+        if not knowledge and game.board and network.get("features") in ("lines", "patterns"):
+            # Such a table was written for knowledge = true, as in a copy of quick.toml.
+            warnings.warn(
+                f'knowledge = false overrules network.features = "{network["features"]}", and '
+                "share_weights with it. "
+                'Set features = "discs" to choose share_weights yourself.',
+                stacklevel=1,
+            )
+            network = network | {"features": "discs", "share_weights": False}
+        return data | {"network": with_defaults(network, game, knowledge)}
 
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:
         vars(self)["network"] = self.network.for_game(self.game)
-        if self.is_plain and (self.search.backend == "compiled" or self.selfplay.midgame_share):
-            raise InputError(
-                'search.backend = "compiled" and selfplay.midgame_share are for the 4x4x4 game '
-                "and the compiled search, which takes no search.select"
-            )
+        if self.is_plain and self.search.backend == "compiled":
+            raise InputError('search.backend = "compiled" takes no search.select')
+        if self.selfplay.midgame_share and not self.game.board:
+            raise InputError("selfplay.midgame_share needs a board, and game.rules has none")
         if not any(getattr(self, limit) for limit in LIMITS):
             raise InputError(f"{' or '.join(LIMITS)} must be above 0, or the run would never end")
         if self.selfplay.precision == "int8" and not self.network.is_compilable:
-            raise InputError("selfplay.precision int8 needs the built-in mlp, features and game")
+            raise InputError(
+                "selfplay.precision int8 needs a board, and the built-in mlp and features"
+            )
         return self
 
     @property
     def is_plain(self) -> bool:
         """Whether self-play uses the plain search."""
-        needs_it = not self.game.is_stackers or self.search.select != "puct"
-        return needs_it or self.search.backend == "plain"
+        return self.search.select != "puct" or self.search.backend == "plain"
+
+    @property
+    def plays_in_python(self) -> bool:
+        """Whether the search or the rules hold the GIL, so that workers must be processes."""
+        return self.is_plain or not self.game.board
 
     @property
     def users_code(self) -> list[str]:

@@ -1,32 +1,61 @@
-"""Sizes a run to its time and its machine, in the keys that the user has left alone.
+"""Sizes a run to its network, its time and its machine, in the keys that the user has left alone.
 
 One learner keeps up with only a few workers. So further workers spend their time on better games,
 and not on more games than it can learn from. `benchmarks/scheduling.py` checks these numbers.
 """
 
 import math
+from typing import NamedTuple
 
 from training.config.files import Keys, changed, keys_of
 from training.config.schema import MOST_MOVES, Config
 
 SIZED = (
-    *("search.simulations", "selfplay.parallel_games", "selfplay.moves_per_iteration"),
-    *("learning.batch_size", "learning.reuse"),
+    *("search.simulations", "search.considered"),
+    *("selfplay.parallel_games", "selfplay.moves_per_iteration"),
+    *("learning.batch_size", "learning.reuse", "learning.learning_rate", "learning.window"),
 )
-_DEFAULT = Config()
-_CORE_MINUTES = 10  # that the defaults are for
-_FEWEST_SIMULATIONS, _MOST_SIMULATIONS = 32, 96  # for a learner that keeps up
-_WORKERS_FED = 2.0  # by one thread of the learner, at the defaults
+
+
+class _Recipe(NamedTuple):
+    keys: Keys
+    """For five minutes on two cores, where they differ from the defaults."""
+    simulations: tuple[int, int] = 32, 96
+    """The fewest and the most, for a learner that keeps up."""
+    workers_fed: float = 2.0
+    """By one thread of the learner."""
+    least_reuse: float = 1.5
+
+
+# One layer over patterns is so cheap that it learns most from many quick games, each seen once.
+_ONE_LAYER = _Recipe({}, simulations=(16, 48), workers_fed=1.5, least_reuse=1.0)
+_DEEPER = _Recipe(
+    {
+        "search.simulations": 64,
+        "selfplay.moves_per_iteration": 8192,
+        "learning.batch_size": 512,
+        "learning.reuse": 3.0,
+        "learning.learning_rate": 4e-3,
+        "learning.window": 1_000_000,
+    }
+)
+# Python makes moves some twenty times as slowly, so each position must count for more.
+_IN_PYTHON = _Recipe(
+    _DEEPER.keys
+    | {
+        "search.simulations": 32,
+        "selfplay.parallel_games": 64,
+        "selfplay.moves_per_iteration": 1024,
+        "learning.batch_size": 256,
+        "learning.reuse": 8.0,
+    }
+)
+
+_CORE_MINUTES = 10  # that the recipes are for
 _MOST_LEARNER_THREADS = 4  # beyond which the serial part of a step leaves little to gain
-_LEAST_REUSE = 1.5
 _TURNS = 8  # of each worker in an iteration, at whose end all wait for the slowest
 _GAMES_ON_A_GPU = 1024
-# The plain search is some twenty times as slow, so each position must count for more.
-_PLAIN: Keys = {
-    **{"search.simulations": 32, "selfplay.parallel_games": 64},
-    **{"learning.batch_size": 256, "learning.reuse": 8.0},
-}
-_LEAST_PLAIN_MOVES = 1024
+_FEW_SIMULATIONS, _CONSIDERED_WITH_MORE = 16, 8
 
 
 def learner_threads(cores: int) -> int:
@@ -34,34 +63,46 @@ def learner_threads(cores: int) -> int:
     return min(max(1, cores // 4), _MOST_LEARNER_THREADS)
 
 
+def _recipe(config: Config) -> _Recipe:
+    if config.plays_in_python:
+        return _IN_PYTHON
+    network = config.network
+    is_one_layer = network.is_compilable and (network.features, network.depth) == ("patterns", 0)
+    return _ONE_LAYER if is_one_layer else _DEEPER
+
+
 def sized(config: Config, workers: int, plays_on_gpu: bool = False) -> Config:
     """The config with every key of `SIZED` set, so that a resumed run keeps them."""
-    chosen, keys = keys_of(config, only_set=True), keys_of(config)
-    least = _DEFAULT.selfplay.moves_per_iteration
-    if config.is_plain:
-        keys, least = keys | _PLAIN, _LEAST_PLAIN_MOVES
-    elif plays_on_gpu:
+    recipe, chosen = _recipe(config), keys_of(config, only_set=True)
+    keys = keys_of(Config()) | recipe.keys
+    is_int8 = config.network.is_compilable and config.selfplay.precision in ("auto", "int8")
+    if plays_on_gpu and not config.plays_in_python:
         keys["selfplay.parallel_games"] = _GAMES_ON_A_GPU
-    elif config.network.is_compilable and config.selfplay.precision in ("auto", "int8"):
-        keys |= _for_int8(config, workers, chosen.get("search.simulations"))
+    elif is_int8 and not config.plays_in_python:
+        keys |= _for_int8(recipe, keys, config.minutes, workers, chosen.get("search.simulations"))
+    if (keys | chosen)["search.simulations"] > _FEW_SIMULATIONS:
+        keys["search.considered"] = _CONSIDERED_WITH_MORE
     moves = _TURNS * workers * (keys | chosen)["selfplay.parallel_games"]
+    least = keys["selfplay.moves_per_iteration"]
     keys["selfplay.moves_per_iteration"] = min(max(moves, least), MOST_MOVES)
     return changed(config, {key: (keys | chosen)[key] for key in SIZED})
 
 
-def _for_int8(config: Config, workers: int, simulations: int | None) -> Keys:
+def _for_int8(
+    recipe: _Recipe, keys: Keys, minutes: float, workers: int, simulations: int | None
+) -> Keys:
     """Workers that call torch are so much slower that the learner keeps up with many."""
-    default, threads = _DEFAULT.search.simulations, learner_threads(workers)
+    default, threads = keys["search.simulations"], learner_threads(workers)
     if not simulations:
         # A short run gains more from many games, and a long one from good ones.
-        length = config.minutes * workers / _CORE_MINUTES or 1
-        wanted = 16 * int(default * math.sqrt(length) / 16)
-        simulations = min(max(wanted, _FEWEST_SIMULATIONS), _MOST_SIMULATIONS)
-    fed = _WORKERS_FED * math.sqrt(threads) * simulations / default
+        length = minutes * workers / _CORE_MINUTES or 1
+        fewest, most = recipe.simulations
+        simulations = min(max(16 * int(default * math.sqrt(length) / 16), fewest), most)
+    fed = recipe.workers_fed * math.sqrt(threads) * simulations / default
     surplus = max(1.0, (workers - threads) / fed)
-    relief = min(surplus, _DEFAULT.learning.reuse / _LEAST_REUSE)
+    relief = min(surplus, keys["learning.reuse"] / recipe.least_reuse)
     return {
         "search.simulations": 16 * round(simulations * surplus / relief / 16),
-        "learning.reuse": round(_DEFAULT.learning.reuse / relief, 1),
-        "learning.batch_size": _DEFAULT.learning.batch_size * threads,
+        "learning.reuse": round(keys["learning.reuse"] / relief, 1),
+        "learning.batch_size": keys["learning.batch_size"] * threads,
     }

@@ -11,12 +11,11 @@ from multiprocessing.pool import ThreadPool
 from typing import SupportsIndex, TypeVar
 
 from agents import Agent, ForfeitError, load
-from agents._support.imports import reference_to
-from agents._support.machine import usable_cores
 from agents.players.function import PythonAgent
 from agents.players.network import NetworkAgent
-from agents.players.plain import PlainAgent
 from agents.players.spec import as_text
+from agents.runtime.imports import reference_to
+from agents.runtime.machine import usable_cores
 from stackers_env.board import Board
 from stackers_env.errors import InputError
 from stackers_env.files import StrPath
@@ -60,9 +59,9 @@ class Entrant:
             return ForfeitError(f"{self.name} failed: {error}")
 
     @property
-    def network(self) -> NetworkAgent | PlainAgent | None:
+    def network(self) -> NetworkAgent | None:
         """The agent, if it has a network."""
-        return self.agent if isinstance(self.agent, NetworkAgent | PlainAgent) else None
+        return self.agent if isinstance(self.agent, NetworkAgent) else None
 
     def close(self) -> None:
         if not self._is_borrowed:

@@ -10,7 +10,8 @@ from stackers_env.errors import InputError, printable
 from training.config.files import Keys, read_keys
 from training.judging.statistics import Interval, interval_text, mean_interval
 from training.runs.folder import RunFolder
-from training.runs.metrics import Row, with_simulations
+from training.runs.metrics import Row
+from training.runs.migrations import with_simulations
 from training.runs.sweep_folder import SweepFolder
 
 _MEASURES = {

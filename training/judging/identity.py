@@ -28,7 +28,7 @@ def _is_built_in(entrant: Entrant) -> bool:
     agent = entrant.agent
     if isinstance(agent, PythonAgent | Engine) or not agent.name or "python:" in agent.name:
         return False
-    if entrant.network and entrant.network.checkpoint.design.users_code:
+    if entrant.network and entrant.network.checkpoint.config.users_code:
         return False
     return type(agent).__module__.startswith("agents.players.")
 
@@ -46,4 +46,4 @@ def identity(entrant: Entrant) -> str:
     checkpoint = entrant.network.checkpoint
     weights = sorted(checkpoint.weights.items())
     sums = [hashlib.sha256(array.tobytes()).digest() for _, array in weights]
-    return digest(_own_code(), entrant.name, checkpoint.design, checkpoint.knowledge, sums)
+    return digest(_own_code(), entrant.name, checkpoint.config, checkpoint.knowledge, sums)

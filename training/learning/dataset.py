@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from agents._support.imports import require_trust
+from agents.runtime.imports import require_trust
 from stackers_env.errors import InputError
 from stackers_env.files import StrPath
 from stackers_env.outputs import claimed, npz_with, write_atomically
 from training.config.files import make_config
-from training.learning.samples import sample_format
+from training.learning.samples import sample_dtype
 from training.runs.folder import RunFolder
 from training.runs.saved_state import StateStore
 
@@ -25,17 +25,21 @@ def samples_as_npz(folder: RunFolder, trust: bool = False) -> bytes:
     store = StateStore(folder.state_folder)
     if not (saved := store.load()):
         raise InputError(f"{folder.path} is not a run folder with saved self-play data")
-    # Knowledge would hide the legal pegs that are not sensible.
-    config = make_config(saved.header["config"]).model_copy(update={"knowledge": False})
+    config = make_config(saved.header["config"])
     require_trust(folder.path, [config.game.rules], trust)
-    kind = sample_format(config)
-    pieces = [np.zeros(0, kind.dtype), *(piece for _, piece in store.samples(kind.dtype))]
-    samples = np.concatenate(pieces, dtype=kind.dtype)
-    batch = kind.batch(samples, np.zeros(len(samples), np.int64))
-    masks = batch.allowed.view(np.int8)
-    observations = config.game.observations(
-        batch.discs, np.int8 if config.game.board else np.float32
-    )
+    game = config.game.load()
+    dtype = sample_dtype(game)
+    pieces = [piece for _, piece in store.samples(dtype, game, config.knowledge)]
+    samples = np.concatenate([np.zeros(0, dtype), *pieces], dtype=dtype)
+    positions = np.ascontiguousarray(samples["position"])
+    if game.board:  # where tactics may have left legal moves out of those allowed
+        masks, observations = (
+            game.masks(positions).view(np.int8),
+            game.observations(positions, "i1"),
+        )
+    else:
+        masks = np.unpackbits(samples["allowed"], axis=1, count=game.actions).view(np.int8)
+        observations = game.observations(positions)
     # Where every move is proved to lose, the search prefers none.
     has_preference = samples["policy"].any(axis=1, keepdims=True)
     policies = np.where(has_preference, samples["policy"], masks).astype(np.float32)

@@ -12,16 +12,16 @@ from torch import Tensor
 from torch.nn.utils import clip_grads_with_norm_, get_total_norm
 from torch.optim.swa_utils import get_ema_multi_avg_fn
 
-from agents._support.archive import Arrays
-from agents._support.imports import import_callable
-from agents._support.torch_state import seeded
 from agents.network.backprop import SparseMLP
 from agents.network.modules import build, checked_outputs, load_weights, network_inputs, weights_of
+from agents.runtime.archive import Arrays
+from agents.runtime.imports import import_callable
+from agents.runtime.torch_state import seeded
 from stackers_env.errors import InputError
 from training.config import Config
 from training.learning import optimiser_state
 from training.learning.loss import Batch, default_loss
-from training.learning.replay import Minibatch
+from training.learning.samples import Minibatch
 from training.runs.metrics import BUILT_IN_NAMES
 from training.runs.saved_state import prefixed, under
 
@@ -42,7 +42,7 @@ class Learner:
     ) -> None:
         """`threads` is for the sparse passes. Torch has its own count."""
         self.steps = 0
-        self._config = config
+        self._config, self._game = config, config.game.load()
         self._device = device
         self._dtype: torch.dtype = getattr(torch, precision)
         self._network = build(config.network, config.seed).to(device)
@@ -114,7 +114,7 @@ class Learner:
         """Compile the sparse kernels, and change nothing."""
         if self._sparse:
             with torch.enable_grad():
-                self._sparse(batch.discs)[1].sum().backward()
+                self._sparse(batch.positions)[1].sum().backward()
 
     def gradients(self, batch: Minibatch) -> Losses:
         with self._seeded(), torch.enable_grad():
@@ -126,12 +126,14 @@ class Learner:
 
     def _outputs(self, batch: Minibatch) -> tuple[Any, ...]:
         if self._sparse:
-            return self._sparse(batch.discs)
-        inputs = network_inputs(self._config.network, batch.discs).to(self._device).to(self._dtype)
+            return self._sparse(batch.positions)
+        inputs = (
+            network_inputs(self._config.network, batch.positions).to(self._device).to(self._dtype)
+        )
         is_mixed = self._dtype == torch.bfloat16
         with torch.autocast(self._device.type, torch.bfloat16) if is_mixed else nullcontext():
             outputs = self._network(inputs)
-        checked_outputs(outputs, len(inputs), self._config.game.actions)
+        checked_outputs(outputs, len(inputs), self._game.actions)
         return tuple(
             output.float() if getattr(output, "dtype", None) == torch.bfloat16 else output
             for output in outputs
@@ -139,8 +141,8 @@ class Learner:
 
     def _as_tensors(self, batch: Minibatch) -> Batch:
         arrays = batch._asdict()
-        arrays["observations"] = self._config.game.observations(arrays.pop("discs"))
-        arrays["final_board"] = self._config.game.observations(arrays.pop("final_discs"))
+        arrays["observations"] = self._game.observations(arrays.pop("positions"))
+        arrays["final_board"] = self._game.observations(arrays.pop("final_positions"))
         return Batch(**{name: torch.from_numpy(a).to(self._device) for name, a in arrays.items()})
 
     def state(self) -> Arrays:

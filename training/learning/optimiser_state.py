@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import torch
 
-from agents._support.archive import Arrays
+from agents.runtime.archive import Arrays
 from stackers_env.errors import InputError
+from training.runs import migrations
 
 _OUTLINE = "outline"  # JSON for all that is not a tensor
 
@@ -47,11 +48,7 @@ def from_arrays(optimiser: torch.optim.Optimizer, arrays: Arrays) -> None:
                 return list(map(fill, items))
         return outline
 
-    if _OUTLINE in arrays:
-        optimiser.load_state_dict(fill(json.loads(arrays[_OUTLINE].tobytes())))
-        return
-    moments: dict[int, dict[str, torch.Tensor]] = {}  # format 1 has only these, as INDEX/NAME
-    for path, value in arrays.items():
-        index, name = path.split("/")
-        moments.setdefault(int(index), {})[name] = torch.tensor(value)
-    optimiser.load_state_dict(optimiser.state_dict() | {"state": moments})
+    text = (
+        arrays[_OUTLINE].tobytes() if _OUTLINE in arrays else migrations.optimiser_outline(arrays)
+    )
+    optimiser.load_state_dict(optimiser.state_dict() | fill(json.loads(text)))

@@ -1,126 +1,156 @@
-"""How a game's positions are stored and batched: as bits for Stackers, else as observations."""
+"""Finished self-play games, the samples made from them, and batches of those."""
 
-from typing import Any, Protocol
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from agents._support.rules import states_of
-from agents.network.config import GameConfig
-from stackers_env.errors import InputError
-from training.config.schema import Config
-from training.learning.replay import Minibatch, make_batch
-from training.learning.targets import (
-    GAME,
-    SAMPLE,
-    TARGET,
-    Games,
-    Samples,
-    game_dtype,
-    samples_from,
-    value_targets,
-)
+from stackers_env.games.interface import AnyGame, Flags, Integers, Packed
+from stackers_env.kernels.jit import kernel
+
+Floats = NDArray[np.float32]
+Games = NDArray[np.void]
+Samples = NDArray[np.void]
+
+POLICY_STEPS = 255
 
 
-class SampleFormat(Protocol):
-    game_dtype: np.dtype[np.void]
-    dtype: np.dtype[np.void]
-    """Its first field is the position, as `GameConfig.positions` gives it."""
-    symmetries: int
-
-    def from_games(self, games: Games) -> Samples: ...
-
-    def batch(self, samples: Samples, symmetries: NDArray[np.int64]) -> Minibatch: ...
-
-
-class DiscSamples:
-    game_dtype, dtype, symmetries = GAME, SAMPLE, 8
-
-    def __init__(self, result_weight: float, knowledge: bool) -> None:
-        self._result_weight, self._knowledge = result_weight, knowledge
-
-    def from_games(self, games: Games) -> Samples:
-        return samples_from(games, self._result_weight, self._knowledge)
-
-    def batch(self, samples: Samples, symmetries: NDArray[np.int64]) -> Minibatch:
-        return make_batch(samples, symmetries, self._knowledge)
+def game_dtype(game: AnyGame) -> np.dtype[np.void]:
+    plies = (game.most_moves,)
+    fields = [
+        ("length", "<u2"),
+        ("opening", "<u2"),  # how many of the first moves were random
+        ("result", "i1"),  # 1, 0 or -1 for the first player
+        ("moves", np.min_scalar_type(game.actions), plies),
+        # The search's result before each move:
+        ("policy", "u1", (game.most_moves, game.actions)),  # probabilities in 255ths
+        ("value", "<f4", plies),
+        ("proved", "u1", plies),
+    ]
+    return np.dtype(fields, align=True)
 
 
-class ObservedSamples:
-    def __init__(self, game: GameConfig, result_weight: float) -> None:
-        self._game, self._rules, self._result_weight = game, game.make_rules(), result_weight
-        [seen], actions = game.positions([self._rules.start()]), game.actions
-        self.game_dtype = game_dtype(actions, self._rules.most_moves)
-        self.dtype = np.dtype(
-            [
-                *[(name, seen.dtype, seen.shape) for name in ("observation", "final_board")],
-                *[(name, "u1", (actions,)) for name in ("legal", "policy")],
-                ("value", "<f4"),
-                ("outcome", "i1"),
-                ("moves_left", "<u2"),
-                ("next_moves", "<i4", 2),  # -1 once the game is over
-            ]
-        )
-        unturned = list(range(seen.size)), list(range(actions))
-        given = [tuple(map(list, pair)) for pair in getattr(self._rules, "symmetries", ())]
-        if any(tuple(map(sorted, pair)) != unturned for pair in given):
-            raise InputError(
-                f"{game}: a symmetry is an order of the observation, and of the actions"
-            )
-        orders = [unturned, *(pair for pair in given if pair != unturned)]
-        self._seen_orders, self._action_orders = map(np.array, zip(*orders, strict=True))
-        self.symmetries = len(orders)
-
-    def from_games(self, games: Games) -> Samples:
-        return np.concatenate([np.zeros(0, self.dtype), *map(self._from_game, games)])
-
-    def _from_game(self, game: Any) -> Samples:
-        length, moves = int(game["length"]), game["moves"][: game["length"]].tolist()
-        states, plies = states_of(self._rules, moves), np.arange(length)
-        samples, targets = np.zeros(length, self.dtype), np.zeros(length, TARGET)
-        value_targets(game, self._result_weight, targets)
-        seen = self._game.positions(states)
-        samples["observation"], samples["final_board"] = seen[:-1], seen[-1]
-        if self._game.board:  # the other player's view has the two halves swapped
-            samples["final_board"][(length - plies) % 2 == 1] = np.roll(
-                seen[-1], seen[-1].size // 2
-            )
-        for legal, state in zip(samples["legal"], states, strict=False):
-            legal[list(self._rules.legal(state))] = 1
-        samples["policy"], samples["value"] = game["policy"][:length], targets["value"]
-        samples["outcome"], samples["moves_left"] = game["result"] * (-1) ** plies, length - plies
-        samples["next_moves"] = np.transpose([moves, [*moves[1:], -1]])
-        return samples[game["opening"] :]
-
-    def batch(self, samples: Samples, symmetries: NDArray[np.int64]) -> Minibatch:
-        def turned(name: str, orders: NDArray[np.int64]) -> NDArray[Any]:
-            flat = samples[name].reshape(len(samples), orders.shape[1])
-            return np.take_along_axis(flat, orders[symmetries], 1).reshape(samples[name].shape)
-
-        policy, value = turned("policy", self._action_orders).astype(np.float32), samples["value"]
-        tie = np.where(samples["outcome"] == 0, 1 - np.abs(value), 0)  # all that the value allows
-        images, moves = self._action_orders.argsort()[symmetries], samples["next_moves"]
-        move, reply = np.where(moves < 0, -1, np.take_along_axis(images, moves, 1)).T.copy()
-        return Minibatch(
-            turned("observation", self._seen_orders),
-            turned("legal", self._action_orders) > 0,
-            policy / np.maximum(policy.sum(axis=1, keepdims=True), 1),
-            np.stack([(1 - tie + value) / 2, tie, (1 - tie - value) / 2], axis=1, dtype=np.float32),
-            turned("final_board", self._seen_orders),
-            samples["moves_left"].astype(np.float32),
-            move,
-            reply,
-        )
+def sample_dtype(game: AnyGame) -> np.dtype[np.void]:
+    [start] = game.packed(game.starts(1))
+    fields = [
+        ("position", start.dtype, start.shape),
+        ("final_position", start.dtype, start.shape),  # as the same player sees it
+        ("value", "<f4"),  # the value target
+        ("moves_left", "<u2"),
+        ("next_moves", "<u2", 2),  # the mover's and the reply, as far as `moves_left` goes
+        ("outcome", "i1"),  # how the game ended for the mover
+        ("proved_tie", "u1"),  # the value target rests on a tie that was proved
+        ("policy", "u1", (game.actions,)),
+        ("allowed", "u1", (-(-game.actions // 8),)),  # a bit for each move that was considered
+    ]
+    return np.dtype(fields, align=True)
 
 
-def sample_format(config: Config) -> SampleFormat:
-    if config.game.is_stackers:
-        return DiscSamples(config.learning.result_weight, config.knowledge)
-    return ObservedSamples(config.game, config.learning.result_weight)
+class Minibatch(NamedTuple):
+    """`loss.Batch` in NumPy, with its two positions still as they are stored."""
+
+    positions: Packed
+    allowed: Flags
+    policy: Floats
+    outcome: Floats
+    final_positions: Packed
+    moves_left: Floats
+    move: Integers
+    reply: Integers
 
 
-def batch_of(positions: NDArray[Any], samples: SampleFormat) -> Minibatch:
+@kernel
+def _blend_values(
+    values: Floats, proved: Flags, is_last: Flags, results: Floats, result_weight: float
+) -> None:
+    """TD(lambda), in place: each target blends the search's value with the next move's target.
+
+    The rows are whole games' moves in order, and all values are the first player's. `proved` comes
+    to say where the target rests on a proved tie.
+    """
+    target, proved_tie = 0.0, False
+    for row in range(len(values) - 1, -1, -1):
+        if is_last[row]:
+            target, proved_tie = results[row], False
+        if proved[row]:
+            target, proved_tie = values[row], values[row] == 0
+        elif not np.isnan(values[row]):
+            target = result_weight * target + (1 - result_weight) * values[row]
+        values[row], proved[row] = target, proved_tie
+
+
+def samples_from(game: AnyGame, games: Games, result_weight: float, knowledge: bool) -> Samples:
+    lengths = games["length"].astype(np.int64)
+    positions, ends = game.replay(games["moves"], lengths)
+    rows = np.repeat(np.arange(len(games)), lengths)
+    plies = np.arange(len(rows)) - (np.cumsum(lengths) - lengths)[rows]
+    movers, moves_left = game.movers(positions), lengths[rows] - plies
+    signs, results = (1 - 2 * movers).astype(np.float32), games["result"][rows].astype(np.float32)
+    values, proved_tie = games["value"][rows, plies] * signs, games["proved"][rows, plies] > 0
+    _blend_values(values, proved_tie, moves_left == 1, results, result_weight)
+
+    is_kept = plies >= games["opening"][rows]
+    if knowledge:  # a search with tactics never asks the network about obvious positions
+        is_kept &= ~game.is_obvious(positions)
+    kept = np.flatnonzero(is_kept)
+    positions, rows, plies = positions[kept], rows[kept], plies[kept]
+    samples = np.zeros(len(kept), sample_dtype(game))
+    if not len(kept):
+        return samples
+    samples["position"] = game.packed(positions)
+    samples["final_position"] = game.packed(ends[rows], viewers=movers[kept])
+    samples["value"], samples["outcome"] = (values * signs)[kept], (results * signs)[kept]
+    samples["proved_tie"], samples["moves_left"] = proved_tie[kept], moves_left[kept]
+    samples["next_moves"][:, 0] = games["moves"][rows, plies]
+    samples["next_moves"][:, 1] = games["moves"][rows, np.minimum(plies + 1, game.most_moves - 1)]
+    samples["policy"] = games["policy"][rows, plies]
+    samples["allowed"] = np.packbits(game.masks(positions, knowledge), axis=1)
+    return samples
+
+
+@kernel
+def _turn_moves(
+    policies: NDArray[np.uint8],
+    allowed: NDArray[np.uint8],
+    orders: Integers,
+    symmetries: Integers,
+    out_policies: Floats,
+    out_allowed: Flags,
+) -> None:
+    for row in range(len(policies)):
+        order, total = orders[symmetries[row]], 0
+        for action in range(len(order)):
+            total += policies[row, action]
+        for action in range(len(order)):
+            source = np.uintp(order[action])
+            out_policies[row, action] = policies[row, source] / max(total, 1)
+            out_allowed[row, action] = allowed[row, source]
+
+
+def make_batch(game: AnyGame, samples: Samples, symmetries: Integers) -> Minibatch:
+    """Each sample is turned by its own symmetry."""
+    shape, value, left = (len(samples), game.actions), samples["value"], samples["moves_left"]
+    policy, allowed = np.empty(shape, np.float32), np.empty(shape, bool)
+    stored = samples["policy"].copy(), np.unpackbits(samples["allowed"].copy(), axis=1)
+    _turn_moves(*stored, game.action_orders, symmetries, policy, allowed)
+    # The search has no estimate for ties, so a tie gets all that its value allows.
+    is_tie = (samples["outcome"] == 0) | (samples["proved_tie"] > 0) | (value == 0)
+    tie = np.where(is_tie, 1 - np.abs(value), 0)
+    moves = game.action_orders.argsort()[symmetries, samples["next_moves"].T]
+    return Minibatch(
+        game.turned(samples["position"], symmetries),
+        allowed,
+        policy,
+        np.stack([(1 - tie + value) / 2, tie, (1 - tie - value) / 2], axis=1, dtype=np.float32),
+        game.turned(samples["final_position"], symmetries),
+        left.astype(np.float32),
+        np.where(left >= 1, moves[0], -1),
+        np.where(left >= 2, moves[1], -1),
+    )
+
+
+def batch_of(game: AnyGame, positions: Packed) -> Minibatch:
     """With targets that mean nothing, for compiling and timing."""
-    blank = np.zeros(len(positions), samples.dtype)
-    blank[(samples.dtype.names or ())[0]], blank["policy"] = positions, 1
-    return samples.batch(blank, np.zeros(len(blank), np.int64))
+    blank = np.zeros(len(positions), sample_dtype(game))
+    blank["position"], blank["policy"], blank["allowed"] = positions, 1, 255
+    return make_batch(game, blank, np.zeros(len(blank), np.int64))

@@ -4,7 +4,6 @@ Each core of the cluster runs one actor, and each actor always has one request t
 trainer never waits for a particular actor, so slow, lost and new ones need no special handling.
 """
 
-import hashlib
 import logging
 import math
 import os
@@ -16,23 +15,23 @@ import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 import numpy as np
 
-from agents._support.archive import Arrays
+from agents.runtime.archive import Arrays
 from agents.search.evaluator import Evaluator
 from stackers_env.errors import InputError, missing_extra
 from training.config.schema import Config, LearningSection
-from training.learning.samples import sample_format
-from training.play.plain_worker import new_worker
+from training.learning.samples import game_dtype
+from training.play.code import playing_code
 from training.play.pool import Budget, evaluators_for, learn_beside, result_of, warm_up
 from training.play.probe import with_selfplay_precision
 from training.play.worker import (
     PackedGames,
     Played,
+    Worker,
     combine,
     pack_games,
     unpack_games,
@@ -46,7 +45,6 @@ try:
 except ImportError:
     raise missing_extra("--ray", "ray") from None
 
-_PLAYING_CODE = "stackers_env/compiled", "agents/search", "agents/network", "training/play"
 _CONNECT_SECONDS = 5
 _POLL_SECONDS = 0.1
 _CENSUS_SECONDS = 1.0  # how often to look for new nodes
@@ -54,15 +52,8 @@ _PATIENCE_SECONDS = 120  # before saying that no games are arriving
 _REQUESTS_PER_ITERATION = 4  # for each actor; more keep the weights fresher but cost round trips
 
 
-def playing_code() -> str:
-    """A digest of the source that decides what a worker plays and sends."""
-    root = Path(__file__).parents[2]
-    paths = (path for part in _PLAYING_CODE for path in sorted((root / part).rglob("[!.]*.py")))
-    return hashlib.sha256("".join(p.read_text("utf-8") for p in paths).encode()).hexdigest()[:12]
-
-
-def check_version(trainers_code: str) -> None:
-    if (ours := playing_code()) != trainers_code:
+def check_version(trainers_code: str, module: str = __name__) -> None:
+    if (ours := playing_code(module)) != trainers_code:
         raise InputError(
             f"{socket.gethostname()} has another version ({ours}, not {trainers_code})"
         )
@@ -73,7 +64,7 @@ class _RemoteWorker:
         check_version(trainers_code)
         self._config = with_selfplay_precision(config, "cpu", cores=1)
         # Fresh entropy: a worker that replaces a lost one must not play the same games again.
-        self._worker = new_worker(config, np.random.default_rng())
+        self._worker = Worker(config, np.random.default_rng())
         self._evaluator: Evaluator | None = None
 
     def play(self, weights: Arrays | None, turns: int) -> PackedGames:
@@ -85,7 +76,7 @@ class _RemoteWorker:
         if not turns:
             warm_up(self._config, self._evaluator)
         parts = [self._worker.play_move(self._evaluator, lambda: False) for _ in range(turns)]
-        return pack_games(combine(parts))
+        return pack_games(combine(parts, self._worker.games.dtype))
 
 
 def _check_reachable(address: str) -> None:
@@ -134,7 +125,7 @@ class RayPool:
         self.waited = 0.0
         self._connection = ExitStack()
         self._connection.enter_context(connected(address))
-        self._code, self._game_dtype = playing_code(), sample_format(config).game_dtype
+        self._code, self._game_dtype = playing_code(__name__), game_dtype(config.game.load())
         # Workers do not learn, so a user's loss and optimiser need not travel.
         self._config = config.model_copy(update={"learning": LearningSection()})
         self._actor_class: Any = ray.remote(num_cpus=1)(_RemoteWorker)
@@ -175,7 +166,7 @@ class RayPool:
             for request in ray.wait(list(self._requests), timeout=_POLL_SECONDS)[0]:
                 parts.append(self._receive(request))
                 moves += parts[-1].moves
-        return combine(parts)
+        return combine(parts, self._game_dtype)
 
     def _take_census(self) -> None:
         """Keep an actor for each core, or as many as were asked for.
@@ -211,7 +202,7 @@ class RayPool:
                 ) from None
             self._working.discard(actor)
             ray.kill(actor)
-            return combine([])
+            return combine([], self._game_dtype)
         self._working.add(actor)
         self._last_heard = time.perf_counter()
         selfplay, requests = self._config.selfplay, _REQUESTS_PER_ITERATION * self.size

@@ -13,15 +13,15 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
-from agents._support.archive import Arrays
 from agents.network.evaluators import make_evaluator
 from agents.network.int8.sparse import Int8Network
+from agents.runtime.archive import Arrays
 from agents.search.evaluator import Evaluator
 from training.config.files import changed
 from training.config.schema import Config
-from training.play.plain_worker import new_worker
-from training.play.worker import BaseWorker, Played, combine
-from training.runs.saved_state import Snapshot, pack, unpack
+from training.learning.samples import game_dtype
+from training.play.worker import Played, Worker, combine
+from training.runs.saved_state import Snapshot, pack, under, unpack
 
 Result = TypeVar("Result")
 
@@ -58,7 +58,7 @@ def evaluators_for(
 def warm_up(config: Config, evaluator: Evaluator) -> None:
     """Call each kernel once, so that compiling is not counted as training time."""
     tiny = changed(config, {"selfplay.parallel_games": 1, "search.simulations": 1})
-    new_worker(tiny, np.random.default_rng(0)).play_move(evaluator, lambda: False)
+    Worker(tiny, np.random.default_rng(0)).play_move(evaluator, lambda: False)
 
 
 class Budget(NamedTuple):
@@ -97,16 +97,16 @@ class LocalPool:
         """`learners_share` of the threads stay idle while the learner has work."""
         self.size, self.waited = threads, 0.0
         self._config = config
-        self._device = device
+        self._device, self._game_dtype = device, game_dtype(config.game.load())
         self._learners_share = learners_share
         self._threads = ThreadPoolExecutor(threads)
-        self._evaluators: dict[BaseWorker, Evaluator] = {}  # its memo holds that worker's games
+        self._evaluators: dict[Worker, Evaluator] = {}  # its memo holds that worker's games
         self._idle = deque(self._new_worker(index) for index in range(threads))
         self._lock = threading.Lock()
         self._moves_left = 0
 
-    def _new_worker(self, index: int) -> BaseWorker:
-        return new_worker(self._config, np.random.default_rng([self._config.seed, 1, index]))
+    def _new_worker(self, index: int) -> Worker:
+        return Worker(self._config, np.random.default_rng([self._config.seed, 1, index]))
 
     def start(self, weights: Arrays) -> None:
         self.set_weights(weights)
@@ -125,7 +125,7 @@ class LocalPool:
         jobs = submit(self.size - self._learners_share)
         self.waited += learn_beside(jobs, meanwhile)
         jobs += submit(self._learners_share)
-        return combine([played for job in jobs for played in result_of(job)])
+        return combine([played for job in jobs for played in result_of(job)], self._game_dtype)
 
     def _work(self, budget: Budget) -> list[Played]:
         parts = []
@@ -142,7 +142,7 @@ class LocalPool:
                 break
         return parts
 
-    def _play_move(self, worker: BaseWorker, should_stop: Callable[[], bool]) -> Played:
+    def _play_move(self, worker: Worker, should_stop: Callable[[], bool]) -> Played:
         return worker.play_move(self._evaluators[worker], should_stop)
 
     def state(self) -> Snapshot:
@@ -157,7 +157,7 @@ class LocalPool:
             if index == len(self._idle):
                 self._idle.append(self._new_worker(index))
             worker = self._idle[index]
-            worker.take_over(unpack(f"worker{index}", snapshot.arrays, worker.games.dtype))
+            worker.take_over(unpack(under(f"worker{index}", snapshot.arrays), worker.games.dtype))
             worker.rng.bit_generator.state = generator
 
     def close(self) -> None:

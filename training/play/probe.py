@@ -9,7 +9,7 @@ from contextlib import closing, suppress
 from functools import partial
 from importlib.metadata import version
 
-from stackers_env.compiled.cache import cache_folder
+from stackers_env.kernels.cache import cache_folder
 from stackers_env.outputs import write_atomically
 from training.config.files import changed
 from training.config.schema import Config

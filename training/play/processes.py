@@ -1,4 +1,4 @@
-"""Self-play in processes, for the plain search, which holds the GIL.
+"""Self-play in processes, where the rules or the search are in Python and so hold the GIL.
 
 Each of the pool's threads hands its worker to a process for one move, and takes it back. So the
 games stay in the trainer, and are saved and resumed as with threads.
@@ -13,12 +13,12 @@ from typing import Any
 
 from joblib.externals.loky import BrokenProcessPool
 
-from agents._support.archive import Arrays
-from agents._support.commands import STOP_SIGNALS
+from agents.runtime.archive import Arrays
+from agents.runtime.commands import STOP_SIGNALS
 from training.config.schema import Config
 from training.play.children import new_process, serve
 from training.play.pool import LocalPool, evaluators_for, result_of, warm_up
-from training.play.worker import BaseWorker, Played, combine
+from training.play.worker import Played, Worker, combine
 
 _evaluator: Any = None  # in a worker's process
 
@@ -37,7 +37,7 @@ def _set_weights(config: Config, weights: Arrays, device: str) -> None:
         warm_up(config, _evaluator)
 
 
-def _play_move(worker: BaseWorker) -> tuple[Played, Any, Any]:
+def _play_move(worker: Worker) -> tuple[Played, Any, Any]:
     return worker.play_move(_evaluator, lambda: False), worker.games, worker.rng
 
 
@@ -58,13 +58,13 @@ class ProcessPool(LocalPool):
         for job in [process.submit(_set_weights, *arguments) for process in self._processes]:
             _answer(job)
 
-    def _play_move(self, worker: BaseWorker, should_stop: Callable[[], bool]) -> Played:
+    def _play_move(self, worker: Worker, should_stop: Callable[[], bool]) -> Played:
         process = self._free.get()
         try:
             job = process.submit(_play_move, worker)
             while not wait([job], timeout=0.1).done:
                 if should_stop():
-                    return combine([])
+                    return combine([], self._game_dtype)
             played, worker.games, worker.rng = _answer(job)
             return Played(*played)
         finally:

@@ -1,24 +1,19 @@
-"""Self-play: a few hundred games that advance together, one move at a time."""
+"""Self-play of any game: a few hundred games that advance together, one move at a time."""
 
 import zlib
-from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from agents.search import MCTS
+from agents.search.backends import new_search
 from agents.search.evaluator import Evaluator, Floats
 from agents.search.result import SearchResult
-from stackers_env.board import Board
-from stackers_env.compiled.bits import has, lowest
-from stackers_env.compiled.jit import kernel
-from stackers_env.compiled.rules import Discs, discs_of, landing, play, position_of
-from stackers_env.geometry import CELLS, PEGS
+from stackers_env.errors import InputError
+from stackers_env.games.boards import board_game
+from stackers_env.games.interface import Array, Integers
 from training.config.schema import Config
-from training.learning.targets import GAME, POLICY_STEPS, Games
-from training.play.openings import Integers, start_games
+from training.learning.samples import POLICY_STEPS, Games, game_dtype
 
 
 class Played(NamedTuple):
@@ -29,10 +24,9 @@ class Played(NamedTuple):
     simulations: int
 
 
-def combine(parts: list[Played]) -> Played:
-    games = [played.games for played in parts if len(played.games)] or [np.zeros(0, GAME)]
+def combine(parts: list[Played], dtype: np.dtype[np.void]) -> Played:
     return Played(
-        np.concatenate(games, dtype=games[0].dtype),
+        np.concatenate([np.zeros(0, dtype), *(played.games for played in parts)], dtype=dtype),
         sum(played.moves for played in parts),
         sum(played.simulations for played in parts),
     )
@@ -45,61 +39,51 @@ def pack_games(played: Played) -> PackedGames:
     return zlib.compress(played.games.tobytes(), level=1), played.moves, played.simulations
 
 
-def unpack_games(packed: PackedGames, dtype: np.dtype[np.void] = GAME) -> Played:
+def unpack_games(packed: PackedGames, dtype: np.dtype[np.void]) -> Played:
     games, moves, simulations = packed
     return Played(np.frombuffer(zlib.decompress(games), dtype), moves, simulations)
 
 
-@kernel
-def _record_moves(
-    games: Games, discs: Discs, results: NDArray[np.void], ended: Integers
-) -> tuple[int, int]:
-    """Lists the games that `ended`. Returns their number, and that of all the simulations."""
-    endings = simulations = 0
-    for slot in range(len(games)):
-        game, result = games[slot], results[slot]
-        ply = game.length
-        game.moves[ply] = result.peg
-        game.value[ply], game.proved[ply] = result.value, result.proved
-        for peg in range(PEGS):
-            game.policy[ply, peg] = int(result.policy[peg] * POLICY_STEPS + 0.5)
-        game.length += 1
-
-        position = position_of(discs[slot, 0], discs[slot, 1])
-        cell = lowest(landing(position, result.peg))
-        if has(position.my_wins, cell):
-            game.result = -1 if ply % 2 else 1
-        ended[endings] = slot
-        endings += game.result != 0 or game.length == CELLS
-        simulations += result.simulations
-        after = play(position, cell)
-        discs[slot, 0], discs[slot, 1] = after.me, after.you
-    return endings, simulations
-
-
-class BaseWorker(ABC):
+class Worker:
     """Between moves, its whole state is `games` and `rng`."""
 
-    def __init__(self, config: Config, rng: np.random.Generator, dtype: np.dtype[np.void]) -> None:
-        self.config, self.rng = config, rng
-        self.games: Games = np.zeros(config.selfplay.parallel_games, dtype)
+    def __init__(
+        self, config: Config, rng: np.random.Generator, games: Games | None = None
+    ) -> None:
+        """It carries on with `games` that were in progress, or else starts new ones."""
+        self.config, self.rng, self._game = config, rng, config.game.load()
+        select = config.search.select if config.is_plain else None
+        self._search = new_search(config.search_settings(), self._game, select)
+        if games is None:
+            self.games: Games = np.zeros(config.selfplay.parallel_games, game_dtype(self._game))
+            self.positions = self._game.starts(len(self.games))
+            self._start_games(np.arange(len(self.games)))
+        else:
+            self.take_over(games)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Worker, (self.config, self.rng, self.games)  # a user's states may not pickle
+
+    def take_over(self, games: Games) -> None:
+        self.games = games.copy()
+        self.positions = self._game.replay(games["moves"], games["length"])[1]
 
     def play_move(self, evaluator: Evaluator, should_stop: Callable[[], bool]) -> Played:
         """Make one move in every game. If told to stop, leave everything as it was."""
         rng_before = self.rng.bit_generator.state
-        results = self._search(evaluator, self._noise(), should_stop)
+        results = self._search.run(evaluator, self.positions, self._noise(), should_stop)
         if should_stop():
             self.rng.bit_generator.state = rng_before
-            return combine([])
+            return Played(self.games[:0], 0, 0)
         if self.config.search.root == "puct":
             self._sample_early_moves(results)
-        ended, simulations = self._record(results)
+        ended = self._record(results)
         finished = self.games.take(ended)
         self._start_games(ended)
-        return Played(finished, len(self.games), simulations)
+        return Played(finished, len(self.games), int(results["simulations"].sum()))
 
     def _noise(self) -> Floats:
-        shape = self.games["policy"].shape[::2]
+        shape = len(self.games), self._game.actions
         if self.config.search.root == "gumbel":
             return self.rng.gumbel(size=shape).astype(np.float32)
         return self.rng.standard_gamma(self.config.search.dirichlet_alpha, shape, np.float32)
@@ -110,54 +94,32 @@ class BaseWorker(ABC):
         policy = results["policy"][early]
         results["peg"][early] = (policy / self.rng.exponential(size=policy.shape)).argmax(axis=1)
 
-    @property
-    @abstractmethod
-    def positions(self) -> NDArray[Any]:
-        """Of its games, as `GameConfig.positions` gives them."""
-
-    @abstractmethod
-    def take_over(self, games: Games) -> None:
-        """Carry on with games that were saved in progress."""
-
-    @abstractmethod
-    def _search(
-        self, evaluator: Evaluator, noise: Floats, should_stop: Callable[[], bool]
-    ) -> SearchResult: ...
-
-    @abstractmethod
-    def _record(self, results: SearchResult) -> tuple[Integers, int]:
-        """Play the moves. Returns the slots whose games have ended, and the simulations spent."""
-
-    @abstractmethod
-    def _start_games(self, slots: Integers) -> None: ...
-
-
-class Worker(BaseWorker):
-    """Plays Stackers with the compiled search."""
-
-    def __init__(self, config: Config, rng: np.random.Generator) -> None:
-        super().__init__(config, rng, GAME)
-        self._mcts = MCTS(config.search_settings())
-        self.discs = np.zeros((len(self.games), 2), np.uint64)
-        self._start_games(np.arange(len(self.games)))
-
-    @property
-    def positions(self) -> Discs:
-        return self.discs
-
-    def take_over(self, games: Games) -> None:
-        self.games = games.copy()
-        self.discs = discs_of([Board.from_moves(g["moves"][: g["length"]]) for g in games])
-
-    def _search(
-        self, evaluator: Evaluator, noise: Floats, should_stop: Callable[[], bool]
-    ) -> SearchResult:
-        return self._mcts.run(evaluator, self.discs, noise, should_stop)
-
-    def _record(self, results: SearchResult) -> tuple[Integers, int]:
-        ended = np.empty(len(self.games), np.int64)
-        endings, simulations = _record_moves(self.games, self.discs, results, ended)
-        return ended[:endings], simulations
+    def _record(self, results: SearchResult) -> Integers:
+        """Play the moves, and return the slots whose games have ended."""
+        games = self.games
+        at = np.arange(len(games)), games["length"].astype(np.intp)
+        games["moves"][at], games["policy"][at] = (
+            results["peg"],
+            results["policy"] * POLICY_STEPS + 0.5,
+        )
+        games["value"][at], games["proved"][at] = results["value"], results["proved"]
+        games["length"] += 1
+        self.positions, is_over, games["result"] = self._game.step(self.positions, results["peg"])
+        if (~is_over & (games["length"] == self._game.most_moves)).any():
+            raise InputError(f"a game of {self._game} has gone on past its most_moves")
+        return np.flatnonzero(is_over)
 
     def _start_games(self, slots: Integers) -> None:
-        start_games(self.games, self.discs, slots, self.config.selfplay, self.rng)
+        """Each begins with some random moves, from which nothing is learned."""
+        game, selfplay = self._game, self.config.selfplay
+        most = min(selfplay.random_opening_moves, game.most_moves - 1)
+        self._set_up(slots, *game.random_openings(len(slots), most, self.rng))
+        if selfplay.midgame_share and game.board:
+            chosen = slots[self.rng.random(len(slots)) < selfplay.midgame_share]
+            self._set_up(chosen, *board_game(game.board).random_midgames(len(chosen), self.rng))
+
+    def _set_up(self, slots: Integers, moves: Array, lengths: Array) -> None:
+        games = np.zeros(len(slots), self.games.dtype)
+        games["moves"][:, : moves.shape[1]] = moves
+        games["length"] = games["opening"] = lengths
+        self.games[slots], self.positions[slots] = games, self._game.replay(moves, lengths)[1]

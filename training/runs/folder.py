@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from agents._support.archive import DamagedFileError
 from agents.network.checkpoint import FORMAT, NUMBERED, Checkpoint
+from agents.runtime.archive import DamagedFileError
 from stackers_env.errors import InputError
 from stackers_env.files import read_text
 from stackers_env.locks import LOCK_FILES, locked

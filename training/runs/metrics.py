@@ -9,6 +9,7 @@ from typing import Any
 
 from stackers_env.errors import InputError
 from stackers_env.outputs import write_atomically
+from training.runs import migrations
 
 Row = dict[str, Any]
 
@@ -35,25 +36,11 @@ def own_numbers(row: Row) -> dict[str, float]:
     return {k: v for k, v in row.items() if k not in BUILT_IN_NAMES and isinstance(v, int | float)}
 
 
-def with_simulations(rows: Iterable[Row]) -> list[Row]:
-    """The first release recorded only their rate, from which this works out the count."""
-    filled: list[Row] = [{"seconds": 0, "simulations": 0}]
-    for row in rows:
-        seconds = row.get("seconds", 0) - filled[-1].get("seconds", 0)
-        more = round(seconds * row.get("simulations_per_second", 0))
-        filled.append(
-            row | {"simulations": row.get("simulations", filled[-1]["simulations"] + more)}
-        )
-    return filled[1:]
-
-
 def _with_open_ends(row: Row) -> Row:
-    """An unbounded end is stored as null or, by earlier releases, as the estimate itself."""
-    for key in ("rating", "elo"):
-        for name, end in ((f"{key}_low", -math.inf), (f"{key}_high", math.inf)):
-            if name in row and row[name] in (None, row.get(key)):
-                row[name] = end
-    return row
+    """An end of an interval that is not bounded is stored as null."""
+    ends = {"elo_low": -math.inf, "elo_high": math.inf}
+    ends |= {"rating_low": -math.inf, "rating_high": math.inf}
+    return row | {name: end for name, end in ends.items() if row.get(name, 0) is None}
 
 
 def _line(row: Row) -> bytes:
@@ -73,7 +60,7 @@ def read_rows(path: Path) -> list[Row]:
         except (ValueError, RecursionError):
             continue
         if isinstance(row, dict) and isinstance(row.get("iteration"), int):
-            rows.append(_with_open_ends(row))
+            rows.append(_with_open_ends(migrations.metrics_row(row)))
     return rows
 
 

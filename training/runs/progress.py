@@ -14,7 +14,7 @@ from training.config import Config
 
 
 def _childrens_seconds() -> float:
-    """Of the processes that play with the plain search."""
+    """Of the processes that play in Python."""
     seconds = 0.0
     for child in active_children():
         with suppress(psutil.Error):

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from agents._support.imports import require_trust
+from agents.runtime.imports import require_trust
 from stackers_env.errors import InputError
 from training.config import Config
 from training.config.files import Keys, keys_of, make_config

@@ -12,6 +12,7 @@ from stackers_env.errors import InputError
 from stackers_env.files import StrPath
 from training.config import Config
 from training.config.files import make_config, read_keys
+from training.runs import migrations
 from training.runs.folder import RunFolder
 from training.runs.metrics import TRAINERS_NAMES, Row, append_row, write_rows
 from training.runs.progress import Progress
@@ -32,7 +33,7 @@ class Run:
     @property
     def config(self) -> Config:
         """Its settings, with the precisions that were chosen."""
-        return make_config(read_keys(self._folder.config_file))
+        return make_config(migrations.run_config(read_keys(self._folder.config_file)))
 
     @property
     def metrics(self) -> list[Row]:

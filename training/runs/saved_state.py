@@ -12,22 +12,17 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from agents._support.archive import Arrays, DamagedFileError, Format
+from agents.runtime.archive import Arrays, DamagedFileError, Format
+from stackers_env.games.interface import AnyGame
 from stackers_env.outputs import UNFINISHED_SUFFIX, discard
+from training.runs import migrations
 
 Span = tuple[int, int]
 Records = NDArray[np.void]
 
 
-def _name_the_losses(header: dict[str, Any]) -> dict[str, Any]:
-    progress = dict(header["progress"])
-    del progress["monitor_seconds"]  # which the metrics hold too
-    progress["losses"] = [{"policy_loss": p, "value_loss": v} for p, v in progress["losses"]]
-    return header | {"progress": progress, "checkpoints": []}
-
-
-_TRAINER = Format("trainer-state", 2, {1: _name_the_losses})
-_SAMPLES = Format("samples", 2)  # version 1 lacks some fields, which `unpack` leaves at zero
+_TRAINER = Format("trainer-state", 3, migrations.TRAINER_STATE)
+_SAMPLES = Format("samples", 3)
 _TRAINER_FILES = f"trainer-{'[0-9]' * 10}.safetensors"
 _SAMPLES_FILES = f"samples-{'[0-9]' * 12}-{'[0-9]' * 12}.safetensors"
 
@@ -55,8 +50,7 @@ def prefixed(prefix: str, arrays: Arrays) -> Arrays:
     return {f"{prefix}/{name}": array for name, array in arrays.items()}
 
 
-def unpack(prefix: str, arrays: Arrays, dtype: np.dtype[np.void]) -> NDArray[np.void]:
-    fields = under(prefix, arrays)
+def unpack(fields: Arrays, dtype: np.dtype[np.void]) -> NDArray[np.void]:
     records = np.zeros(len(next(iter(fields.values()))), dtype)
     for name, values in fields.items() if len(records) else ():  # none have no shape to go by
         records[name] = values
@@ -158,14 +152,17 @@ class StateStore:
     def _size(self) -> int:
         return sum(end - max(first, self._window[0]) for first, end in self._spans)
 
-    def samples(self, dtype: np.dtype[np.void]) -> Iterator[tuple[int, Records]]:
+    def samples(
+        self, dtype: np.dtype[np.void], game: AnyGame, knowledge: bool
+    ) -> Iterator[tuple[int, Records]]:
         """The loaded state's replay window, in pieces, each with its first sample's number.
 
         Where a piece was lost, the older ones move up to close the gap.
         """
         number = self._window[1] - self._size
         for span in self._spans:
-            samples = unpack("samples", _SAMPLES.read(self._samples_file(span))[0], dtype)
+            fields = under("samples", _SAMPLES.read(self._samples_file(span))[0])
+            samples = unpack(migrations.samples(fields, game, knowledge), dtype)
             piece = samples[max(0, self._window[0] - span[0]) :]
             yield number, piece
             number += len(piece)

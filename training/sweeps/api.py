@@ -8,13 +8,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from agents._support.imports import require_trust
+from agents.runtime.imports import require_trust
 from stackers_env.errors import InputError
 from stackers_env.files import StrPath
 from stackers_env.locks import locked
 from training.config import Config
-from training.config.files import make_config
+from training.config.files import Keys, make_config
 from training.config.layers import Source
+from training.config.sizing import SIZED
 from training.judging.entrants import thread_count
 from training.judging.groups import read_groups, summary
 from training.judging.report import write_report
@@ -28,6 +29,7 @@ from training.runs.sweep_folder import Plan, SweepFolder
 from training.sweeps.grid import Grid, Variants, check_run, continued, make_plan, rebudgeted
 from training.sweeps.local import LocalTrainers
 
+_SETTLED = (*SIZED, "learning.result_weight", "network.depth", "network.policy", "network.features")
 _Trainer = Callable[[Config, Path, bool, threading.Event], None]
 
 
@@ -92,8 +94,9 @@ def run_sweep(
         plan = _fitted(folder, plan)
         folder.write_plan(plan)
         paths = folder.run_paths(plan)
+        settled = {name: _settled(by_seed.values()) for name, by_seed in paths.items()}
         configs = {
-            paths[name][seed]: make_config(keys | {"seed": seed})
+            paths[name][seed]: make_config(settled[name] | keys | {"seed": seed})
             for seed in plan.seeds  # so that an unfinished sweep has some of each setting
             for name, keys in plan.settings.items()
         }
@@ -131,6 +134,14 @@ def _fitted(folder: SweepFolder, plan: Plan) -> Plan:
                 with _as_another_sweep(folder):
                     check_run(path, saved, make_config(plan.settings[name] | {"seed": seed}))
     return plan
+
+
+def _settled(paths: Iterable[Path]) -> Keys:
+    """What a setting's first run took from its machine and its release. Later seeds must match."""
+    states = (StateStore(RunFolder(path).state_folder).load() for path in paths)
+    keys = next((saved.header["config"] for saved in states if saved), {})
+    code = make_config(keys).users_code  # which only the plan may name
+    return {key: value for key, value in keys.items() if key in _SETTLED and value not in code}
 
 
 def _is_done(config: Config, path: Path) -> bool:

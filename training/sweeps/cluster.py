@@ -12,7 +12,8 @@ from stackers_env.outputs import write_atomically
 from training.api import train
 from training.callbacks import Callback
 from training.config import Config
-from training.play.cluster import RayError, check_version, playing_code, ray
+from training.play.cluster import RayError, check_version, ray
+from training.play.code import playing_code
 from training.runs.folder import RunFolder
 from training.runs.run import Run
 
@@ -58,7 +59,7 @@ def _sit(
     config: Config, name: str, files: Files, seconds: float, code: str, trust: bool
 ) -> tuple[Files, bool]:
     """On a node. Returns the run's folder, and whether it is finished."""
-    check_version(code)
+    check_version(code, __name__)
     with TemporaryDirectory() as temporary:
         _write(folder := Path(temporary, name), files, {})
         with suppress(_PauseError):
@@ -81,7 +82,9 @@ def train_on_ray(config: Config, path: Path, trust: bool, abandoned: threading.E
     with RunFolder(path).claimed():
         while not is_finished:
             before = _read(path)
-            job = sit.remote(config, path.name, before, SITTING_SECONDS, playing_code(), trust)
+            job = sit.remote(
+                config, path.name, before, SITTING_SECONDS, playing_code(__name__), trust
+            )
             while not ray.wait([job], timeout=0.1)[0]:
                 if abandoned.is_set():
                     return ray.cancel(job, force=True)

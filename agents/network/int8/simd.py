@@ -13,8 +13,8 @@ from numba import types
 from numba.core import cgutils
 from numpy.typing import NDArray
 
-from agents._support.lanes import spread
-from stackers_env.compiled.jit import intrinsic
+from stackers_env.kernels.jit import intrinsic
+from stackers_env.kernels.lanes import spread
 
 TILE = 64
 
@@ -125,11 +125,9 @@ def weigh_rows(
     return types.void(total, rows, places, active, factors, types.intp, types.float32), generate
 
 
-def pack_for_summing(weights: NDArray[np.float32]) -> NDArray[np.int8]:
+def pack_for_summing(weights: NDArray[np.int8]) -> NDArray[np.int8]:
     """Weights from -127 to 127. The even ones are raised by 128, so that none is negative."""
-    steps = np.rint(weights).astype(np.int16)
-    steps[:, ::2] += 128
-    return steps.astype(np.int8)
+    return (weights.view("<u2") ^ np.uint16(128)).view(np.int8)
 
 
 @intrinsic

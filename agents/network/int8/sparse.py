@@ -5,14 +5,14 @@ of a few rows of its weights. That is as fast for one position as for a batch.
 """
 
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from agents._support.lanes import aligned, aligned_zeros, load, prefetch, store
 from agents.network.config import NetworkConfig
-from agents.network.features import DETAIL, list_active
+from agents.network.features import feature_layout, feature_tables, list_active
 from agents.network.int8.simd import (
     TILE,
     pack_for_summing,
@@ -21,19 +21,19 @@ from agents.network.int8.simd import (
     sum_rows,
     weigh_rows,
 )
-from agents.network.sharing import layer_sharing
-from stackers_env.compiled.bits import Bits, hash_pair, lowest, without_lowest
-from stackers_env.compiled.jit import as_int, kernel
-from stackers_env.compiled.rules import Position, playable
-from stackers_env.geometry import CELLS, PEGS
+from agents.network.sharing import Sharing, layer_sharing
+from stackers_env.games.rules import Position, peg_of, playable
+from stackers_env.games.tables import tables_of, words_for
+from stackers_env.geometry import Game
+from stackers_env.kernels.bits import Bits, hash_pair, lowest, without_lowest
+from stackers_env.kernels.jit import Record, as_int, kernel
+from stackers_env.kernels.lanes import LANES, aligned, aligned_zeros, load, prefetch, store
+from stackers_env.kernels.wide import digest, read, write
 
 Floats = NDArray[np.float32]
 
 _FULL_SHARE = np.float32(32767)  # the largest int16
-_MEMO = np.dtype(
-    [("me", "u8"), ("you", "u8"), ("version", "u4"), ("value", "f4"), ("logits", "f4", PEGS)],
-    align=True,
-)
+_MOST_ROWS = 256  # whose sum is sure to fit in 16 bits
 _MEMO_SIZE = 1 << 16
 
 
@@ -61,13 +61,14 @@ class Scratch(NamedTuple):
 class Int8Network(NamedTuple):
     """Holds scratch space, so each thread needs its own."""
 
+    game: Record
+    layout: Record  # of its features
     first: Layers
     blocks: Layers
     head: Floats  # [cells and outcomes, tiles * TILE]
     head_biases: Floats
     scratch: Scratch
     memos: NDArray[np.void]  # recent results: a search meets much of the last move's tree again
-    detail: int  # of its features
     version: int = 1  # a memo with any other is from earlier weights, or empty
 
     @kernel
@@ -79,64 +80,115 @@ class Int8Network(NamedTuple):
     def evaluate(self, position: Position, logits: Floats) -> float:
         """Write the pegs' logits, 0 for a full peg, and return P(win) - P(loss)."""
         memo = self.memos[_memo_slot(position)]
-        if memo.me != position.me or memo.you != position.you or memo.version != self.version:
-            memo.me, memo.you, memo.version = position.me, position.you, self.version
+        is_known = read(memo.discs, 0) == position.me and read(memo.discs, 1) == position.you
+        if not is_known or memo.version != self.version:
+            write(memo.discs, 0, position.me)
+            write(memo.discs, 1, position.you)
+            memo.version = self.version
             memo.value = _forward(self, position, memo.logits)
-        store(logits, load(memo.logits))
+        for start in range(0, len(memo.logits), LANES):
+            store(logits[start:], load(memo.logits[start:]))
         return float(memo.value)
 
     def copy(self) -> "Int8Network":
         """One for another thread, with the same weights."""
         scratch = Scratch(*(aligned(part, part.dtype) for part in self.scratch))
-        return self._replace(scratch=scratch, memos=np.zeros(_MEMO_SIZE, _MEMO))
+        return self._replace(scratch=scratch, memos=np.zeros(_MEMO_SIZE, self.memos.dtype))
 
     def with_weights_of(self, newer: "Int8Network") -> "Int8Network":
         """Takes the place of this network. Reusing its memory is much cheaper than a new one."""
         return newer._replace(scratch=self.scratch, memos=self.memos, version=self.version + 1)
 
 
-def _tiles(units: int) -> int:
-    return -(-units // TILE)
+def _new_memos(game: Game) -> NDArray[np.void]:
+    discs, logits = (2, words_for(game)), -(-game.pegs // LANES) * LANES
+    fields = [("discs", "u8", discs), ("version", "u4"), ("value", "f4"), ("logits", "f4", logits)]
+    return np.zeros(_MEMO_SIZE, np.dtype(fields, align=True))
 
 
-def _quantise(
-    layers: list[tuple[Floats, Floats]], inputs: int, tiles: int, is_first: bool = False
-) -> Layers:
-    """Weights that differ only along the axis `over` share a scale."""
-    over, pack = (2, pack_for_summing) if is_first else (1, pack_for_weighing)
-    weights = np.zeros((len(layers), tiles * TILE, inputs), np.float32)
-    biases = np.zeros((len(layers), tiles * TILE), np.float32)
-    for index, (weight, bias) in enumerate(layers):
-        weights[index, : weight.shape[0], : weight.shape[1]] = weight
-        biases[index, : len(bias)] = bias
-    scales = np.maximum(np.abs(weights).max(axis=over), np.float32(1e-12)) / np.float32(127)
-    steps = (weights / np.expand_dims(scales, over)).swapaxes(1, 2)
-    rows = pack(np.ascontiguousarray(steps).reshape(-1, TILE))
-    _, firsts, kinds = np.unique(rows.view(f"V{TILE}"), return_index=True, return_inverse=True)
+class _Plan(NamedTuple):
+    """How a layer's parameters become `Layers`. It does not depend on their values."""
+
+    sources: NDArray[np.int32]  # [rows, TILE]: the parameter at each place; -1 where it is padding
+    places: NDArray[np.int32]  # [inputs, tiles]
+
+
+def _plan(sharing: Sharing, inputs: int, width: int) -> _Plan:
+    sources = np.full((inputs, width), -1, np.int32)
+    sources[: sharing.weight.shape[1], : len(sharing.weight)] = sharing.weight.T
+    rows = sources.reshape(-1, TILE)
+    _, firsts, kinds = np.unique(rows.view(f"V{4 * TILE}"), return_index=True, return_inverse=True)
     kept = np.sort(firsts)  # so that an input's rows stay side by side
-    places = TILE * np.searchsorted(kept, firsts[kinds]).reshape(-1, inputs, tiles)
+    places = TILE * np.searchsorted(kept, firsts[kinds]).reshape(inputs, -1)
+    return _Plan(rows[kept], aligned(places, np.int32))
+
+
+@lru_cache(maxsize=4)
+def _plans(config: NetworkConfig, width: int) -> list[_Plan]:
+    """Of the first layer, and of any layer in a block."""
+    first, *blocks, _ = layer_sharing(config)
+    hidden = [_plan(sharing, width, width) for sharing in blocks[:1]]
+    return [_plan(first, first.weight.shape[1], width), *hidden]
+
+
+def _step_sizes(weights: Floats, axis: int) -> Floats:
+    return np.asarray(np.maximum(np.abs(weights).max(axis), np.float32(1e-12)) / np.float32(127))
+
+
+def _padded(rows: list[Floats], width: int) -> Floats:
+    table = aligned_zeros((len(rows), width), np.float32)
+    for place, row in zip(table, rows, strict=True):
+        place[: len(row)] = row
+    return table
+
+
+def _quantise_first(sharing: Sharing, plan: _Plan, weight: Floats, bias: Floats) -> Layers:
+    """Each output has a scale of its own."""
+    block, width = weight.reshape(sharing.units, -1), TILE * plan.places.shape[1]
+    scales = _step_sizes(block, axis=1)
+    steps = np.append(np.rint(block / scales[:, None]).astype(np.int8), np.int8(0))
+    rows = aligned(pack_for_summing(steps[plan.sources]), np.int8)
+    scales, biases = (_padded([part[sharing.bias]], width) for part in (scales, bias))
+    return Layers(rows, plan.places[None], scales, biases)
+
+
+def _quantise_blocks(
+    sharings: list[Sharing], plan: _Plan, weights: list[Floats], biases: list[Floats]
+) -> Layers:
+    """Each input has a scale of its own."""
+    width, count = TILE * plan.places.shape[1], len(sharings)
+    rows, scales = aligned_zeros((count, len(plan.sources), TILE), np.int8), []
+    for index, (sharing, weight) in enumerate(zip(sharings, weights, strict=True)):
+        scales.append(_step_sizes(weight[sharing.weight], axis=0))
+        steps = np.append(weight.reshape(sharing.units, -1) / scales[-1], np.float32(0))
+        rows[index] = pack_for_weighing(steps[plan.sources])
+    places = aligned(np.add.outer(np.arange(count) * plan.sources.size, plan.places), np.int32)
+    written_out = [bias[sharing.bias] for sharing, bias in zip(sharings, biases, strict=True)]
     return Layers(
-        aligned(rows[kept], np.int8), aligned(places, np.int32), aligned(scales), aligned(biases)
+        rows.reshape(-1, TILE), places, _padded(scales, width), _padded(written_out, width)
     )
 
 
-def compile_network(design: NetworkConfig, weights: Mapping[str, NDArray[Any]]) -> Int8Network:
-    first, *blocks, head = (
-        (weights[f"layers.{n}.weight"][sharing.weight], weights[f"layers.{n}.bias"][sharing.bias])
-        for n, sharing in enumerate(layer_sharing(design))
+def compile_network(config: NetworkConfig, arrays: Mapping[str, NDArray[Any]]) -> Int8Network:
+    first, *blocks, head = sharings = layer_sharing(config)
+    weights, biases = (
+        [arrays[f"layers.{n}.{part}"].astype(np.float32) for n in range(len(sharings))]
+        for part in ("weight", "bias")
     )
-    inputs, tiles = first[0].shape[1], _tiles(design.width)
+    game, width = config.board, -(-config.width // TILE) * TILE
+    plans = _plans(config, width)
     return Int8Network(
-        _quantise([first], inputs, tiles, is_first=True),
-        _quantise(blocks, tiles * TILE, tiles),
-        aligned(np.pad(head[0], ((0, 0), (0, tiles * TILE - design.width)))),
-        head[1].astype(np.float32),
+        tables_of(game),
+        feature_tables(game, config.features),
+        _quantise_first(first, plans[0], weights[0], biases[0]),
+        _quantise_blocks(blocks, plans[-1], weights[1:-1], biases[1:-1]),
+        _padded(list(weights[-1][head.weight]), width),
+        biases[-1][head.bias],
         Scratch(
-            np.zeros(max(inputs, tiles * TILE), np.int32),
-            *(aligned_zeros((tiles * TILE,), kind) for kind in ("f4", "i2", "f4", "f4")),
+            np.zeros(max(feature_layout(game).most_active, width), np.int32),
+            *(aligned_zeros((width,), kind) for kind in ("f4", "i2", "f4", "f4")),
         ),
-        np.zeros(_MEMO_SIZE, _MEMO),
-        DETAIL[design.features],
+        _new_memos(game),
     )
 
 
@@ -182,14 +234,19 @@ def _add_layer(total: Floats, layers: Layers, index: int, units: Floats, scratch
 def _first_layer(layer: Layers, scratch: Scratch, size: int) -> None:
     """Its inputs are 0 or 1, so it needs no multiplying until the end."""
     units = scratch.stream
-    sum_rows(units, layer.rows, layer.places[0], scratch.rows, size)
+    sum_rows(units, layer.rows, layer.places[0], scratch.rows, min(size, _MOST_ROWS))
+    for start in range(_MOST_ROWS, size, _MOST_ROWS):
+        rest = min(size - start, _MOST_ROWS)
+        sum_rows(scratch.inner, layer.rows, layer.places[0], scratch.rows[start:], rest)
+        for unit in range(len(units)):
+            units[unit] += scratch.inner[unit]
     for unit in range(len(units)):
         units[unit] = units[unit] * layer.scales[0, unit] + layer.biases[0, unit]
 
 
 @kernel
 def _output(network: Int8Network, index: int) -> np.float32:
-    """One output of the head. Only 19 of its 67 are needed, so this one layer is dense."""
+    """One output of the head. Only the playable cells are needed, so this one layer is dense."""
     total = network.head_biases[index]
     for unit in range(network.head.shape[1]):
         total += network.head[index, unit] * network.scratch.factors[unit]
@@ -198,8 +255,8 @@ def _output(network: Int8Network, index: int) -> np.float32:
 
 @kernel
 def _forward(network: Int8Network, position: Position, logits: Floats) -> float:
-    scratch, blocks = network.scratch, network.blocks
-    _first_layer(network.first, scratch, list_active(position, network.detail, scratch.rows))
+    game, scratch, blocks = network.game, network.scratch, network.blocks
+    _first_layer(network.first, scratch, list_active(game, network.layout, position, scratch.rows))
     for inner in range(0, len(blocks.places), 2):
         for unit in range(len(scratch.inner)):
             scratch.inner[unit] = 0
@@ -208,12 +265,13 @@ def _forward(network: Int8Network, position: Position, logits: Floats) -> float:
     for unit in range(len(scratch.stream)):
         scratch.factors[unit] = max(scratch.stream[unit], np.float32(0))
 
-    store(logits, 0)
-    cells = playable(position)
+    for start in range(0, len(logits), LANES):
+        store(logits[start:], 0)
+    cells = playable(game, position)
     while cells:
-        logits[lowest(cells) % PEGS] = _output(network, lowest(cells))
+        logits[peg_of(game, lowest(cells))] = _output(network, lowest(cells))
         cells = without_lowest(cells)
-    first = as_int(CELLS)
+    first = as_int(game.cells)
     win, tie, loss = (
         _output(network, first),
         _output(network, first + 1),
@@ -226,4 +284,4 @@ def _forward(network: Int8Network, position: Position, logits: Floats) -> float:
 
 @kernel
 def _memo_slot(position: Position) -> Bits:
-    return hash_pair(position.me, position.you) % Bits(_MEMO_SIZE)
+    return hash_pair(digest(position.me), digest(position.you)) % Bits(_MEMO_SIZE)

@@ -1,3 +1,3 @@
-"""MCTS for the 4 x 4 x 4 board, compiled with Numba."""
+"""MCTS for any game, compiled with Numba."""
 
 __all__: list[str] = []

@@ -5,8 +5,10 @@ winning cells, or were reached by the same move.
 """
 
 from agents.search.compiled.tree import ERROR_SLOTS, Tree, value_of
-from stackers_env.compiled.bits import NONE, Bits, count, hash_pair, scramble
-from stackers_env.compiled.jit import Record, as_int, kernel
+from stackers_env.games.rules import read_position
+from stackers_env.kernels.bits import NONE, Bits, hash_pair, scramble
+from stackers_env.kernels.jit import Record, as_int, kernel
+from stackers_env.kernels.wide import digest
 
 _BY_THREATS, _BY_MOVE = 0.55, 0.85  # how much of each mean error is made up for
 _DOUBT = 5  # as if so many errors of 0 had been seen already
@@ -15,12 +17,12 @@ _DOUBT = 5  # as if so many errors of 0 had been seen already
 @kernel
 def _slots(tree: Tree, node: Record, depth: int) -> tuple[int, int]:
     """For the node at `depth` on the current path."""
-    taken, played = node.me | node.you, NONE
+    here, played = read_position(node), NONE
     if depth:
-        parent = tree.nodes[tree.state.path_nodes[depth - 1]]
-        played = taken ^ (parent.me | parent.you)
-    mover, wrap = Bits(count(taken) & 1), Bits(ERROR_SLOTS - 1)
-    threats = hash_pair(node.my_wins, node.your_wins)
+        parent = read_position(tree.nodes[tree.path[depth - 1].node])
+        played = digest((here.me | here.you) ^ (parent.me | parent.you))
+    mover, wrap = Bits(node.mover), Bits(ERROR_SLOTS - 1)
+    threats = hash_pair(digest(here.my_wins), digest(here.your_wins))
     return as_int(threats + mover & wrap), ERROR_SLOTS + as_int(scramble(played) + mover & wrap)
 
 

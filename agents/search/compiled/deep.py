@@ -12,14 +12,13 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from agents._support.crew import Crew
-from agents._support.machine import require_memory
-from agents.classic.threats import new_chain_stack
+from agents.runtime.crew import Crew
+from agents.runtime.machine import require_memory
 from agents.search.compiled.correction import forget_errors
-from agents.search.compiled.mcts import run_batched
+from agents.search.compiled.mcts import logits_for, run_batched
 from agents.search.compiled.pruning import Indices, keep_counts_exact, prune
-from agents.search.compiled.result import SEARCH_RESULT, SearchResult, write_results
-from agents.search.compiled.selection import puct_peg
+from agents.search.compiled.result import results_of
+from agents.search.compiled.selection import puct_move
 from agents.search.compiled.simulation import (
     add_virtual_loss,
     advance,
@@ -31,23 +30,28 @@ from agents.search.compiled.simulation import (
 from agents.search.compiled.tree import (
     ROOT,
     STATE,
+    STEP,
     UNEXPLORED,
     Forest,
     Tree,
     find_node,
     forest_bytes,
+    holds,
+    locate,
     new_forest,
+    tiles_for,
     tree_of,
 )
-from agents.search.evaluator import CompiledEvaluator, Evaluator, Floats, evaluate, not_finite
+from agents.search.evaluator import CompiledEvaluator, Evaluator, Floats, evaluate
+from agents.search.result import SearchResult
 from agents.search.settings import SearchSettings, checked
-from stackers_env.compiled.jit import as_int, kernel
-from stackers_env.compiled.observed import unfinished
-from stackers_env.compiled.rules import Discs, position_of, read_position
-from stackers_env.geometry import PEGS
+from stackers_env.games.boards import BoardGame
+from stackers_env.games.chains import new_chain_stack
+from stackers_env.games.rules import Discs, position_of, read_position
+from stackers_env.kernels.jit import as_int, kernel
 
 MOST_NODES = 2_000_000
-"""In a tree, which then takes 0.7 GB."""
+"""In a tree whose nodes have one tile each, which then takes 0.7 GB."""
 
 _STRETCHES = 32, 1024  # the fewest and most simulations between looks at the clock and Ctrl-C
 _BURST = 8  # simulations that a thread runs below one node, before it backs up to the root
@@ -58,22 +62,21 @@ _PRUNING_SECONDS = 4e-7  # for each node, at worst
 
 @kernel
 def _start(forest: Forest, discs: Discs, reuse: bool, places: Indices, queue: Indices) -> int:
-    """Make the position the root, and return how many nodes the tree has."""
-    tree = tree_of(forest, 0)
-    root = tree.nodes[ROOT]
-    index = find_node(tree, discs[0], discs[1])[0]
-    is_root = root.me == discs[0] and root.you == discs[1]
-    if reuse and (index != UNEXPLORED or is_root) and tree.nodes[index].visit_count > 0:
+    """Make the position the root, and return how many records the tree has."""
+    tree, position = tree_of(forest, 0), position_of(forest.game, discs)
+    index = find_node(tree, position.me, position.you)[0]
+    is_known = index != UNEXPLORED or holds(tree.nodes[ROOT], position.me, position.you)
+    if reuse and is_known and tree.nodes[index].visit_count > 0:
         forget_errors(tree)
-        return prune(tree, index, len(places) // 2, places, queue)
-    reset(tree, position_of(discs[0], discs[1]), tree.state.noise)
-    return 1
+        return prune(tree, index, len(queue) // 2, places, queue)
+    reset(tree, position, tree.root[0].noise[:0])
+    return int(tree.state.size)
 
 
 @kernel
 def _make_room(forest: Forest, places: Indices, queue: Indices) -> int:
     tree = tree_of(forest, 0)
-    size = prune(tree, as_int(ROOT), len(places) // 2, places, queue)
+    size = prune(tree, as_int(ROOT), len(queue) // 2, places, queue)
     keep_counts_exact(tree, size)
     return size
 
@@ -88,14 +91,14 @@ def _choose_top(tree: Tree) -> None:
     """Walk down the much visited moves. Threads would queue to write these in every simulation."""
     state = tree.state
     while not state.waiting:
-        node = tree.nodes[state.top]
-        peg = puct_peg(tree, node)
-        child, visits = node.child[peg], node.visits[peg]
+        move = puct_move(tree, state.top)
+        record, lane = locate(state.top, move)
+        child, visits = tree.nodes[record].child[lane], tree.nodes[record].visits[lane]
         has_value = child != UNEXPLORED and tree.nodes[child].visit_count > 0
         if visits < _TRUNK_VISITS or not has_value or tree.nodes[child].proved:
             return
-        add_virtual_loss(node, peg, _VIRTUAL_LOSS)
-        state.path_nodes[state.top_depth], state.path_pegs[state.top_depth] = state.top, peg
+        add_virtual_loss(tree.nodes[record], lane, _VIRTUAL_LOSS)
+        tree.path[state.top_depth].node, tree.path[state.top_depth].move = state.top, move
         state.top, state.top_depth = child, state.top_depth + 1
 
 
@@ -150,20 +153,22 @@ class DeepMCTS:
     fill up, the result is that of `MCTS`.
     """
 
-    def __init__(self, evaluators: Sequence[Evaluator], nodes: int) -> None:
-        nodes = min(max(nodes, 64 * len(evaluators)), MOST_NODES)
-        require_memory(forest_bytes(1, nodes), "this search")
+    def __init__(self, game: BoardGame, evaluators: Sequence[Evaluator], nodes: int) -> None:
+        self._game, self._tiles = game, tiles_for(game)
+        nodes = min(max(nodes, 64 * len(evaluators)), MOST_NODES // self._tiles)
+        require_memory(forest_bytes(game, 1, nodes), "this search")
         self._evaluators, self._crew = evaluators, Crew(len(evaluators))
-        self.forest = new_forest(1, SearchSettings(nodes - 1, corrections=True))
+        self.forest = new_forest(game, 1, SearchSettings(nodes - 1, corrections=True))
         """Its one tree is that of the latest `run`."""
         self._states = np.zeros(len(evaluators), STATE)
-        self._chain_stacks = [new_chain_stack() for _ in evaluators]
-        self._scratch = np.zeros(nodes, np.int32), np.zeros(nodes, np.int32)
+        self._chain_stacks = [new_chain_stack(game.tables) for _ in evaluators]
+        self._paths = np.zeros((len(evaluators), game.most_moves + 16), STEP)
+        self._scratch = np.zeros(nodes * self._tiles, np.int32), np.zeros(nodes, np.int32)
 
     def run(
         self, settings: SearchSettings, discs: Discs, seconds: float, reuse: bool = False
     ) -> SearchResult:
-        """Search the position `discs`, `[1, 2]`, until its simulations or `seconds` are spent.
+        """Search the position in `discs` until its simulations or `seconds` are spent.
 
         With `reuse`, it keeps what the last search found out about this position.
         """
@@ -172,22 +177,21 @@ class DeepMCTS:
         self.forest = forest = self.forest._replace(states=states[:1], settings=settings)
         states[:] = 0
         states["is_shared"] = len(states) > 1
-        size = _start(forest, unfinished(discs)[0], reuse and settings == earlier, *self._scratch)
+        [root] = self._game.unfinished(discs)
+        size = _start(forest, root, reuse and settings == earlier, *self._scratch)
         last_pruning = end - capacity * _PRUNING_SECONDS
         while self._fill(size, _Deadline(end)) and time.perf_counter() < last_pruning:
             size = _make_room(forest, *self._scratch)
-        results = np.zeros(1, SEARCH_RESULT)
-        if not write_results(forest, results):
-            raise not_finite()
+        results = results_of(forest, 1, self._game.actions)
         results["simulations"] = states["simulations"].sum()
         return results
 
     def _fill(self, size: int, deadline: _Deadline) -> bool:
-        """Search on in a tree of `size` nodes. Returns whether it stopped for lack of room."""
+        """Search on in a tree of `size` records. Returns whether it stopped for lack of room."""
         states, wanted = self._states, self.forest.settings.simulations
         done, threads = states["simulations"], len(states)
-        room = (len(self._scratch[0]) - size) // threads
-        states["size"] = size + room * np.arange(threads)
+        room = (len(self._scratch[0]) - size) // self._tiles // threads
+        states["size"] = size + room * self._tiles * np.arange(threads)
         limits = done + room  # a simulation adds one node at most
         while True:
             shares = (wanted - done.sum() + np.arange(threads)[::-1]) // threads
@@ -200,13 +204,15 @@ class DeepMCTS:
 
     def _work(self, targets: list[int], deadline: _Deadline, thread: int) -> None:
         """Only the caller's thread looks up at the clock."""
-        states, stack = self._states[thread : thread + 1], self._chain_stacks[thread]
-        forest = self.forest._replace(states=states, chain_stack=stack)
+        own, stack = slice(thread, thread + 1), self._chain_stacks[thread]
+        forest = self.forest._replace(
+            states=self._states[own], paths=self._paths[own], chain_stack=stack
+        )
         evaluator, target = self._evaluators[thread], targets[thread]
         if callable(evaluator):
             settings = forest.settings._replace(simulations=target)
             return run_batched(forest._replace(settings=settings), 1, evaluator, deadline.is_near)
-        logits = np.zeros(PEGS, np.float32)
+        logits = logits_for(forest)
         reached, stretch = int(forest.states[0]["simulations"]), _STRETCHES[0]
         while True:
             reached = target if thread else min(reached + stretch, target)

@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from agents._support.lanes import load, store
 from agents.search.compiled.tree import ROOT, UNEXPLORED, Tree, find_node
-from stackers_env.compiled.jit import as_int, kernel
-from stackers_env.geometry import PEGS
+from stackers_env.games.rules import read_position
+from stackers_env.kernels.jit import as_int, kernel
+from stackers_env.kernels.lanes import LANES, load, store
 
 Indices = NDArray[np.int32]
 
@@ -20,40 +20,43 @@ def _mark(tree: Tree, root: int, least_visits: float, marks: Indices, queue: Ind
         marks[index] = 0
     queue[0], done, size = root, 0, 1
     while done < size:
-        node = tree.nodes[queue[done]]
+        first = queue[done]
         done += 1
-        for peg in range(PEGS):
-            child = node.child[peg]
-            if child != UNEXPLORED and node.visits[peg] >= least_visits and not marks[child]:
-                marks[child], queue[size] = 1, child
-                size += 1
+        for edges in tree.nodes[first : first + tree.nodes[first].tiles]:
+            for lane in range(LANES):
+                child = edges.child[lane]
+                if child != UNEXPLORED and edges.visits[lane] >= least_visits and not marks[child]:
+                    marks[child], queue[size] = 1, child
+                    size += 1
     return size
 
 
 @kernel
 def _move(tree: Tree, old: int, new: int, new_places: Indices) -> None:
-    tree.nodes[new] = tree.nodes[old]
-    node = tree.nodes[new]
-    for peg in range(PEGS):
-        node.child[peg] = new_places[node.child[peg]]
+    for tile in range(tree.nodes[old].tiles):
+        tree.nodes[new + tile] = tree.nodes[old + tile]
+        children = tree.nodes[new + tile].child
+        for lane in range(LANES):
+            children[lane] = new_places[children[lane]]
     if new != ROOT:
-        tree.table[find_node(tree, node.me, node.you)[1]] = new
+        position = read_position(tree.nodes[new])
+        tree.table[find_node(tree, position.me, position.you)[1]] = new
 
 
 @kernel
 def prune(tree: Tree, root: int, most_nodes: int, places: Indices, queue: Indices) -> int:
-    """Keep `root` and up to `most_nodes` in all, at the front of the array. Returns their number.
+    """Keep `root` and up to `most_nodes` in all, at the front of the array. Returns their records.
 
     A move whose node goes keeps its visits and its value. `places` and `queue` are scratch.
     """
     least_visits = 0.0
     while _mark(tree, root, least_visits, places, queue) > most_nodes:
         least_visits = max(3.0, 2 * least_visits)
-    size = 1
+    size = as_int(tree.nodes[root].tiles)
     for index in range(len(places)):
         if places[index]:
             places[index] = size
-            size += 1
+            size += tree.nodes[index].tiles
     for slot in range(len(tree.table)):
         tree.table[slot] = UNEXPLORED
     _move(tree, root, as_int(ROOT), places)
@@ -66,7 +69,9 @@ def prune(tree: Tree, root: int, most_nodes: int, places: Indices, queue: Indice
 @kernel
 def keep_counts_exact(tree: Tree, size: int) -> None:
     """Halve the visits of the nodes that have the most. Their shares and values stay."""
-    for node in tree.nodes[:size]:
+    for index in range(0, size, tree.nodes[ROOT].tiles):
+        node = tree.nodes[index]
         while node.visit_count > _MOST_VISITS:
-            store(node.visits, load(node.visits) / 2)
+            for edges in tree.nodes[index : index + node.tiles]:
+                store(edges.visits, load(edges.visits) / 2)
             node.value_sum, node.visit_count = node.value_sum / 2, node.visit_count / 2

@@ -5,79 +5,131 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from agents._support.lanes import load, sum_of
-from agents.search.compiled.selection import best_of, completed_q, score_root, softmax
-from agents.search.compiled.tree import NO_PEG, ROOT, Forest, Tree, tree_of, value_of
-from agents.search.evaluator import Floats
+from agents.search.compiled.selection import (
+    LOWEST,
+    best_offered,
+    completed_q,
+    exponential,
+    offer_contenders,
+    score_root,
+)
+from agents.search.compiled.tree import (
+    NO_MOVE,
+    ROOT,
+    WHOLE_TILE,
+    Forest,
+    Tree,
+    tree_of,
+    value_of,
+)
+from agents.search.evaluator import Floats, not_finite
 from agents.search.result import SearchResult, result_dtype
-from stackers_env.compiled.bits import has, lowest, scramble
-from stackers_env.compiled.jit import Record, kernel
-from stackers_env.compiled.rules import pegs_of, read_position, sensible_moves
-from stackers_env.geometry import PEGS
+from stackers_env.games.rules import pegs_of, read_position, sensible_moves
+from stackers_env.kernels.bits import Bits, has, scramble
+from stackers_env.kernels.jit import kernel
+from stackers_env.kernels.lanes import LANES, largest, load, store, sum_of, where
+from stackers_env.kernels.wide import low_word
 
-SEARCH_RESULT = result_dtype(PEGS)
-
-
-@kernel
-def _proved_result(root: Record, result: Record) -> None:
-    result.value = value_of(root)
-    if result.value < 0:
-        # The move that took longest to refute gives the opponent most room to go wrong.
-        result.peg = best_of(pegs_of(sensible_moves(read_position(root))), root.visits)
-    else:
-        has_win = root.winning_peg != NO_PEG
-        result.peg = root.winning_peg if has_win else best_of(root.tied, root.visits)
-        result.policy[result.peg] = 1
+_SUMMARY = np.dtype([("peg", "i8"), ("value", "f4"), ("proved", "?"), ("simulations", "i8")])
 
 
 @kernel
-def _gumbel_result(tree: Tree, root: Record, result: Record) -> None:
-    contenders = tree.state.contenders & root.candidates
+def _proved_move(tree: Tree) -> int:
+    """When all lose, the move that took longest to refute gives most room to go wrong."""
+    node, game = tree.nodes[ROOT], tree.game
+    if node.winning_move != NO_MOVE:
+        return int(node.winning_move)
+    sensible = pegs_of(game, sensible_moves(game, read_position(node)))
+    for tile in range(node.tiles):
+        root, edges = tree.root[tile], tree.nodes[tile]
+        store(root.scores, load(edges.visits))
+        resisting = low_word(sensible) & WHOLE_TILE if game.pegs else Bits(load(edges.visits) > 0)
+        root.offered = resisting if value_of(node) < 0 else edges.tied
+        sensible >>= Bits(LANES)
+    return best_offered(tree)
+
+
+@kernel
+def _gumbel_result(tree: Tree, policy: Floats) -> tuple[int, np.float32]:
+    node = tree.nodes[ROOT]
     score_root(tree, 1.0)
-    result.peg = best_of(contenders if contenders else root.candidates, tree.state.scores)
+    offer_contenders(tree)
+    move = best_offered(tree)
     score_root(tree, 0.0)
-    softmax(root.candidates, tree.state.scores, result.policy)
-    result.value = sum_of(load(result.policy) * completed_q(root))
+    top, total, value = LOWEST, np.float32(0), np.float32(0)
+    for root in tree.root[: node.tiles]:
+        top = max(top, largest(where(root.offered, load(root.scores), LOWEST)))
+    for root in tree.root[: node.tiles]:
+        store(root.scores, exponential(root.offered, load(root.scores) - top))
+        total += sum_of(load(root.scores))
+    for tile in range(node.tiles):
+        shares = load(tree.root[tile].scores) / total
+        store(policy[LANES * tile :], shares)
+        value += sum_of(shares * completed_q(node, tree.nodes[tile]))
+    return move, value
 
 
 @kernel
-def _puct_result(tree: Tree, root: Record, result: Record) -> None:
-    total = 0.0
-    for peg in range(PEGS):
-        if has(root.candidates, peg):
-            # The prior breaks ties, and decides alone when nothing was simulated.
-            result.policy[peg] = root.visits[peg] + 0.01 * root.prior[peg]
-            total += result.policy[peg]
-    for peg in range(PEGS):
-        result.policy[peg] /= total
-    result.peg = best_of(root.candidates, result.policy)
-    if tree.settings.caution and root.visit_count > 1:
-        for peg in range(PEGS):
-            doubt = 0 if has(root.tied, peg) else tree.settings.caution / np.sqrt(root.visits[peg])
-            tree.state.scores[peg] = root.q[peg] - doubt
-        result.peg = best_of(root.candidates & (load(root.visits) > 0), tree.state.scores)
-    result.value = value_of(root)
+def _most_visited(tree: Tree, policy: Floats) -> int:
+    node, caution, total = tree.nodes[ROOT], tree.settings.caution, 0.0
+    for tile in range(node.tiles):
+        edges = tree.nodes[tile]
+        for lane in range(LANES):
+            if has(edges.candidates, lane):
+                # The prior breaks ties, and decides alone when nothing was simulated.
+                policy[LANES * tile + lane] = edges.visits[lane] + 0.01 * edges.prior[lane]
+                total += policy[LANES * tile + lane]
+    for move in range(len(policy)):
+        policy[move] /= total
+    for tile in range(node.tiles):
+        root, edges = tree.root[tile], tree.nodes[tile]
+        root.offered = edges.candidates
+        store(root.scores, load(policy[LANES * tile :]))
+        if caution and node.visit_count > 1:
+            root.offered &= load(edges.visits) > 0
+            for lane in range(LANES):
+                doubt = 0 if has(edges.tied, lane) else caution / np.sqrt(edges.visits[lane])
+                root.scores[lane] = edges.q[lane] - doubt
+    return best_offered(tree)
 
 
 @kernel
-def write_results(forest: Forest, results: SearchResult) -> bool:
-    """`results` starts as zeros. Returns whether every search gave a number as its value."""
+def _only_move(tree: Tree) -> int:
+    for tile in range(tree.nodes[ROOT].tiles):
+        tree.root[tile].offered = tree.nodes[tile].candidates
+    return best_offered(tree)
+
+
+@kernel
+def _write_results(forest: Forest, summaries: NDArray[np.void], policies: Floats) -> bool:
+    """Returns whether every search gave a number as its value."""
     all_numbers = True
-    for game in range(len(results)):
-        tree, result = tree_of(forest, game), results[game]
-        root = tree.nodes[ROOT]
-        result.proved, result.simulations = root.proved != 0, tree.state.simulations
-        if root.proved:
-            _proved_result(root, result)
-        elif root.visit_count == 0:
-            result.peg, result.value = lowest(root.candidates), np.nan
-            result.policy[result.peg] = 1
+    for row in range(len(summaries)):
+        tree, result, policy = tree_of(forest, row), summaries[row], policies[row]
+        node = tree.nodes[ROOT]
+        result.proved, result.simulations = node.proved != 0, tree.state.simulations
+        if node.proved:
+            result.peg, result.value = _proved_move(tree), value_of(node)
+            policy[result.peg] = result.value >= 0
+        elif node.visit_count == 0:
+            result.peg, result.value = _only_move(tree), np.nan
+            policy[result.peg] = 1
         elif tree.settings.gumbel:
-            _gumbel_result(tree, root, result)
+            result.peg, result.value = _gumbel_result(tree, policy)
         else:
-            _puct_result(tree, root, result)
+            result.peg, result.value = _most_visited(tree, policy), value_of(node)
         all_numbers &= result.simulations == 0 or not np.isnan(result.value)
     return all_numbers
+
+
+def results_of(forest: Forest, trees: int, actions: int) -> SearchResult:
+    summaries = np.zeros(trees, _SUMMARY)
+    policies = np.zeros((trees, LANES * forest.roots.shape[1]), np.float32)
+    if not _write_results(forest, summaries, policies):
+        raise not_finite()
+    results = np.zeros(trees, result_dtype(actions))
+    results[list(_SUMMARY.names or ())], results["policy"] = summaries, policies[:, :actions]
+    return results
 
 
 @kernel
@@ -86,8 +138,8 @@ def _random_fractions(seeds: NDArray[np.uint64], out: NDArray[np.float64]) -> No
         out[row] = (scramble(scramble(~seeds[row])) >> np.uint64(11)) / 2**53
 
 
-def sample_pegs(policies: Floats, temperature: float, seeds: Sequence[int]) -> NDArray[np.int64]:
-    """For `[n, 16]` policies, pegs drawn in proportion to `policy ** (1 / temperature)`."""
+def sample_actions(policies: Floats, temperature: float, seeds: Sequence[int]) -> NDArray[np.int64]:
+    """For each policy, an action drawn in proportion to `policy ** (1 / temperature)`."""
     fractions = np.empty(len(seeds))
     _random_fractions(np.array([int(seed) % 2**64 for seed in seeds], np.uint64), fractions)
     shares = policies / policies.max(axis=1, keepdims=True, initial=1e-30).astype(np.float64)

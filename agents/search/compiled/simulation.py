@@ -6,132 +6,177 @@ chooses whether to evaluate leaves one by one or to gather a batch across games.
 
 import numpy as np
 
-from agents._support.lanes import largest, load, store, sum_of, where
 from agents.search.compiled.correction import corrected, forget_errors, note_error
-from agents.search.compiled.selection import gumbel_peg, puct_peg, softmax
+from agents.search.compiled.selection import (
+    LOWEST,
+    candidate_count,
+    exponential,
+    gumbel_move,
+    puct_move,
+)
 from agents.search.compiled.tree import (
-    NO_PEG,
+    NO_MOVE,
+    NOT_MADE,
     ROOT,
     UNEXPLORED,
     Tree,
     add_node,
     find_or_add_node,
+    locate,
     prove,
     value_of,
 )
 from agents.search.evaluator import Floats
-from stackers_env.compiled.bits import NONE, bit, count, has, lowest
-from stackers_env.compiled.jit import Record, as_bool, as_int, kernel
-from stackers_env.compiled.rules import (
+from stackers_env.games.rules import (
     Position,
     after_forced_blocks,
     landing,
     play,
     read_position,
+    reward,
 )
-from stackers_env.geometry import PEGS
+from stackers_env.kernels.bits import NONE, Bits, bit, has, lowest
+from stackers_env.kernels.jit import Record, as_int, kernel
+from stackers_env.kernels.lanes import LANES, largest, load, store, sum_of, where
+
+
+@kernel
+def clear(tree: Tree, noise: Floats) -> None:
+    """Start a new search, whose root is yet to be made."""
+    state = tree.state
+    state.size = state.simulations = state.depth = state.top = state.top_depth = 0
+    state.leaf, state.waiting = NOT_MADE, True
+    for root in tree.root:
+        root.contenders = NONE
+    for move in range(len(noise)):
+        tile, lane = locate(as_int(ROOT), move)
+        tree.root[tile].noise[lane] = noise[move]
+    for slot in range(len(tree.table)):
+        tree.table[slot] = UNEXPLORED
+    forget_errors(tree)
 
 
 @kernel
 def reset(tree: Tree, position: Position, noise: Floats) -> None:
-    """Start a new search."""
-    state = tree.state
-    state.size = state.simulations = state.depth = state.top = state.top_depth = 0
-    state.contenders = NONE
-    store(state.noise, load(noise))
-    for slot in range(len(tree.table)):
-        tree.table[slot] = UNEXPLORED
-    forget_errors(tree)
-    state.leaf = add_node(tree, position, as_bool(False))
-    state.waiting = not is_decided(tree)
+    """Start a new search on a board."""
+    clear(tree, noise)
+    tree.state.leaf = add_node(tree, position, as_int(0))
+    tree.state.waiting = not is_decided(tree)
 
 
 @kernel
 def is_decided(tree: Tree) -> bool:
     """Whether more simulations could not change the move."""
-    root = tree.nodes[tree.state.top]
-    is_forced = tree.settings.skip_forced and root.visit_count == 0 and count(root.candidates) == 1
-    return bool(root.proved or is_forced)
+    top = tree.nodes[tree.state.top]
+    if top.proved:
+        return True
+    is_unsearched = tree.settings.skip_forced and top.visit_count == 0
+    return bool(is_unsearched and candidate_count(tree, tree.state.top) == 1)
 
 
 @kernel
 def _follow(tree: Tree, node: Record, peg: int) -> int:
-    """The node that a move leads to, once any forced blocks have been played."""
-    position = read_position(node)
-    cell = lowest(landing(position, peg))
-    wins = has(position.my_wins, cell)
-    position = play(position, cell)
-    if tree.settings.knowledge and not wins:
-        position = after_forced_blocks(position)
-    return find_or_add_node(tree, position, wins)
+    """The node that a move on a board leads to, once any forced blocks have been played."""
+    game, position = tree.game, read_position(node)
+    cell = lowest(landing(game, position, peg))
+    paid = reward(game, position, cell)
+    position = play(game, position, cell)
+    if tree.settings.knowledge and not paid:
+        position = after_forced_blocks(game, position)
+    return find_or_add_node(tree, position, paid)
 
 
 @kernel
-def add_virtual_loss(node: Record, peg: int, losses: float) -> None:
+def add_virtual_loss(edges: Record, lane: Bits, losses: float) -> None:
     """Make a move look worse until its next backup, so that other threads go elsewhere."""
-    node.q[peg] = (node.q[peg] * node.visits[peg] - losses) / (node.visits[peg] + losses)
+    edges.q[lane] = (edges.q[lane] * edges.visits[lane] - losses) / (edges.visits[lane] + losses)
 
 
 @kernel
 def _descend(tree: Tree) -> None:
-    """Walk from the top to a node that is new or proved."""
+    """Walk from the top to a node that is new or proved, or to a move that only Python can make."""
     state = tree.state
     index, depth = state.top, state.top_depth
     while tree.nodes[index].visit_count > 0 and not tree.nodes[index].proved:
-        node = tree.nodes[index]
-        peg = gumbel_peg(tree) if depth == 0 and tree.settings.gumbel else puct_peg(tree, node)
+        move = gumbel_move(tree) if depth == 0 and tree.settings.gumbel else puct_move(tree, index)
+        record, lane = locate(index, move)
+        edges = tree.nodes[record]
+        tree.path[depth].node, tree.path[depth].move = index, move
+        depth += 1
         if state.is_shared:
-            add_virtual_loss(node, peg, 1.0)
-        if node.child[peg] == UNEXPLORED:
-            node.child[peg] = _follow(tree, node, peg)
-        state.path_nodes[depth], state.path_pegs[depth] = index, peg
-        index, depth = as_int(node.child[peg]), depth + 1
+            add_virtual_loss(edges, lane, 1.0)
+        if edges.child[lane] == UNEXPLORED:
+            if not tree.game.pegs:
+                index = NOT_MADE
+                break
+            edges.child[lane] = _follow(tree, tree.nodes[index], move)
+        index = as_int(edges.child[lane])
     state.leaf, state.depth = index, depth
 
 
 @kernel
-def _learn_from_proof(node: Record, peg: int, value: np.float32) -> None:
+def _learn_from_proof(tree: Tree, index: int, move: int, value: np.float32) -> None:
     """Take in that the move's value is exact, which may prove the node in turn."""
-    # Nobody would play a move that loses, so it no longer counts towards the average.
-    candidates = node.candidates & ~bit(peg) if value < 0 else node.candidates
-    tied = node.tied = node.tied | bit(peg) if value == 0 else node.tied
+    node, (record, lane) = tree.nodes[index], locate(index, move)
     if value > 0:
-        prove(node, 1.0, peg)
-    elif candidates == tied:
-        prove(node, 0.0 if tied else -1.0, as_int(NO_PEG))
+        prove(node, 1.0, move)
+        return
+    if value == 0:
+        tree.nodes[record].tied |= bit(lane)
+    # Nobody would play a move that loses, so it no longer counts towards the average.
+    lost = bit(lane) if value < 0 else NONE
+    candidates, tied, unsettled = tree.nodes[record].candidates & ~lost, NONE, NONE
+    for other in range(index, index + node.tiles):
+        edges = tree.nodes[other]
+        tied |= edges.tied
+        unsettled |= edges.tied ^ (candidates if other == record else Bits(edges.candidates))
+    if unsettled:
+        tree.nodes[record].candidates = candidates
     else:
-        node.candidates = candidates
+        prove(node, 0.0 if tied else -1.0, as_int(NO_MOVE))
 
 
 @kernel
-def _work_out_value(node: Record, greed: float) -> None:
+def _work_out_value(tree: Tree, index: int) -> None:
     """With `greed`, a move counts for less the further it is behind the best."""
-    visits, q = where(node.candidates, load(node.visits), 0), load(node.q)
-    behind = 1 + np.float32(greed) * (largest(where(visits > 0, q, -1)) - q)
-    weights, total = where(visits > 0, visits / (behind * behind), 0), 1 + sum_of(visits)
-    node.value_sum = total * (node.evaluation + sum_of(weights * q)) / (1 + sum_of(weights))
-    node.visit_count = total
+    node, best = tree.nodes[index], np.float32(-1)
+    for record in range(index, index + node.tiles):
+        edges = tree.nodes[record]
+        tried = edges.candidates & (load(edges.visits) > 0)
+        best = max(best, largest(where(tried, load(edges.q), -1)))
+    visit_sum = weight_sum = value_sum = np.float32(0)
+    for record in range(index, index + node.tiles):
+        edges = tree.nodes[record]
+        visits, q = where(edges.candidates, load(edges.visits), 0), load(edges.q)
+        behind = 1 + np.float32(tree.settings.greed) * (best - q)
+        weights = where(visits > 0, visits / (behind * behind), 0)
+        visit_sum += sum_of(visits)
+        weight_sum += sum_of(weights)
+        value_sum += sum_of(weights * q)
+    node.value_sum = (1 + visit_sum) * (node.evaluation + value_sum) / (1 + weight_sum)
+    node.visit_count = 1 + visit_sum
 
 
 @kernel
 def back_up(tree: Tree, leaf: int, depth: int, top_depth: int, simulations: int) -> None:
     """Count some simulations on the path from `leaf`, which is at `depth`, up to `top_depth`."""
-    state, child = tree.state, tree.nodes[leaf]
+    child = tree.nodes[leaf]
     for step in range(depth - 1, top_depth - 1, -1):
-        node, peg = tree.nodes[state.path_nodes[step]], as_int(state.path_pegs[step])
-        # Forced blocks are skipped, so the same player may be to move at both nodes.
-        turn_passed = (count(child.me | child.you) - count(node.me | node.you)) & 1
+        index, move = as_int(tree.path[step].node), as_int(tree.path[step].move)
+        record, lane = locate(index, move)
+        node, edges = tree.nodes[index], tree.nodes[record]
         is_exact = child.proved and tree.settings.proofs
-        q = -value_of(child) if turn_passed else value_of(child)
+        # Forced blocks are skipped, so the same player may be to move at both nodes.
+        q = value_of(child) if child.mover == node.mover else -value_of(child)
         # All the move's visits take the new value: other paths may have improved the child too.
-        visits = node.visits[peg] + np.float32(simulations)
-        gain = visits * q - node.visits[peg] * node.q[peg]
-        store(node.q, where(bit(peg), q, load(node.q)))
-        store(node.visits, where(bit(peg), visits, load(node.visits)))
+        visits = edges.visits[lane] + np.float32(simulations)
+        gain = visits * q - edges.visits[lane] * edges.q[lane]
+        store(edges.q, where(bit(lane), q, load(edges.q)))
+        store(edges.visits, where(bit(lane), visits, load(edges.visits)))
         if is_exact:
-            _learn_from_proof(node, peg, q)
-        if is_exact or tree.settings.greed or state.is_shared:
-            _work_out_value(node, tree.settings.greed)
+            _learn_from_proof(tree, index, move, q)
+        if is_exact or tree.settings.greed or tree.state.is_shared:
+            _work_out_value(tree, index)
         else:  # which comes to the same, and is quicker
             node.value_sum += gain
             node.visit_count += simulations
@@ -141,7 +186,8 @@ def back_up(tree: Tree, leaf: int, depth: int, top_depth: int, simulations: int)
 
 
 @kernel
-def _finish(tree: Tree) -> None:
+def finish(tree: Tree) -> None:
+    tree.state.waiting = False
     back_up(tree, tree.state.leaf, tree.state.depth, tree.state.top_depth, as_int(1))
 
 
@@ -152,38 +198,57 @@ def advance(tree: Tree, simulations: int) -> bool:
     while not state.waiting and state.simulations < simulations and not is_decided(tree):
         state.simulations += 1
         _descend(tree)
-        if tree.nodes[state.leaf].proved:
-            _finish(tree)
+        if state.leaf != NOT_MADE and tree.nodes[state.leaf].proved:
+            finish(tree)
         else:
             state.waiting = True
     return bool(state.waiting)
 
 
 @kernel
-def _add_dirichlet_noise(tree: Tree, root: Record) -> None:
+def _add_dirichlet_noise(tree: Tree) -> None:
     """The noise holds gamma samples, which are Dirichlet once they are scaled to sum to 1."""
-    noise, share = tree.state.noise, tree.settings.noise_share
-    total = 1e-30
-    for peg in range(PEGS):
-        total += noise[peg] if has(root.candidates, peg) else 0
-    for peg in range(PEGS):
-        if has(root.candidates, peg):
-            root.prior[peg] += share * (noise[peg] / total - root.prior[peg])
+    tiles, share, total = tree.nodes[ROOT].tiles, tree.settings.noise_share, 1e-30
+    for tile in range(tiles):
+        for lane in range(LANES):
+            total += tree.root[tile].noise[lane] if has(tree.nodes[tile].candidates, lane) else 0
+    for tile in range(tiles):
+        edges, noise = tree.nodes[tile], tree.root[tile].noise
+        for lane in range(LANES):
+            if has(edges.candidates, lane):
+                edges.prior[lane] += share * (noise[lane] / total - edges.prior[lane])
+
+
+@kernel
+def _set_prior(tree: Tree, index: int, logits: Floats) -> None:
+    """A softmax over the candidates."""
+    tiles, temperature = tree.nodes[index].tiles, tree.settings.prior_temperature
+    top, total = LOWEST, np.float32(0)
+    for tile in range(tiles):
+        scaled = load(logits[LANES * tile :]) / temperature
+        top = max(top, largest(where(tree.nodes[index + tile].candidates, scaled, LOWEST)))
+    for tile in range(tiles):
+        edges = tree.nodes[index + tile]
+        scaled = where(edges.candidates, load(logits[LANES * tile :]) / temperature, LOWEST)
+        store(edges.prior, exponential(Bits(edges.candidates), scaled - top))
+        total += sum_of(load(edges.prior))
+    for tile in range(tiles):
+        store(tree.nodes[index + tile].prior, load(tree.nodes[index + tile].prior) / total)
 
 
 @kernel
 def expand(tree: Tree, logits: Floats, value: float) -> None:
-    """Give the waiting leaf the network's logits and value."""
+    """Give the waiting leaf the network's value, and its logits in whole tiles."""
     leaf = tree.nodes[tree.state.leaf]
-    store(tree.state.scores, load(logits) / tree.settings.prior_temperature)
-    softmax(leaf.candidates, tree.state.scores, leaf.prior)
+    _set_prior(tree, tree.state.leaf, logits)
     if tree.settings.corrections:
         value = corrected(tree, leaf, value)
     leaf.evaluation, leaf.value_sum, leaf.visit_count = value, value, 1
     if tree.state.leaf == ROOT:
         if tree.settings.noise_share > 0:
-            _add_dirichlet_noise(tree, leaf)
-        for peg in range(PEGS):
-            tree.state.logits[peg] = np.log(leaf.prior[peg] + np.float32(1e-12))
-    tree.state.waiting = False
-    _finish(tree)
+            _add_dirichlet_noise(tree)
+        for tile in range(leaf.tiles):
+            root, prior = tree.root[tile], tree.nodes[tile].prior
+            for lane in range(LANES):
+                root.logits[lane] = np.log(prior[lane] + np.float32(1e-12))
+    finish(tree)

@@ -2,17 +2,14 @@
 
 import numpy as np
 
-from agents._support.rules import BoardRules
 from agents.players.base import Agent
 from agents.players.network import NetworkAgent
-from agents.players.plain import PlainAgent
 from agents.ui.analysis.line import estimated_line, proved_line
 from agents.ui.analysis.opinions import Analysis, Length, PegOpinion, ranked
-from agents.ui.analysis.plain import compare_pegs
 from agents.ui.analysis.searches import LONG, SHORT, Finding, Searches
 from stackers_env.board import Board
 from stackers_env.errors import InputError
-from stackers_env.geometry import PEGS, SYMMETRIES
+from stackers_env.games.boards import BoardRules
 
 _COMPARED = 3  # the pegs at the top that have all had a long search
 _MOST_LONG_SEARCHES = 6  # after these, only a peg that comes first gets one
@@ -22,7 +19,7 @@ class Analyst:
     """Analyses with a network agent's weights and budget. Threads can share it."""
 
     def __init__(self, agent: Agent) -> None:
-        if not isinstance(agent, NetworkAgent | PlainAgent):
+        if not isinstance(agent, NetworkAgent):
             raise InputError("analysis needs a network: pretrained, a checkpoint or a run folder")
         self._agent = agent
 
@@ -33,8 +30,6 @@ class Analyst:
         rules = BoardRules(self._agent.board_game(board.game))
         if board.is_over:
             return Analysis(float(rules.result(board)), True, [], [])
-        if isinstance(self._agent, PlainAgent):
-            return compare_pegs(self._agent, board, effort)
         return _Comparison(Searches(self._agent, effort), board, _priors(self._agent, board)).run()
 
 
@@ -122,6 +117,7 @@ class _Comparison:
 
 def _twins(board: Board) -> dict[int, int]:
     """For each legal peg, the lowest that is the same move by symmetry. One search serves all."""
-    stacks = [[board.owner(PEGS * level + peg) for level in range(4)] for peg in range(PEGS)]
-    symmetries = [images for images in SYMMETRIES if [stacks[peg] for peg in images] == stacks]
+    game = board.game
+    stacks = [[*map(board.owner, range(peg, game.cells, game.pegs))] for peg in range(game.pegs)]
+    symmetries = [images for images in game.symmetries if [stacks[peg] for peg in images] == stacks]
     return {peg: min(images[peg] for images in symmetries) for peg in board.legal_moves}

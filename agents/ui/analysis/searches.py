@@ -8,7 +8,7 @@ from agents.players.network import NetworkAgent
 from agents.ui.analysis.lengths import lengths
 from agents.ui.analysis.opinions import Length
 from stackers_env.board import Board
-from stackers_env.compiled.rules import discs_of
+from stackers_env.games.boards import BoardRules, discs_of
 
 # Shares of the agent's budget.
 SHORT = 1 / 32
@@ -45,7 +45,7 @@ class Searches:
     def search(self, board: Board, share: float) -> Finding:
         """By MCTS alone."""
         if board.is_over:
-            return Finding(0.0 if board.winner is None else -1.0, True)
+            return Finding(float(BoardRules(board.game).result(board)), True)
         settings = self._settings._replace(simulations=min(int(self._simulations * share), 10**9))
         [result] = self._mcts.run(settings, discs_of([board]), self._seconds * share)
         value, proved = float(result["value"]), bool(result["proved"])

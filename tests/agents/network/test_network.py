@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from agents import load
-from agents._support.archive import Format
+from agents.runtime.archive import Format
 from agents.network.backprop import SparseMLP
 from agents.network.checkpoint import FORMAT, PRETRAINED, Checkpoint, load_checkpoint
 from agents.network.config import NetworkConfig
@@ -19,7 +19,7 @@ from agents.network.modules import build, load_weights, weights_of
 from agents.network.portable import FEATURES
 from agents.search.evaluator import evaluate_all
 from stackers_env import SYMMETRIES, Board
-from stackers_env.compiled.rules import discs_of
+from stackers_env.kernels.rules import discs_of
 
 BOARDS = [board for seed in range(6) for board in truth.prefixes(truth.long_game(seed))]
 BOARDS += [board for seed in range(6) for board in truth.prefixes(truth.random_game(seed))]

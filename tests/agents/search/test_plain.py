@@ -6,7 +6,7 @@ import truth
 import users_code
 
 import agents
-from agents._support.rules import BoardRules
+from agents.runtime.rules import BoardRules
 from agents.search import MCTS, PlainMCTS, SearchSettings, discs_of
 from agents.search.compiled.tree import ROOT
 from agents.search.plain import best

@@ -8,7 +8,7 @@ from agents.search.compiled.tree import ROOT
 from agents.search.settings import SearchSettings, match_settings
 from agents.ui.analysis import Analyst
 from stackers_env import Board
-from stackers_env.compiled.rules import discs_of
+from stackers_env.kernels.rules import discs_of
 from training.judging.grading import read_positions
 
 

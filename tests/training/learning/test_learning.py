@@ -7,7 +7,7 @@ from agents import load
 from agents.network.checkpoint import PRETRAINED, load_checkpoint
 from agents.network.evaluators import make_evaluator
 from stackers_env import SYMMETRIES, Board
-from stackers_env.compiled.rules import discs_of
+from stackers_env.kernels.rules import discs_of
 from training.config.files import make_config, parse_overrides
 from training.learning.replay import make_batch
 from training.learning.targets import samples_from
@@ -24,7 +24,7 @@ def test_training_beats_the_untrained_network(tmp_path):
 @pytest.fixture(scope="module")
 def games():
     checkpoint = load_checkpoint(PRETRAINED)
-    evaluator = make_evaluator(checkpoint.design, checkpoint.weights)
+    evaluator = make_evaluator(checkpoint.config, checkpoint.weights)
     config = make_config({"selfplay.parallel_games": 8, "search.simulations": 8})
     worker = Worker(config, np.random.default_rng(0))
     return combine([worker.play_move(evaluator, lambda: False) for _ in range(128)]).games

@@ -1,3 +1,0 @@
-"""Plumbing that knows nothing of the game."""
-
-__all__: list[str] = []

@@ -1,0 +1,155 @@
+"""Lists a position's inputs that are 1. `layout` is the record from `feature_tables`."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from agents.network.features import patterns
+from agents.network.features.layout import feature_layout, feature_tables
+from agents.network.features.patterns import Indices
+from stackers_env.games.rules import (
+    Cells,
+    Discs,
+    Position,
+    above,
+    below,
+    disc_count,
+    no_cells,
+    peg_of,
+    playable,
+    position_of,
+    stacking_threats,
+)
+from stackers_env.games.tables import BLOCK, tables_of
+from stackers_env.geometry import Game
+from stackers_env.kernels.bits import NONE, Bits, count, lowest, without_lowest
+from stackers_env.kernels.jit import Record, as_int, kernel
+from stackers_env.kernels.wide import WORD, read
+
+
+@kernel
+def _add(active: Indices, size: int, start: int, members: Cells) -> int:
+    while members:
+        active[np.uintp(size)] = start + lowest(members)
+        size += 1
+        members = without_lowest(members)
+    return size
+
+
+@kernel
+def _add_pegs(game: Record, active: Indices, size: int, start: int, cells: Cells) -> int:
+    while cells:
+        active[np.uintp(size)] = start + peg_of(game, lowest(cells))
+        size += 1
+        cells = without_lowest(cells)
+    return size
+
+
+@kernel
+def _open_lines(game: Record, view: Position, first: int) -> tuple[Bits, Bits]:
+    """Of 64 lines, those that only `view.me` has entered: lacking more than two discs, or two."""
+    far = near = NONE
+    size = min(WORD, (game.line_count - first + BLOCK - 1) & -BLOCK)
+    for index in range(size):
+        line = read(game.lines, first + index)
+        is_open = (line & view.me != NONE) & (line & view.you == NONE)
+        second = without_lowest(line & ~view.me)
+        far |= Bits(is_open & (without_lowest(second) != NONE)) << Bits(index)
+        near |= Bits(is_open & (second != NONE)) << Bits(index)
+    # The lines that fill up the table look open until both sides have moved.
+    real = ~NONE >> Bits(max(0, first + WORD - game.line_count))
+    return far & real, near & ~far & real
+
+
+@kernel
+def _add_side(
+    game: Record, layout: Record, active: Indices, size: int, side: int, view: Position
+) -> tuple[int, Cells, Cells]:
+    """Add the facts about `view.me`, the mover if `side` is 0.
+
+    Also returns the cells where it would make a winning cell, and one on an odd level.
+    """
+    open_cells, odd = playable(game, view), read(game.odd, 0)
+    pairs = crossings = odd_makers = no_cells(game)
+    threats = stacking_threats(game, view.me, view.my_wins)
+    for first in range(0, game.line_count, WORD):
+        single, paired = _open_lines(game, view, first)
+        if layout.detail > 1:
+            size = patterns.add_lines(
+                game, layout, active, size, side, view, first, single | paired
+            )
+        else:
+            start = layout.open_lines + 2 * side * game.line_count + first
+            size = _add(active, _add(active, size, start, single), start + game.line_count, paired)
+        while paired:
+            gap = read(game.lines, first + lowest(paired)) & ~view.me
+            crossings |= pairs & gap
+            pairs |= gap
+            threats |= NONE if gap & ~open_cells else gap
+            makers = gap & ~odd if gap & ~odd else gap
+            odd_makers |= makers if gap & odd else NONE
+            paired = without_lowest(paired)
+    size = _add(active, size, layout.wins + side * game.cells, view.my_wins)
+    size = _add(active, size, layout.crossings + side * game.cells, crossings)
+
+    facts = (
+        threats,  # forces a reply
+        pairs,  # makes a winning cell
+        odd_makers,  # makes one on an odd level
+        below(game, pairs),  # uncovers a cell that makes one
+        below(game, odd_makers),
+    )
+    for index, cells in enumerate(facts):
+        start = layout.peg_facts + (len(facts) * side + index) * game.pegs
+        size = _add_pegs(game, active, size, start, cells & open_cells)
+    return size, pairs, odd_makers
+
+
+@kernel
+def _add_counts(game: Record, layout: Record, active: Indices, size: int, at: Position) -> int:
+    """Add the counts that decide who runs out of safe moves first."""
+    discs, odd = disc_count(at), read(game.odd, 0)
+    second = discs & 1
+    # A winning cell right above one of the opponent's is never reached.
+    mine = at.my_wins & ~above(game, at.your_wins)
+    yours = at.your_wins & ~above(game, at.my_wins)
+    my_odd, your_odd = min(count(mine & ~yours & odd), 3), min(count(yours & ~mine & odd), 3)
+    shared_odd = min(count(mine & yours & odd), 2)
+    my_even, your_even = min(count(mine & ~odd), 2), min(count(yours & ~odd), 2)
+    active[size] = layout.stage + 16 * second + min(16 * discs // game.cells, 15)
+    active[size + 1] = layout.odd_threats + ((second * 4 + my_odd) * 4 + your_odd) * 3 + shared_odd
+    active[size + 2] = layout.even_threats + (second * 3 + my_even) * 3 + your_even
+    return size + 3
+
+
+@kernel
+def list_active(game: Record, layout: Record, position: Position, active: Indices) -> int:
+    """Write the indices of the inputs that are 1, and return how many there are."""
+    size = _add(active, as_int(0), layout.discs, position.me)
+    size = _add(active, size, layout.discs + game.cells, position.you)
+    if not layout.detail:
+        return size
+    other = Position(position.you, position.me, position.your_wins, position.my_wins)
+    size, mine, my_odd = _add_side(game, layout, active, size, as_int(0), position)
+    size, yours, your_odd = _add_side(game, layout, active, size, as_int(1), other)
+    size = _add_counts(game, layout, active, size, position)
+    if layout.detail == 1:
+        return _add(active, size, layout.playable, playable(game, position))
+    size = patterns.add_pegs(game, layout, active, size, position, mine, yours)
+    return patterns.add_tempo(game, layout, active, size, position, mine | yours, my_odd, your_odd)
+
+
+@kernel
+def _fill(
+    game: Record, layout: Record, discs: Discs, active: Indices, inputs: NDArray[np.uint8]
+) -> None:
+    for row in range(len(discs)):
+        for index in range(list_active(game, layout, position_of(game, discs[row]), active)):
+            inputs[row, active[index]] = 1
+
+
+def encode(game: Game, name: str, discs: Discs) -> NDArray[np.uint8]:
+    """`[n, inputs]` for `n` positions."""
+    layout, tables = feature_layout(game), (tables_of(game), feature_tables(game, name))
+    inputs = np.zeros((len(discs), layout.sizes[name]), np.uint8)
+    _fill(*tables, np.ascontiguousarray(discs), np.empty(layout.most_active, np.int32), inputs)
+    return inputs

@@ -1,0 +1,27 @@
+"""Turns searches into labels that are right on every position, however obvious it is."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from agents.search.result import SearchResult
+from stackers_env.games.boards import BoardGame
+from stackers_env.games.rules import Discs
+
+
+def label(
+    game: BoardGame, positions: Discs, search: Callable[[Discs], SearchResult]
+) -> SearchResult:
+    """A network never learns the value of a forced block, so the search starts beyond it."""
+    beyond, blocks, is_tie = game.beyond_blocks(positions)
+    results = search(beyond)
+    # Where every move loses, the search may prefer none.
+    has_choice = (blocks == 0) & results["policy"].any(axis=1)
+    policies = np.where(
+        has_choice[:, None], results["policy"], game.masks(positions, sensible=True)
+    )
+    results["policy"] = policies / policies.sum(axis=1, keepdims=True)
+    values = np.where(blocks % 2, -results["value"], results["value"])
+    results["value"] = np.where(is_tie, 0, values).clip(-1, 1)
+    results["proved"] |= is_tie
+    return results

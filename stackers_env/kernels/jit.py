@@ -1,0 +1,61 @@
+"""The `kernel` decorator: Numba, with our options and our disk cache."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numba.extending
+import numpy as np
+
+from stackers_env.kernels import patches
+from stackers_env.kernels.cache import KernelCache
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+Record = Any
+"""One element of a structured array. Kernels read and write its fields as attributes."""
+
+as_int = cast(Callable[[Any], int], np.int64)
+as_bool = cast(Callable[[Any], bool], np.bool_)
+"""Numba compiles a kernel anew for each constant or narrow type passed to it. These prevent it."""
+
+extending: Any = numba.extending  # it has no type annotations
+intrinsic: Callable[[Any], Callable[..., Any]] = extending.intrinsic
+
+_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "forceinline": True,
+    "error_model": "numpy",
+    "fastmath": {"contract", "reassoc", "nsz", "arcp"},
+    "no_cfunc_wrapper": True,
+    "_nrt": False,
+}
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that allocates nothing and runs without the GIL.
+
+    Reference counting is off: it would cost more than the work of most small kernels.
+    """
+    compiled = numba.njit(**_OPTIONS)(function)
+    compiled._cache = KernelCache(compiled)
+    patches.watch(function.__module__)
+    return cast(Function, compiled)
+
+
+def inlined(function: Function) -> Function:
+    """For the few helpers whose result Numba cannot return from a real call."""
+    return cast(Function, numba.njit(inline="always")(function))
+
+
+def method(function: Function) -> Function:
+    """Lets kernels call `function(owner, ...)`, and get the owner's own kernel of that name.
+
+    The owner is a `NamedTuple`. The choice is made while compiling, so it costs nothing later.
+    """
+
+    @extending.overload(function, jit_options=_OPTIONS, strict=False)
+    def choose(owner: Any, *_: Any) -> Any:
+        return getattr(owner.instance_class, function.__name__).py_func
+
+    return function

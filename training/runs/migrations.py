@@ -1,0 +1,92 @@
+"""Reads what earlier releases stored in a run's folder as if this release had written it.
+
+`agents/network/checkpoint.py` does the same for a checkpoint, which agents read without a run.
+"""
+
+import json
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from agents.runtime.archive import Arrays
+from agents.runtime.game_config import GameConfig
+from stackers_env.games.boards import board_game
+from stackers_env.games.interface import AnyGame
+
+Table = dict[str, Any]
+
+
+def run_config(keys: Table) -> Table:
+    """A run's config lists every key. Before `network.policy`, only Stackers rated cells."""
+    is_another_game = any(keys.get(f"game.{k}", v) != v for k, v in GameConfig())
+    return {"network.policy": "actions"} | keys if is_another_game else keys
+
+
+def _name_the_losses(header: Table) -> Table:
+    progress = dict(header["progress"])
+    del progress["monitor_seconds"]  # which the metrics hold too
+    progress["losses"] = [{"policy_loss": p, "value_loss": v} for p, v in progress["losses"]]
+    return header | {"progress": progress, "checkpoints": []}
+
+
+def _name_the_policy(header: Table) -> Table:
+    config = run_config(header["config"])
+    if config == header["config"]:
+        return header
+    # Other games had no knowledge, even if their config file asked for it.
+    return header | {"config": config, "request": {"keys": {"knowledge": True}}}
+
+
+TRAINER_STATE = {1: _name_the_losses, 2: _name_the_policy}
+"""For each earlier version, what turns its header into that of the next."""
+
+
+def optimiser_outline(arrays: Arrays) -> bytes:
+    """Version 1 has only AdamW's moments, named INDEX/NAME, and no outline of them."""
+    moments: dict[int, list[Any]] = {}
+    for path in arrays:
+        index, name = path.split("/")
+        moments.setdefault(int(index), []).append([name, {"tensor": path}])
+    state = {"dict": [[index, {"dict": pairs}] for index, pairs in moments.items()]}
+    return json.dumps({"dict": [["state", state]]}).encode()
+
+
+def samples(fields: Arrays, game: AnyGame, knowledge: bool) -> Arrays:
+    """Before version 3, Stackers stored discs, and other games observations.
+
+    Version 1 does not say how a game went on, and those fields are left at zero.
+    """
+    if "position" in fields:
+        return fields
+    names = {"discs": "position", "final_discs": "final_position"}
+    names |= {"observation": "position", "final_board": "final_position"}
+    new = {names.get(name, name): values for name, values in fields.items()}
+    if "legal" not in new:
+        return new | {"allowed": np.packbits(game.masks(new["position"], knowledge), axis=1)}
+    for name in ("position", "final_position") if game.board else ():
+        new[name] = board_game(game.board).from_observations(new[name])
+    allowed = np.packbits(new.pop("legal"), axis=1)
+    return new | {"allowed": allowed, "next_moves": new["next_moves"].clip(0)}
+
+
+def metrics_row(row: Table) -> Table:
+    """An end of an interval that the games did not bound was stored as the estimate itself."""
+    for key in ("rating", "elo"):
+        for name, end in ((f"{key}_low", -math.inf), (f"{key}_high", math.inf)):
+            if name in row and row[name] == row.get(key):
+                row[name] = end
+    return row
+
+
+def with_simulations(rows: Iterable[Table]) -> list[Table]:
+    """The first release recorded only their rate, from which this works out the count."""
+    filled: list[Table] = [{"seconds": 0, "simulations": 0}]
+    for row in rows:
+        seconds = row.get("seconds", 0) - filled[-1].get("seconds", 0)
+        more = round(seconds * row.get("simulations_per_second", 0))
+        filled.append(
+            row | {"simulations": row.get("simulations", filled[-1]["simulations"] + more)}
+        )
+    return filled[1:]
