@@ -6,7 +6,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from agents._support.commands import TrustOption, run
+from agents._support.commands import GameOption, TrustOption, run
+from stackers_env.geometry import Game
 from stackers_env.outputs import json_with
 from training import grade_agent
 from training.judging.results import reported
@@ -16,16 +17,27 @@ from training.judging.tables import print_grade
 def main(
     spec: Annotated[str, Argument(help="The agent, such as runs/quick,sims=800,solve=off.")],
     positions: Annotated[
-        Path | None, Option(help="endgame, middle, or a file with a solved position on each line.")
+        Path | None, Option(help="endgame, middle, connect4, or a file of valued positions.")
     ] = None,
+    game: GameOption = None,
     json: Annotated[Path | None, Option(help="Save the results here.")] = None,
     seed: Annotated[int, Option(min=0, help="For agents that play at random.")] = 0,
     workers: Annotated[int, Option(min=0, max=1024, help="Cores to use; 0 is all.")] = 0,
     trust: TrustOption = False,
 ) -> None:
-    """Count how often an agent's move throws away the exact value of a position."""
+    """Count how often an agent's move throws away the exact value of a position.
+
+    On a file of MOVES SCORE lines, count how often a network's search names the wrong result.
+    """
     work = partial(
-        grade_agent, spec, positions, seed=seed, workers=workers, progress=True, trust=trust
+        grade_agent,
+        spec,
+        positions,
+        game=Game.parse(game) if game else None,
+        seed=seed,
+        workers=workers,
+        progress=True,
+        trust=trust,
     )
     reported(work, print_grade, json, json_with("a grade", "errors", "stages"), [positions])
 

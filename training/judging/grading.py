@@ -1,34 +1,55 @@
-"""Measures an agent against positions whose every move has a known exact value."""
+"""Measures an agent against positions whose exact values are known."""
 
 import threading
 from collections import Counter
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from agents import ForfeitError
+from agents import Agent, ForfeitError
 from agents.classic.solver import Solver
 from agents.players.network import NetworkAgent
 from stackers_env.baselines import sensible_pegs
 from stackers_env.board import Board
 from stackers_env.errors import InputError
 from stackers_env.files import StrPath, parse_lines, read_text, unfinished_board
-from stackers_env.geometry import PEGS, STACKERS, require_stackers
+from stackers_env.geometry import STACKERS, Game, check_game
+from stackers_env.observations import observe
 from stackers_env.records import parse_line
 from training.judging.entrants import Entrant, Player, check_seed, enter, in_parallel, thread_count
 from training.judging.results import Grade, result_attached
 from training.judging.statistics import rate_interval
 from training.judging.tables import progress_bar
 
-SHIPPED = Path(__file__).parent / "data" / "solved.jsonl"
-_NAMED = {"endgame": SHIPPED, "middle": SHIPPED.with_name("middle.jsonl")}
-
+_DATA = Path(__file__).parent / "data"
+_DRAWN_WITHIN = 1 / 3  # The three results have equal shares of the range from -1 to 1.
 _SOLVER_NODES = 20_000_000
 _STAGE_DISCS = 8
 _CALIBRATION_BINS = 5
+
+
+class _ShippedSet(NamedTuple):
+    game: Game
+    path: Path
+
+
+# A game's first set is its default.
+_SHIPPED = {
+    "endgame": _ShippedSet(STACKERS, _DATA / "solved.jsonl"),
+    "middle": _ShippedSet(STACKERS, _DATA / "middle.jsonl"),
+    "connect4": _ShippedSet(Game(7, 1, 6), _DATA / "connect4.jsonl"),
+}
+
+
+class ScoredPosition(NamedTuple):
+    """A position whose value for the mover is known, though not which moves keep it."""
+
+    board: Board
+    value: int
 
 
 class SolvedPosition(NamedTuple):
@@ -41,18 +62,29 @@ class SolvedPosition(NamedTuple):
         return max(self.values.values())
 
 
-def _parse_position(line: str) -> SolvedPosition:
-    board, fields = parse_line(line)
-    require_stackers(board.game, "grading")
-    legal = unfinished_board(board).legal_moves
-    if "values" not in fields:
+def _parse_position(game: Game, line: str) -> SolvedPosition | ScoredPosition:
+    board, fields = parse_line(line, game)
+    if board.game != game:
+        raise InputError(f"it is a position of {board.game}, not of {game}")
+    unfinished_board(board)
+    if "values" in fields:
+        return _with_values(board, fields["values"])
+    if game == STACKERS:
         solved = Solver(_SOLVER_NODES).move_values(board)
         if None in solved.values():
             raise InputError(f'it has no "values", and {_SOLVER_NODES:,} nodes do not solve it')
         return SolvedPosition(board, {peg: value or 0 for peg, value in solved.items()})
-    values = fields["values"]
-    if not isinstance(values, list) or len(values) != PEGS:
-        raise InputError(f'"values" should be a list of {PEGS}')
+    if type(score := fields.get("score")) is not int:
+        raise InputError(
+            f'it needs "values", or a whole number as its "score": there is no solver for {game}'
+        )
+    return ScoredPosition(board, (score > 0) - (score < 0))
+
+
+def _with_values(board: Board, values: object) -> SolvedPosition:
+    legal = board.legal_moves
+    if not isinstance(values, list) or len(values) != board.game.pegs:
+        raise InputError(f'"values" should be a list of {board.game.pegs}')
     for peg, value in enumerate(values):
         if value not in ((-1, 0, 1) if peg in legal else (None,)):
             expected = "1, 0 or -1" if peg in legal else "null, as the peg is full"
@@ -60,14 +92,47 @@ def _parse_position(line: str) -> SolvedPosition:
     return SolvedPosition(board, {peg: values[peg] for peg in legal})
 
 
-def read_positions(path: Path = SHIPPED) -> list[SolvedPosition]:
-    return parse_lines(read_text(path), path, _parse_position)
+def _read(path: Path, game: Game) -> tuple[list[SolvedPosition], list[ScoredPosition]]:
+    """A file's positions. They are all of one kind, so one of the lists is empty."""
+    positions = parse_lines(read_text(path), path, partial(_parse_position, game), game)
+    solved = [each for each in positions if isinstance(each, SolvedPosition)]
+    scored = [each for each in positions if isinstance(each, ScoredPosition)]
+    if solved and scored:
+        raise InputError(f'{path} has positions with "values" and with only a "score": split it')
+    return solved, scored
 
 
-def find_positions(name: StrPath) -> Path:
-    """The file meant by a path or, if there is no such file, by a shipped set's name."""
-    path = Path(name).expanduser()
-    return path if path.is_file() else _NAMED.get(str(name).lower(), path)
+def read_positions(name: str = "endgame") -> list[SolvedPosition]:
+    """A shipped set, by its name."""
+    return _read(_SHIPPED[name].path, _SHIPPED[name].game)[0]
+
+
+def shipped_positions(game: object) -> list[SolvedPosition]:
+    """The default set of a game. It is empty if none is shipped, as for the user's own rules."""
+    names = [name for name, each in _SHIPPED.items() if each.game == game]
+    return read_positions(names[0]) if names else []
+
+
+def _find_positions(
+    name: StrPath | None, agent: Agent, wanted: Game | None
+) -> tuple[list[SolvedPosition], list[ScoredPosition]]:
+    """From a path or, if there is no such file, from the shipped set of that name."""
+    game = agent.board_game(wanted)
+    if not name:
+        if not (default := shipped_positions(game)):
+            raise InputError(f"no positions are shipped for {game}: give a file of your own")
+        return default, []
+    path, is_game_known = Path(name).expanduser(), bool(agent.game or wanted)
+    if not path.is_file() and (shipped := _SHIPPED.get(str(name).lower())):
+        if is_game_known and shipped.game != game:
+            raise InputError(f"the {name} positions are of {shipped.game}, not of {game}")
+        return _read(shipped.path, shipped.game)
+    try:
+        return _read(path, game)
+    except InputError as error:
+        if is_game_known:
+            raise
+        raise InputError(f"{error}. If the game is not {game}, name it with --game") from None
 
 
 def find_errors(
@@ -93,13 +158,28 @@ def find_errors(
                 yield position.values[answer.moves[-1]] < position.value
 
 
+def find_value_errors(
+    agent: Agent, positions: Sequence[ScoredPosition], threads: int
+) -> Generator[bool, None, None]:
+    """For each position in order, whether the value of the agent's search is the wrong result."""
+
+    def ask(batch: Sequence[ScoredPosition], _: threading.Event) -> list[bool]:
+        values = agent.label(np.stack([observe(each.board) for each in batch])).values
+        results = np.sign(values) * (np.abs(values) > _DRAWN_WITHIN)
+        return [bool(result != each.value) for result, each in zip(results, batch, strict=True)]
+
+    return in_parallel(ask, positions, agent.batch_size, threads if agent.is_thread_safe else 1)
+
+
 def error_summary(errors: Sequence[bool]) -> dict[str, Any]:
     rate, low, high = rate_interval(sum(errors), len(errors))
     counts = {"positions": len(errors), "errors": sum(errors)}
     return counts | {"error_rate": rate, "error_low": low, "error_high": high}
 
 
-def by_stage(positions: Sequence[SolvedPosition], errors: Sequence[bool]) -> list[dict[str, Any]]:
+def by_stage(
+    positions: Sequence[SolvedPosition | ScoredPosition], errors: Sequence[bool]
+) -> list[dict[str, Any]]:
     """In eights or, if that would leave just one stage, for each number of discs."""
     spans_several = len({len(each.board.moves) // _STAGE_DISCS for each in positions}) > 1
     size, stages = _STAGE_DISCS if spans_several else 1, dict[int, list[bool]]()
@@ -151,6 +231,7 @@ def grade_agent(
     agent: Player,
     positions: StrPath | None = None,
     *,
+    game: Game | None = None,
     seed: int = 0,
     workers: int = 0,
     progress: bool = False,
@@ -158,33 +239,47 @@ def grade_agent(
 ) -> Grade:
     """Count how often a spec, an `Agent` or a function throws away a position's exact value.
 
-    `positions` is `endgame`, which is the default, `middle` or a file. `workers=0` uses every core.
+    `positions` is `endgame`, `middle`, `connect4` or a file, and by default the game's shipped set.
+    Where a file scores positions and not moves, a network's searched value is graded instead.
+    `game` is for an agent that plays any. `workers=0` uses every core.
     `trust` lets a checkpoint run the code that it names.
     """
-    solved = read_positions(find_positions(positions) if positions else SHIPPED)
-    seed, threads = check_seed(seed), thread_count(workers)
+    game, seed, threads = game and check_game(game), check_seed(seed), thread_count(workers)
     errors: list[bool] = []
     forfeits: list[str] = []
-    with (
-        closing(enter(agent, trust)) as entrant,
-        progress_bar(len(solved), "positions", progress) as step,
-    ):
-        network = entrant.agent
-        require_stackers(network.game or STACKERS, "grading")
-        values = calibration(network, solved) if isinstance(network, NetworkAgent) else None
+    with closing(enter(agent, trust)) as entrant:
+        player = entrant.agent
+        solved, scored = _find_positions(positions, player, game)
+        if solved:
+            found = find_errors(entrant, solved, seed, threads, forfeits.append)
+        elif type(player).label is not Agent.label:
+            found = find_value_errors(player, scored, threads)
+        else:
+            raise InputError(
+                f"{positions} scores positions and not moves, so it can grade only a network's "
+                f'values, and {entrant.name} has none. To grade moves, give each position "values"'
+            )
+        graded = solved or scored
+        values = (
+            calibration(player, solved) if solved and isinstance(player, NetworkAgent) else None
+        )
 
         def result(interrupted: bool) -> Grade:
             return Grade(
                 entrant.name,
                 **error_summary(errors),
-                stages=by_stage(solved[: len(errors)], errors),
+                stages=by_stage(graded[: len(errors)], errors),
                 calibration=values,
                 forfeits=dict(Counter(forfeits)),
                 interrupted=interrupted,
+                graded="moves" if solved else "values",
             )
 
-        found = find_errors(entrant, solved, seed, threads, forfeits.append)
-        with result_attached(result), closing(found):
+        with (
+            progress_bar(len(graded), "positions", progress) as step,
+            result_attached(result),
+            closing(found),
+        ):
             for error in found:
                 errors.append(error)
                 step()

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 from stackers_env.outputs import Kind, claimed, unfinished_name, write_json
 from stackers_env.records import GameRecord
@@ -137,6 +137,8 @@ class Grade:
     forfeits: dict[str, int]
     """The positions in which it gave no move, by reason. Each counts as an error."""
     interrupted: bool
+    graded: Literal["moves", "values"] = "moves"
+    """With `values`, an error is a searched value of the wrong result, and no move was judged."""
 
     def to_json(self) -> dict[str, Any]:
         """What `grade --json` writes."""
@@ -144,7 +146,8 @@ class Grade:
 
     def __repr__(self) -> str:
         rate = f"{self.error_rate:.1%} ({self.error_low:.1%} to {self.error_high:.1%})"
-        text = f"{self.agent}: {self.errors} errors in {self.positions} positions, {rate}"
+        errors = "errors" if self.graded == "moves" else "wrong values"
+        text = f"{self.agent}: {self.errors} {errors} in {self.positions} positions, {rate}"
         return f"<Grade {text}{_remarks(self.forfeits, self.interrupted)}>"
 
 

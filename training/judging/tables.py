@@ -100,6 +100,9 @@ def print_rating(rating: Summary) -> None:
 
 def print_grade(grade: Summary) -> None:
     print(f"{grade['agent']}  against perfect play")
+    if grade["graded"] == "values":
+        print("Values were graded, not moves: the file does not say which moves are right.")
+        print("An error is a search that names the wrong result: a win, a draw or a loss.")
     stages = {" to ".join(map(str, sorted({*part["discs"]}))): part for part in grade["stages"]}
     parts = {"all": grade} | stages
     print_table(

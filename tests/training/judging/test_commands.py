@@ -8,7 +8,7 @@ from PIL import Image
 
 from stackers_env.baselines import sensible_pegs
 from stackers_env.records import read_records
-from training.judging.grading import find_positions, read_positions
+from training.judging.grading import read_positions
 
 
 @pytest.fixture
@@ -84,7 +84,7 @@ def test_grading_separates_perfect_play_from_guessing(results, tmp_path):
 
 
 def test_the_middle_game_set_is_graded_by_disc_count(results):
-    positions = read_positions(find_positions("middle"))
+    positions = read_positions("middle")
     for board, values in positions:
         assert len({values[peg] for peg in sensible_pegs(board)}) > 1
     stages = results("grade", "tactical", "--positions", "Middle")["stages"]
