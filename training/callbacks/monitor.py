@@ -12,9 +12,8 @@ from agents.runtime.machine import usable_cores
 from stackers_env.geometry import STACKERS
 from training.callbacks.base import Callback
 from training.config import Config
-from training.config.schema import MonitorSection
 from training.judging.entrants import Entrant, common_game, enter
-from training.judging.grading import error_summary, find_errors, read_positions
+from training.judging.grading import error_summary, find_errors, shipped_positions
 from training.judging.matches import Match, play_games
 from training.judging.openings import choose_openings
 from training.judging.rating import Climb
@@ -31,15 +30,13 @@ _LAST_RATINGS_SIZE = 4  # times the games of the others
 class Monitor(Callback):
     def __init__(self, config: Config) -> None:
         self._settings, game = config.monitor, config.game.board
-        if game is not STACKERS and self._settings.baseline == MonitorSection().baseline:
-            self._settings = self._settings.model_copy(update={"baseline": "tactical"})
         if not game:  # a match needs a `Board`
             self._settings = self._settings.model_copy(update={"games": 0})
         cores = usable_cores()
         self._threads = min(config.workers or cores, cores)  # the workers may be a cluster's
         self._openings = choose_openings(self._settings.games // 2, 0, game=game or STACKERS)
-        self._is_stackers = game is STACKERS
-        self._positions = read_positions() if self._is_stackers else []
+        self._has_ladder = game is STACKERS
+        self._positions = shipped_positions(game) if game else []
         self._cost = _FIRST_GUESS * self._settings.games
         self._spent, self._points_passed = 0.0, 0
 
@@ -52,7 +49,7 @@ class Monitor(Callback):
             for entrant in entrants:
                 entrant.close()
             common_game(entrants)
-            if self._is_stackers:
+            if self._has_ladder:
                 load(f"ladder,rung={len(RUNGS) - 1}")
 
     def __call__(self, run: Run) -> None:
@@ -102,15 +99,18 @@ class Monitor(Callback):
             return {}
         summary = match.summary()
         figures = {name: summary[name] for name in ("score", "elo", "elo_low", "elo_high")}
-        if self._is_stackers:
-            ratings = [row["rating"] for row in run.metrics if "rating" in row]
-            games = self._settings.games * (_LAST_RATINGS_SIZE if is_last else 1)
-            climb = Climb(network, games, run.config.seed, *ratings[-1:])
+        if self._positions:
             errors = collect(find_errors(network, self._positions, 0, self._threads))
-            if len(collect(climb.play(self._threads))) < games or not (rating := climb.result()):
+            if len(errors) < len(self._positions):
                 return {}
             summary = error_summary(errors)
             figures |= {name: summary[name] for name in ("error_rate", "error_low", "error_high")}
+        if self._has_ladder:
+            ratings = [row["rating"] for row in run.metrics if "rating" in row]
+            games = self._settings.games * (_LAST_RATINGS_SIZE if is_last else 1)
+            climb = Climb(network, games, run.config.seed, *ratings[-1:])
+            if len(collect(climb.play(self._threads))) < games or not (rating := climb.result()):
+                return {}
             figures |= {
                 "rating": rating.elo,
                 "rating_low": rating.elo_low,
