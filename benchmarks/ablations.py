@@ -4,8 +4,8 @@ from pathlib import Path
 
 from agents.runtime.commands import run
 from training import run_sweep
-from training.judging.groups import summary_cells
-from training.judging.tables import print_table
+from training.evaluation.tables import print_table
+from training.reports.groups import summary_cells
 
 VARIANTS = {
     "the default": {},

@@ -25,7 +25,7 @@ from stackers_env.baselines import sensible_pegs
 from stackers_env.files import parse_lines, read_text, unfinished_board
 from stackers_env.outputs import write_atomically
 from stackers_env.records import parse_line
-from training.judging.tables import print_table, progress_bar
+from training.evaluation.tables import print_table, progress_bar
 
 CONNECT4 = Game(7, 1, 6)
 PONS_SETS = ("L3_R1", "L2_R1", "L2_R2", "L1_R1", "L1_R2", "L1_R3")

@@ -6,8 +6,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter, StrMethodFormatter
 
-from agents.runtime.commands import run
 from agents.network.checkpoint import checkpoints_in, load_checkpoint
+from agents.runtime.commands import run
 from training import match
 
 

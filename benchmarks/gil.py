@@ -12,8 +12,8 @@ from collections import Counter
 from contextlib import closing
 from pathlib import Path
 
-from agents.runtime.commands import run
 from agents.network.checkpoint import find_checkpoint, load_checkpoint
+from agents.runtime.commands import run
 from training import load_config
 from training.play.pool import Budget, LocalPool
 

@@ -5,8 +5,8 @@ The rungs and the seeds are fixed, so every machine gets the same figures.
 
 import math
 
-from agents.runtime.commands import run
 from agents.ladder.rungs import RUNGS
+from agents.runtime.commands import run
 from training import match
 
 MOST_GAMES, FEWEST_GAMES = 3000, 400

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from agents import load
 from benchmarks.timing import use_one_core
-from training.judging.openings import choose_openings
+from training.evaluation.openings import choose_openings
 
 
 def move_times(

@@ -4,15 +4,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from training.play.plain_worker import PlainWorker
 
 import agents
 import training
-from agents.runtime.commands import run
 from agents.network.checkpoint import Checkpoint, find_checkpoint, load_checkpoint
 from agents.network.evaluators import make_evaluator
+from agents.runtime.commands import run
 from benchmarks.timing import Job, compare, use_one_core
 from stackers_env import Board
-from training.play.plain_worker import PlainWorker
 
 
 def state_of(board: Board) -> Any:

@@ -8,8 +8,8 @@ from collections import Counter
 from pathlib import Path
 
 import agents
-from agents.runtime.commands import run
 from agents.classic import Solver
+from agents.runtime.commands import run
 from stackers_env import Board
 from stackers_env.baselines import sensible_pegs
 

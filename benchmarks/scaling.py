@@ -7,14 +7,14 @@ from contextlib import closing
 
 import numpy as np
 import torch
+from training.learning.targets import samples_from
 
-from agents.runtime.commands import run
 from agents.network.checkpoint import find_checkpoint, load_checkpoint
+from agents.runtime.commands import run
 from benchmarks.timing import compare, rate
 from training import load_config
 from training.learning.learner import Learner
 from training.learning.replay import Replay
-from training.learning.targets import samples_from
 from training.play.pool import Budget, LocalPool
 from training.play.worker import Played, pack_games
 

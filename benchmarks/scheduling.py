@@ -16,10 +16,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from training.learning.targets import samples_from
 
-from agents.runtime.commands import run
 from agents.network.checkpoint import Checkpoint, find_checkpoint, load_checkpoint
 from agents.network.evaluators import make_evaluator
+from agents.runtime.commands import run
 from benchmarks.gil import shares_held
 from benchmarks.timing import rate
 from training import Config, load_config
@@ -27,7 +28,6 @@ from training.config.files import changed
 from training.config.sizing import learner_threads, sized
 from training.learning.learner import Learner
 from training.learning.replay import Replay
-from training.learning.targets import samples_from
 from training.play.pool import Budget, LocalPool
 from training.play.worker import Played, Worker, combine
 

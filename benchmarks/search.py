@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from agents.runtime.commands import run
 from agents.network.checkpoint import find_checkpoint, load_checkpoint
 from agents.network.config import NetworkConfig
 from agents.network.evaluators import make_evaluator
+from agents.runtime.commands import run
 from agents.search.evaluator import Evaluator
 from benchmarks.timing import Job, compare, use_one_core
 from training.config.files import make_config

@@ -4,10 +4,10 @@ import shlex
 import subprocess
 import time
 
-from agents.runtime.commands import run
 from agents.classic.solver import Solver
+from agents.runtime.commands import run
 from benchmarks.timing import use_one_core
-from training.judging.grading import read_positions
+from training.evaluation.grading import read_positions
 
 
 def main(peer: str = "") -> None:

@@ -7,13 +7,13 @@ import warnings
 
 import pytest
 from commandline import ROOT
+from stackers_env.kernels.rules import discs_of
 
 import training
 from agents.network.checkpoint import find_checkpoint, load_checkpoint
 from agents.network.evaluators import make_evaluator
 from agents.search.evaluator import evaluate_all
 from stackers_env import Board, Game
-from stackers_env.kernels.rules import discs_of
 from stackers_env.records import read_records
 
 V1 = ROOT / "tests/samples/v1"

@@ -9,14 +9,14 @@ from training.api import train
 from training.callbacks import Callback
 from training.config import Config, load_config
 from training.datasets.api import DatasetResult, generate_dataset
-from training.judging.grading import grade_agent
-from training.judging.rating import rate_agent
-from training.judging.report import write_report
-from training.judging.results import Grade, MatchResult, Rating, RoundRobinResult
-from training.judging.stopping import Championship, Sprt
-from training.judging.tournament import match, round_robin
+from training.evaluation.grading import grade_agent
+from training.evaluation.rating import rate_agent
+from training.evaluation.results import Grade, MatchResult, Rating, RoundRobinResult
+from training.evaluation.stopping import Championship, Sprt
+from training.evaluation.tournament import match, round_robin
 from training.learning.dataset import export_samples
 from training.learning.loss import Batch, default_loss
+from training.reports.report import write_report
 from training.runs.run import Run
 from training.sweeps.api import SweepResult, run_sweep
 

@@ -14,9 +14,9 @@ from stackers_env.errors import InputError
 from stackers_env.geometry import Game
 from stackers_env.outputs import json_with
 from training import Championship, Sprt, round_robin
-from training.judging.results import reported
-from training.judging.tables import print_match, print_tournament
-from training.judging.tournament import MOST_GAMES
+from training.evaluation.results import reported
+from training.evaluation.tables import print_match, print_tournament
+from training.evaluation.tournament import MOST_GAMES
 
 
 def _expand(text: str) -> list[str]:

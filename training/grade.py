@@ -10,8 +10,8 @@ from agents.runtime.commands import GameOption, TrustOption, run
 from stackers_env.geometry import Game
 from stackers_env.outputs import json_with
 from training import grade_agent
-from training.judging.results import reported
-from training.judging.tables import print_grade
+from training.evaluation.results import reported
+from training.evaluation.tables import print_grade
 
 
 def main(

@@ -9,8 +9,8 @@ from typer import Argument, Option
 from agents.runtime.commands import TrustOption, run
 from stackers_env.outputs import json_with
 from training import rate_agent
-from training.judging.results import reported
-from training.judging.tables import print_rating
+from training.evaluation.results import reported
+from training.evaluation.tables import print_rating
 
 
 def main(

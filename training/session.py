@@ -20,7 +20,7 @@ from training.config import Config
 from training.config.files import make_config
 from training.config.sizing import sized
 from training.hardware import check_memory, choose_device, without_emulation
-from training.judging.report import write_report
+from training.reports.report import write_report
 from training.runs.folder import RunFolder
 from training.runs.run import LiveRun, Run
 from training.runs.saved_state import Snapshot, StateStore

@@ -18,8 +18,8 @@ from training.config.flags import (
     overrides_of,
     refuse_strays,
 )
-from training.judging.groups import summary_cells
-from training.judging.tables import print_table
+from training.evaluation.tables import print_table
+from training.reports.groups import summary_cells
 from training.sweeps.grid import parse_grid
 
 

@@ -61,8 +61,9 @@ class BoardGame(AnyGame):
         return board_game, (self.board,)
 
     def positions(self, states: Sequence[Board]) -> Discs:
-        if others := [board.game for board in states if board.game is not self.board]:
-            raise InputError(f"a board of {others[0]} is not a position of {self}")
+        for game in (board.game for board in states):
+            if game is not self.board and game != self.board:
+                raise InputError(f"a board of {game} is not a position of {self}")
         masks = [b.discs[side] for b in states for side in (b.to_move, 1 - b.to_move)]
         return as_words(masks, self._words).reshape(-1, 2 * self._words)
 

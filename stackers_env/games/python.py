@@ -87,7 +87,8 @@ class PythonGame(AnyGame):
 
     def step(self, positions: Positions, actions: Integers) -> Step:
         after = batch_of(map(self.after, positions, actions.tolist()))
-        is_over, results = ~self.masks(after).any(axis=1), np.zeros(len(after), np.int8)
+        is_over = np.array([not len(self.rules.legal(turn.state)) for turn in after], bool)
+        results = np.zeros(len(after), np.int8)
         results[is_over] = [self.rules.result(s) * (-1) ** mover for s, mover in after[is_over]]
         return Step(after, is_over, results)
 

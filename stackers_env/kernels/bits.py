@@ -43,7 +43,7 @@ def lowest(_context: Any, mask: Any) -> Any:
 
 
 @kernel
-def bit(index: int) -> Bits:
+def bit(index: int | Bits) -> Bits:
     return ONE << Bits(index)
 
 

@@ -6,14 +6,14 @@ from itertools import pairwise
 import numpy as np
 import pytest
 import truth
+from stackers_env.kernels.rules import Position, discs_of, position_of
 
 from agents import load
 from agents.ladder.network import ONE, evaluate, new_network
 from agents.ladder.rungs import RUNGS
 from stackers_env.baselines import sensible_pegs
-from stackers_env.kernels.rules import Position, discs_of, position_of
-from training.judging.grading import read_positions
-from training.judging.openings import choose_openings
+from training.evaluation.grading import read_positions
+from training.evaluation.openings import choose_openings
 
 # For each rung: its rating, and a digest of its games against itself.
 PINNED = [

@@ -9,6 +9,7 @@ import pytest
 import torch
 import users_code
 from commandline import fail, start, succeed, wait_for
+from training.play.plain_worker import PlainWorker
 
 import agents
 import training
@@ -16,7 +17,6 @@ from agents.network.config import GameConfig
 from examples.tictactoe import TicTacToe
 from stackers_env import Board, Game, observe, read_records
 from training.learning.samples import ObservedSamples
-from training.play.plain_worker import PlainWorker
 
 SMALL = Game(3, 1, 3, 3)
 KEYS = {"game.columns": 3, "game.rows": 1, "game.levels": 3, "game.connect": 3}

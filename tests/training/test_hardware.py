@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import torch
+from training.learning.targets import SAMPLE
 
 from agents.network.evaluators import make_evaluator
 from agents.network.modules import build, weights_of
@@ -18,7 +19,6 @@ from training.config.layers import continued_config, request_of
 from training.config.sizing import SIZED, sized
 from training.learning import learner
 from training.learning.replay import make_batch
-from training.learning.targets import SAMPLE
 from training.play import pool, probe
 
 RESNET = {"network.architecture": "resnet", "network.features": "discs", "network.width": 4}

@@ -11,7 +11,7 @@ from scipy import stats
 
 import training
 from stackers_env import InputError
-from training.judging.plots import mean_curve
+from training.reports.plots import mean_curve
 from training.runs.folder import RunFolder
 from training.runs.sweep_folder import SweepFolder
 from training.sweeps.grid import continued, make_plan, parse_grid

@@ -15,7 +15,7 @@ from rich.text import Text
 
 from stackers_env.errors import printable
 from training.callbacks.base import Callback
-from training.judging.statistics import interval_text
+from training.evaluation.statistics import interval_text
 from training.runs.metrics import Row, own_numbers
 from training.runs.run import LiveRun, Run
 

@@ -12,11 +12,11 @@ from agents.runtime.machine import usable_cores
 from stackers_env.geometry import STACKERS
 from training.callbacks.base import Callback
 from training.config import Config
-from training.judging.entrants import Entrant, common_game, enter
-from training.judging.grading import error_summary, find_errors, shipped_positions
-from training.judging.matches import Match, play_games
-from training.judging.openings import choose_openings
-from training.judging.rating import Climb
+from training.evaluation.entrants import Entrant, common_game, enter
+from training.evaluation.grading import error_summary, find_errors, shipped_positions
+from training.evaluation.matches import Match, play_games
+from training.evaluation.openings import choose_openings
+from training.evaluation.rating import Climb
 from training.runs.metrics import Row
 from training.runs.run import LiveRun, Run
 

@@ -18,9 +18,9 @@ from stackers_env.geometry import Game
 from stackers_env.outputs import naming_errors
 from training.datasets.npz import npz_writer
 from training.datasets.trajectories import Generation, Trajectory
-from training.judging.entrants import Player, common_game, enter, thread_count, whole_number
-from training.judging.openings import OpeningSource, choose_openings
-from training.judging.tables import progress_bar
+from training.evaluation.entrants import Player, common_game, enter, thread_count, whole_number
+from training.evaluation.openings import OpeningSource, choose_openings
+from training.evaluation.tables import progress_bar
 
 _MOST_GAMES = 10_000_000
 _GAMES_A_WRITE = 256

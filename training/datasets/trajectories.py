@@ -13,8 +13,8 @@ from stackers_env.baselines import baseline_peg
 from stackers_env.board import Board
 from stackers_env.geometry import Game
 from stackers_env.observations import views_of
-from training.judging.entrants import Entrant, games_together, in_parallel
-from training.judging.matches import move_seed
+from training.evaluation.entrants import Entrant, games_together, in_parallel
+from training.evaluation.matches import move_seed
 
 Steps = NDArray[np.void]
 

@@ -16,10 +16,10 @@ from training.config import Config
 from training.config.files import Keys, make_config
 from training.config.layers import Source
 from training.config.sizing import SIZED
-from training.judging.entrants import thread_count
-from training.judging.groups import read_groups, summary
-from training.judging.report import write_report
-from training.judging.tables import progress_bar
+from training.evaluation.entrants import thread_count
+from training.evaluation.tables import progress_bar
+from training.reports.groups import read_groups, summary
+from training.reports.report import write_report
 from training.runs.folder import RunFolder
 from training.runs.progress import Progress
 from training.runs.resume import trusted_request
@@ -139,7 +139,7 @@ def _fitted(folder: SweepFolder, plan: Plan) -> Plan:
 def _settled(paths: Iterable[Path]) -> Keys:
     """What a setting's first run took from its machine and its release. Later seeds must match."""
     states = (StateStore(RunFolder(path).state_folder).load() for path in paths)
-    keys = next((saved.header["config"] for saved in states if saved), {})
+    keys: Keys = next((saved.header["config"] for saved in states if saved), {})
     code = make_config(keys).users_code  # which only the plan may name
     return {key: value for key, value in keys.items() if key in _SETTLED and value not in code}
 

@@ -13,7 +13,7 @@ from training.config import Config, load_config
 from training.config.files import Keys, changed, flatten, keys_of, make_config, parse_overrides
 from training.config.layers import Source, request_of
 from training.config.schema import LIMITS
-from training.judging.entrants import whole_number
+from training.evaluation.entrants import whole_number
 from training.runs.progress import Progress
 from training.runs.resume import MACHINES_KEYS
 from training.runs.saved_state import Snapshot

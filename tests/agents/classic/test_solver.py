@@ -3,7 +3,7 @@ import truth
 
 from agents.classic.solver import Solver
 from stackers_env import Board
-from training.judging.grading import read_positions
+from training.evaluation.grading import read_positions
 
 
 @pytest.mark.parametrize("discs", [49, 52, 55])

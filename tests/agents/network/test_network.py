@@ -7,9 +7,9 @@ import torch
 import truth
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from stackers_env.kernels.rules import discs_of
 
 from agents import load
-from agents.runtime.archive import Format
 from agents.network.backprop import SparseMLP
 from agents.network.checkpoint import FORMAT, PRETRAINED, Checkpoint, load_checkpoint
 from agents.network.config import NetworkConfig
@@ -17,9 +17,9 @@ from agents.network.evaluators import make_evaluator
 from agents.network.features import encode, input_symmetries
 from agents.network.modules import build, load_weights, weights_of
 from agents.network.portable import FEATURES
+from agents.runtime.archive import Format
 from agents.search.evaluator import evaluate_all
 from stackers_env import SYMMETRIES, Board
-from stackers_env.kernels.rules import discs_of
 
 BOARDS = [board for seed in range(6) for board in truth.prefixes(truth.long_game(seed))]
 BOARDS += [board for seed in range(6) for board in truth.prefixes(truth.random_game(seed))]

@@ -2,8 +2,8 @@ import numba
 import numpy as np
 import pytest
 
-from stackers_env.kernels.lanes import aligned, at_least, largest, load, store, sum_of, where
 from agents.search.compiled.selection import best_of, softmax
+from stackers_env.kernels.lanes import aligned, at_least, largest, load, store, sum_of, where
 
 
 @numba.njit

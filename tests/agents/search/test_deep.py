@@ -12,7 +12,7 @@ from agents.search.compiled.deep import DeepMCTS
 from agents.search.compiled.tree import ROOT
 from agents.search.settings import match_settings
 from stackers_env import Board
-from training.judging.grading import read_positions
+from training.evaluation.grading import read_positions
 
 OPENING = Board.from_moves("a1 d4 d1 b1 c1 a4")
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 import truth
 import users_code
+from agents.runtime.rules import BoardRules
 
 import agents
-from agents.runtime.rules import BoardRules
 from agents.search import MCTS, PlainMCTS, SearchSettings, discs_of
 from agents.search.compiled.tree import ROOT
 from agents.search.plain import best

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import truth
+from stackers_env.kernels.rules import discs_of
 
 from agents import load
 from agents.search.compiled.mcts import MCTS
@@ -8,8 +9,7 @@ from agents.search.compiled.tree import ROOT
 from agents.search.settings import SearchSettings, match_settings
 from agents.ui.analysis import Analyst
 from stackers_env import Board
-from stackers_env.kernels.rules import discs_of
-from training.judging.grading import read_positions
+from training.evaluation.grading import read_positions
 
 
 def indifferent(discs):

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 import torch
 import truth
+from training.learning.targets import GAME, SAMPLE, samples_from
 
 import training
 from stackers_env import SYMMETRIES, Board
 from training.learning.learner import Learner
 from training.learning.replay import Replay, make_batch
-from training.learning.targets import GAME, SAMPLE, samples_from
 from training.runs.saved_state import under
 
 MOVES = [0, 1, 0, 1, 0, 6, 0]  # the first player wins

@@ -1,16 +1,16 @@
 import numpy as np
 import pytest
 import truth
+from stackers_env.kernels.rules import discs_of
+from training.learning.targets import samples_from
 
 import training
 from agents import load
 from agents.network.checkpoint import PRETRAINED, load_checkpoint
 from agents.network.evaluators import make_evaluator
 from stackers_env import SYMMETRIES, Board
-from stackers_env.kernels.rules import discs_of
 from training.config.files import make_config, parse_overrides
 from training.learning.replay import make_batch
-from training.learning.targets import samples_from
 from training.play.worker import Worker, combine
 from training.runs.folder import RunFolder
 

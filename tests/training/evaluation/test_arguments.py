@@ -8,7 +8,7 @@ from commandline import ROOT, fail, succeed
 import agents
 import training
 from stackers_env import Board, Game, InputError, read_records
-from training.judging import openings
+from training.evaluation import openings
 
 RUN = ROOT / "tests/samples/v2/run"
 

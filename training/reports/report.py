@@ -14,7 +14,7 @@ from stackers_env.errors import InputError
 from stackers_env.files import StrPath
 from stackers_env.observations import check_choice
 from stackers_env.outputs import claimed, starting_with, write_atomically
-from training.judging.groups import Groups, read_groups, summary, summary_cells
+from training.reports.groups import Groups, read_groups, summary, summary_cells
 from training.runs.metrics import Row
 
 AXES = ("minutes", "games", "simulations")
@@ -92,7 +92,7 @@ def write_report(
     default, whichever the runs' budget is in. The folder `out`, which also gets `summary.csv` and
     `metrics.csv`, is by default the run's or sweep's `report`, or `./report` for several.
     """
-    from training.judging.plots import as_png, plots_of  # matplotlib is slow to load
+    from training.reports.plots import as_png, plots_of  # matplotlib is slow to load
 
     paths = [
         Path(r).expanduser() for r in ([runs] if isinstance(runs, str | os.PathLike) else runs)

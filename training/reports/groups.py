@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from stackers_env.errors import InputError, printable
 from training.config.files import Keys, read_keys
-from training.judging.statistics import Interval, interval_text, mean_interval
+from training.evaluation.statistics import Interval, interval_text, mean_interval
 from training.runs.folder import RunFolder
 from training.runs.metrics import Row
 from training.runs.migrations import with_simulations

@@ -7,13 +7,13 @@ from dataclasses import replace
 
 from agents.ladder.rungs import RUNGS, SCALE_VERSION
 from stackers_env.geometry import STACKERS, require_stackers
-from training.judging.entrants import Entrant, Player, check_seed, enter, thread_count
-from training.judging.matches import Game, Match, play_games
-from training.judging.openings import choose_openings
-from training.judging.results import Rating, result_attached
-from training.judging.statistics import Interval, performance
-from training.judging.tables import progress_bar
-from training.judging.tournament import MOST_GAMES, pairs_in
+from training.evaluation.entrants import Entrant, Player, check_seed, enter, thread_count
+from training.evaluation.matches import Game, Match, play_games
+from training.evaluation.openings import choose_openings
+from training.evaluation.results import Rating, result_attached
+from training.evaluation.statistics import Interval, performance
+from training.evaluation.tables import progress_bar
+from training.evaluation.tournament import MOST_GAMES, pairs_in
 
 _FIRST_GUESS = 1200
 _FEWEST_PAIRS, _MOST_PAIRS = 2, 50  # in a round

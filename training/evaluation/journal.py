@@ -16,7 +16,7 @@ from typing import BinaryIO
 
 from stackers_env.outputs import discard, is_stream, unfinished_name, write_atomically
 from stackers_env.records import GameRecord, parse_records, write_records
-from training.judging.matches import Game
+from training.evaluation.matches import Game
 
 _LONGEST_LINE = 2**20
 

@@ -8,7 +8,7 @@ from PIL import Image
 
 from stackers_env.baselines import sensible_pegs
 from stackers_env.records import read_records
-from training.judging.grading import read_positions
+from training.evaluation.grading import read_positions
 
 
 @pytest.fixture

@@ -10,8 +10,8 @@ from typing import Any
 from agents import ForfeitError
 from stackers_env.board import Board
 from stackers_env.records import GameRecord
-from training.judging.entrants import Entrant, games_together, in_parallel
-from training.judging.statistics import Z_FIXED, elo_interval, score_interval
+from training.evaluation.entrants import Entrant, games_together, in_parallel
+from training.evaluation.statistics import Z_FIXED, elo_interval, score_interval
 
 
 @dataclass

@@ -11,7 +11,7 @@ from matplotlib.ticker import EngFormatter, PercentFormatter
 from numpy.typing import NDArray
 
 from stackers_env.errors import printable
-from training.judging.groups import ENDS, Groups, History
+from training.reports.groups import ENDS, Groups, History
 from training.runs.metrics import own_numbers
 
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")

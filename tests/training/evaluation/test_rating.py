@@ -33,7 +33,7 @@ def test_an_agent_that_forfeits_is_below_the_ladder():
 
 
 def test_an_interrupt_carries_the_rating_so_far(monkeypatch):
-    from training.judging import rating
+    from training.evaluation import rating
 
     def play_one_round(*arguments):
         monkeypatch.setattr(rating, "play_games", interrupt)

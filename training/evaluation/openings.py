@@ -15,7 +15,7 @@ from stackers_env.files import StrPath, parse_lines, read_text, unfinished_board
 from stackers_env.geometry import STACKERS, Game
 from stackers_env.notation import Moves
 from stackers_env.records import parse_line
-from training.judging.entrants import whole_number
+from training.evaluation.entrants import whole_number
 
 SHIPPED = Path(__file__).parent / "data" / "openings.txt"
 

@@ -11,8 +11,8 @@ from stackers_env.errors import InputError
 from stackers_env.files import MAX_TEXT_BYTES, StrPath
 from stackers_env.outputs import claimed
 from stackers_env.records import RECORDS
-from training.judging.bradley_terry import joint_ratings
-from training.judging.entrants import (
+from training.evaluation.bradley_terry import joint_ratings
+from training.evaluation.entrants import (
     Entrant,
     Player,
     check_seed,
@@ -21,14 +21,14 @@ from training.judging.entrants import (
     thread_count,
     whole_number,
 )
-from training.judging.identity import digest, identity
-from training.judging.journal import Journal
-from training.judging.matches import Game, Match, play_games
-from training.judging.openings import Openings, OpeningSource, choose_openings
-from training.judging.results import MatchResult, RoundRobinResult, result_attached
-from training.judging.statistics import Z_FIXED, Z_SEQUENTIAL
-from training.judging.stopping import Championship, StoppingRule
-from training.judging.tables import progress_bar
+from training.evaluation.identity import digest, identity
+from training.evaluation.journal import Journal
+from training.evaluation.matches import Game, Match, play_games
+from training.evaluation.openings import Openings, OpeningSource, choose_openings
+from training.evaluation.results import MatchResult, RoundRobinResult, result_attached
+from training.evaluation.statistics import Z_FIXED, Z_SEQUENTIAL
+from training.evaluation.stopping import Championship, StoppingRule
+from training.evaluation.tables import progress_bar
 
 MOST_GAMES = 1_000_000
 

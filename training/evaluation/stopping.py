@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from stackers_env.errors import InputError
-from training.judging.entrants import whole_number
-from training.judging.matches import Match
-from training.judging.statistics import SPRT_BOUND, log_likelihood_ratio
+from training.evaluation.entrants import whole_number
+from training.evaluation.matches import Match
+from training.evaluation.statistics import SPRT_BOUND, log_likelihood_ratio
 
 Summary = dict[str, Any]
 

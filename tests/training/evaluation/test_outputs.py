@@ -9,7 +9,7 @@ from commandline import ROOT, fail, start, succeed, wait_for
 
 import training
 from stackers_env import InputError, read_records
-from training.judging import tournament
+from training.evaluation import tournament
 
 CHECKPOINTS = ROOT / "tests/samples/v2/run/checkpoints"
 EMPTIEST = "for line in open(0): print(min(range(16), key=lambda p: line.split().count(str(p))))"

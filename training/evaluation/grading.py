@@ -20,10 +20,17 @@ from stackers_env.files import StrPath, parse_lines, read_text, unfinished_board
 from stackers_env.geometry import STACKERS, Game, check_game
 from stackers_env.observations import observe
 from stackers_env.records import parse_line
-from training.judging.entrants import Entrant, Player, check_seed, enter, in_parallel, thread_count
-from training.judging.results import Grade, result_attached
-from training.judging.statistics import rate_interval
-from training.judging.tables import progress_bar
+from training.evaluation.entrants import (
+    Entrant,
+    Player,
+    check_seed,
+    enter,
+    in_parallel,
+    thread_count,
+)
+from training.evaluation.results import Grade, result_attached
+from training.evaluation.statistics import rate_interval
+from training.evaluation.tables import progress_bar
 
 _DATA = Path(__file__).parent / "data"
 _DRAWN_WITHIN = 1 / 3  # The three results have equal shares of the range from -1 to 1.

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from training.judging.bradley_terry import joint_ratings
-from training.judging.statistics import (
+from training.evaluation.bradley_terry import joint_ratings
+from training.evaluation.statistics import (
     Interval,
     elo_interval,
     expected_score,

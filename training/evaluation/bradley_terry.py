@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from training.judging.statistics import (
+from training.evaluation.statistics import (
     ELO_A_LOGIT,
     PAIR_SCORES,
     Z_FIXED,

@@ -14,7 +14,7 @@ import training
 from agents.players.base import Labels
 from stackers_env import Board, Game, InputError
 from stackers_env.baselines import sensible_pegs
-from training.judging.grading import read_positions, shipped_positions
+from training.evaluation.grading import read_positions, shipped_positions
 
 CONNECT4 = Game(7, 1, 6)
 

@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeVar
 
 from stackers_env.outputs import Kind, claimed, unfinished_name, write_json
 from stackers_env.records import GameRecord
-from training.judging.statistics import interval_text
+from training.evaluation.statistics import interval_text
 
 Result = TypeVar("Result", "RoundRobinResult", "Rating", "Grade")
 

@@ -12,12 +12,17 @@ from scipy import stats
 
 import training
 from agents.ladder.rungs import RUNGS
-from training.judging import rating, tournament
-from training.judging.bradley_terry import joint_ratings
-from training.judging.groups import read_groups, summary, summary_cells
-from training.judging.matches import Game
-from training.judging.openings import choose_openings
-from training.judging.statistics import elo_interval, mean_interval, rate_interval, score_interval
+from training.evaluation import rating, tournament
+from training.evaluation.bradley_terry import joint_ratings
+from training.evaluation.matches import Game
+from training.evaluation.openings import choose_openings
+from training.evaluation.statistics import (
+    elo_interval,
+    mean_interval,
+    rate_interval,
+    score_interval,
+)
+from training.reports.groups import read_groups, summary, summary_cells
 
 OPENINGS = list(choose_openings(400, 0))
 

@@ -13,7 +13,7 @@ from rich.progress import MofNCompleteColumn, Progress
 from rich.table import Table
 from rich.text import Text
 
-from training.judging.statistics import interval_text
+from training.evaluation.statistics import interval_text
 
 Summary = dict[str, Any]
 

@@ -9,7 +9,7 @@ import agents
 import stackers_env
 from agents.players.engine import Engine
 from agents.players.function import PythonAgent
-from training.judging.entrants import Entrant
+from training.evaluation.entrants import Entrant
 
 
 def digest(*parts: object) -> str:

@@ -1,0 +1,3 @@
+"""Matches, their statistics, ratings and grading."""
+
+__all__: list[str] = []

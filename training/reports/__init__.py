@@ -1,0 +1,3 @@
+"""Tables, plots and the HTML page of runs and sweeps."""
+
+__all__: list[str] = []
