@@ -33,10 +33,8 @@ def samples_as_npz(folder: RunFolder, trust: bool = False) -> bytes:
     samples = np.concatenate([np.zeros(0, dtype), *pieces], dtype=dtype)
     positions = np.ascontiguousarray(samples["position"])
     if game.board:  # where tactics may have left legal moves out of those allowed
-        masks, observations = (
-            game.masks(positions).view(np.int8),
-            game.observations(positions, "i1"),
-        )
+        masks = game.masks(positions).view(np.int8)
+        observations = game.observations(positions, "i1")
     else:
         masks = np.unpackbits(samples["allowed"], axis=1, count=game.actions).view(np.int8)
         observations = game.observations(positions)

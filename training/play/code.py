@@ -35,6 +35,6 @@ def sources_behind(module: str, root: Path = _ROOT) -> dict[str, str]:
 
 
 @cache
-def playing_code(module: str) -> str:
-    sources = sorted(sources_behind(module).items())
+def playing_code(module: str, root: Path = _ROOT) -> str:
+    sources = sorted(sources_behind(module, root).items())
     return hashlib.sha256(repr(sources).encode()).hexdigest()[:12]

@@ -98,10 +98,8 @@ class Worker:
         """Play the moves, and return the slots whose games have ended."""
         games = self.games
         at = np.arange(len(games)), games["length"].astype(np.intp)
-        games["moves"][at], games["policy"][at] = (
-            results["peg"],
-            results["policy"] * POLICY_STEPS + 0.5,
-        )
+        games["moves"][at] = results["peg"]
+        games["policy"][at] = results["policy"] * POLICY_STEPS + 0.5
         games["value"][at], games["proved"][at] = results["value"], results["proved"]
         games["length"] += 1
         self.positions, is_over, games["result"] = self._game.step(self.positions, results["peg"])

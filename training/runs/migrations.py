@@ -24,6 +24,29 @@ def run_config(keys: Table) -> Table:
     return {"network.policy": "actions"} | keys if is_another_game else keys
 
 
+def overruled(keys: Table) -> Table:
+    """What a config file may have asked for in vain, given the `keys` that came of it.
+
+    Other games had no knowledge, whatever their file said.
+    """
+    return {"knowledge": True} if keys.get("network.policy") == "actions" else {}
+
+
+_DEFAULTS_OF_VERSION_1 = {
+    "network.features": "lines",
+    "network.depth": 2,
+    "search.considered": 8,
+    "learning.learning_rate": 4e-3,
+    "learning.result_weight": 0.85,
+    "learning.window": 1_000_000,
+}
+
+
+def sweep_setting(keys: Table) -> Table:
+    """A plan leaves out the keys that are at their defaults, and version 1 had other defaults."""
+    return run_config(_DEFAULTS_OF_VERSION_1 | keys)
+
+
 def _name_the_losses(header: Table) -> Table:
     progress = dict(header["progress"])
     del progress["monitor_seconds"]  # which the metrics hold too
@@ -32,11 +55,7 @@ def _name_the_losses(header: Table) -> Table:
 
 
 def _name_the_policy(header: Table) -> Table:
-    config = run_config(header["config"])
-    if config == header["config"]:
-        return header
-    # Other games had no knowledge, even if their config file asked for it.
-    return header | {"config": config, "request": {"keys": {"knowledge": True}}}
+    return header | {"config": run_config(header["config"])}
 
 
 TRAINER_STATE = {1: _name_the_losses, 2: _name_the_policy}

@@ -12,6 +12,7 @@ from training.config.files import Keys, keys_of, make_config
 from training.config.layers import Source, continued_config, new_config, request_of
 from training.config.schema import LIMITS, Request
 from training.runs.folder import RunFolder
+from training.runs.migrations import overruled
 from training.runs.progress import Progress
 from training.runs.saved_state import Snapshot
 
@@ -41,6 +42,7 @@ def resolve_config(
     if before:  # an edit to config.toml is asked for as much as a flag is
         before.overrides.update({k: v for k, v in earlier.items() if recorded.get(k) != v})
     if saved or not request.keys:
+        before = before or Request(request.shipped, overruled(earlier))
         config = continued_config(earlier, before, request)
     else:  # it never started, so there is nothing to keep
         config = new_config(request)

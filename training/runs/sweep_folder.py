@@ -9,8 +9,9 @@ from pydantic import BaseModel, Field, ValidationError
 from stackers_env.errors import InputError
 from stackers_env.files import read_text
 from stackers_env.outputs import write_json
+from training.runs.migrations import sweep_setting
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class Plan(BaseModel):
@@ -33,6 +34,9 @@ class SweepFolder:
             raise InputError(f"{self.plan_file} is damaged: {error.errors()[0]['msg']}") from None
         if plan.format_version > FORMAT_VERSION:
             raise InputError(f"{self.plan_file} is from a newer release")
+        if plan.format_version == 1:
+            settings = {name: sweep_setting(keys) for name, keys in plan.settings.items()}
+            return Plan(seeds=plan.seeds, settings=settings)
         return plan
 
     def write_plan(self, plan: Plan) -> None:

@@ -29,7 +29,6 @@ from training.runs.sweep_folder import Plan, SweepFolder
 from training.sweeps.grid import Grid, Variants, check_run, continued, make_plan, rebudgeted
 from training.sweeps.local import LocalTrainers
 
-_SETTLED = (*SIZED, "learning.result_weight", "network.depth", "network.policy", "network.features")
 _Trainer = Callable[[Config, Path, bool, threading.Event], None]
 
 
@@ -79,7 +78,8 @@ def run_sweep(
         saved = [value for keys in plan.settings.values() for value in keys.values()]
         require_trust(folder.plan_file, saved, trust, named)
     else:
-        plan = make_plan(config or "quick", grid or {}, variants or {}, seeds, overrides or {})
+        axes = grid or {}, variants or {}
+        plan = make_plan(config or "quick", *axes, seeds, overrides or {}, earlier)
     with ExitStack() as stack:
         trainer: _Trainer = stack.enter_context(closing(LocalTrainers()))
         if ray:
@@ -140,8 +140,7 @@ def _settled(paths: Iterable[Path]) -> Keys:
     """What a setting's first run took from its machine and its release. Later seeds must match."""
     states = (StateStore(RunFolder(path).state_folder).load() for path in paths)
     keys: Keys = next((saved.header["config"] for saved in states if saved), {})
-    code = make_config(keys).users_code  # which only the plan may name
-    return {key: value for key, value in keys.items() if key in _SETTLED and value not in code}
+    return {key: value for key, value in keys.items() if key in SIZED}
 
 
 def _is_done(config: Config, path: Path) -> bool:

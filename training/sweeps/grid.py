@@ -11,9 +11,11 @@ import numpy as np
 from stackers_env.errors import InputError, printable
 from training.config import Config, load_config
 from training.config.files import Keys, changed, flatten, keys_of, make_config, parse_overrides
-from training.config.layers import Source, request_of
-from training.config.schema import LIMITS
+from training.config.layers import Source, continued_config, request_of
+from training.config.schema import LIMITS, Request
+from training.config.sizing import sized
 from training.evaluation.entrants import whole_number
+from training.runs.migrations import overruled
 from training.runs.progress import Progress
 from training.runs.resume import MACHINES_KEYS
 from training.runs.saved_state import Snapshot
@@ -65,14 +67,21 @@ def _seeds(seeds: int | Iterable[int]) -> list[int]:
     return listed
 
 
-def _config(source: Source, overrides: Keys, own: Keys) -> Config:
-    """A run gets one core unless it asks for more, as then it repeats exactly."""
+def _config(source: Source, overrides: Keys, own: Keys, earlier: Keys | None) -> Config:
+    """A run gets one core unless it asks for more, as then it repeats exactly.
+
+    As when a run resumes, a setting that the sweep has keeps the keys that nothing names now.
+    """
     if own.keys() & LIMITS:  # naming one limit lifts the others
         overrides = {key: value for key, value in overrides.items() if key not in LIMITS}
     keys = overrides | own
     if "seed" in keys:
         raise InputError("give the seeds as `seeds`, not as a setting")
     config = load_config(keys.pop("config", source), keys)
+    if earlier and make_config(earlier).game == config.game:
+        kept = {key: value for key, value in earlier.items() if not key.startswith(_MAY_CHANGE)}
+        fresh = {k: v for k, v in keys_of(config, True).items() if k.startswith(_MAY_CHANGE)}
+        config = continued_config(kept | fresh, Request(keys=overruled(earlier)), config.request)
     has_points = "monitor.points" in keys or config.monitor.points > 1
     points = config.monitor.points if has_points else _POINTS
     return changed(config, {"workers": config.workers or 1, "monitor.points": points})
@@ -84,6 +93,7 @@ def make_plan(
     variants: Variants,
     seeds: int | Iterable[int],
     overrides: Mapping[str, Any],
+    earlier: Plan | None = None,
 ) -> Plan:
     """Every setting is checked now, before anything trains."""
     axes = [[(str(name), flatten(keys)) for name, keys in variants.items()]] if variants else []
@@ -97,7 +107,8 @@ def make_plan(
         if name in settings:
             raise InputError(f"the sweep has {name} twice")
         own = {key: value for _, keys in point for key, value in keys.items()}
-        settings[name] = keys_of(_config(config, flatten(overrides), own), only_set=True)
+        before = earlier.settings.get(name) if earlier else None
+        settings[name] = keys_of(_config(config, flatten(overrides), own, before), only_set=True)
     return Plan(seeds=listed, settings=settings)
 
 
@@ -124,7 +135,8 @@ def continued(earlier: Plan, plan: Plan) -> Plan:
     if missing := missing + [name for name in earlier.settings if name not in plan.settings]:
         raise InputError(f"it has {missing[0]}, and this sweep does not")
     for name, keys in earlier.settings.items():
-        _check_alike(keys_of(make_config(keys)), keys_of(make_config(plan.settings[name])), "its")
+        before = make_config(keys)
+        _check_alike(keys_of(sized(before, before.workers or 1)), plan.settings[name], "its")
     return Plan(seeds=plan.seeds, settings=earlier.settings | plan.settings)
 
 
