@@ -5,16 +5,18 @@ import json
 import shutil
 import warnings
 
+import numpy as np
 import pytest
 from commandline import ROOT
-from stackers_env.kernels.rules import discs_of
 
 import training
 from agents.network.checkpoint import find_checkpoint, load_checkpoint
 from agents.network.evaluators import make_evaluator
 from agents.search.evaluator import evaluate_all
 from stackers_env import Board, Game
+from stackers_env.games.boards import discs_of
 from stackers_env.records import read_records
+from training.config.files import keys_of, read_keys
 
 V1 = ROOT / "tests/samples/v1"
 
@@ -25,7 +27,7 @@ def test_a_checkpoint_gives_the_outputs_that_it_gave_then(precision, tolerance):
     evaluator = make_evaluator(checkpoint.config, checkpoint.weights, precision)
     for expected in map(json.loads, (V1 / "outputs.jsonl").read_text().splitlines()):
         board = Board.from_moves(expected["moves"])
-        (logits,), (value,) = evaluate_all(evaluator, discs_of([board]))
+        (logits,), (value,) = evaluate_all(evaluator, discs_of([board]), 16)
         assert logits[list(board.legal_moves)] == pytest.approx(expected["logits"], abs=tolerance)
         assert value == pytest.approx(expected["value"], abs=tolerance)
 
@@ -34,13 +36,39 @@ def test_a_checkpoint_gives_the_outputs_that_it_gave_then(precision, tolerance):
 def test_a_run_resumes_with_its_config_and_history(sample, tmp_path):
     run, seen = shutil.copytree(sample, tmp_path / "run"), []
     with warnings.catch_warnings(action="error", category=UserWarning):
-        resumed = training.train(None, run, [seen.append], overrides={"iterations": 3})
+        resumed = training.train(None, run, [seen.append], overrides={"iterations": 3}, trust=True)
     assert len(seen) == 1
-    assert resumed.config == training.load_config(sample / "config.toml", {"iterations": 3})
+    stored = read_keys(sample / "config.toml")
+    assert keys_of(resumed.config).items() >= (stored | {"iterations": 3}).items()
+    assert resumed.config == training.Run(sample).config.model_copy(update={"iterations": 3})
     *history, newest = resumed.metrics
     assert history == training.Run(sample).metrics
     assert newest["positions"] >= history[-1]["positions"]
     assert newest["steps"] > history[-1]["steps"]
+
+
+@pytest.mark.parametrize(
+    "sample", sorted(V1.parent.glob("*/positions.npz")), ids=lambda f: f.parent.name
+)
+def test_a_runs_positions_and_network_are_what_its_release_exported(sample, tmp_path):
+    run = training.Run(sample.with_name("run"), trust=True)
+    then, now = np.load(sample), np.load(training.export_samples(run, tmp_path / "a.npz"))
+    for name in now:
+        np.testing.assert_array_equal(now[name], then[name], name)
+    checkpoint, game = run.agent().checkpoint, run.config.game.load()
+    seen = then["observations"]
+    positions = game.from_observations(seen) if game.board else seen
+    logits, values = make_evaluator(checkpoint.config, checkpoint.weights, "float32")(positions)
+    assert logits == pytest.approx(then["network_logits"], abs=1e-4)
+    assert values == pytest.approx(then["network_values"], abs=1e-4)
+
+
+def test_an_old_run_of_another_game_resumes_by_a_file_that_asked_for_knowledge(tmp_path):
+    run = shutil.copytree(V1.with_name("v2-other-game") / "run", tmp_path / "run")
+    (file := tmp_path / "mine.toml").write_text("knowledge = true\ngame.misere = true")
+    for iterations in (3, 4):
+        resumed = training.train(file, run, overrides={"iterations": iterations})
+        assert (len(resumed.metrics), resumed.config.knowledge) == (iterations, False)
 
 
 @pytest.mark.parametrize(

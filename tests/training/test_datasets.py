@@ -164,8 +164,25 @@ def test_minari_loads_episodes_that_its_environment_repeats(tmp_path, minari):
     for name, reason in (("stackers/test-v0", "already has"), ("../test", "not a Minari id")):
         with pytest.raises(InputError, match=reason):
             generate_dataset("random", out=f"minari:{name}")
-    generate_dataset("random", out="minari:other-v0", games=2, game=Game(7, 1, 6))
-    assert minari.load_dataset("other-v0").recover_environment().action_space.n == 7
+
+
+@pytest.mark.parametrize("game", [Game(7, 1, 6), Game(3, 2, 4, 3, True), Game(5, 5, 5)], ids=str)
+def test_a_minari_dataset_of_another_board_recovers_its_environment(game, minari):
+    generate_dataset("random", out="minari:other-v0", games=3, game=game, openings=0)
+    dataset = minari.load_dataset("other-v0")
+    env = dataset.recover_environment()
+    assert (env.observation_space, env.action_space.n) == (dataset.observation_space, game.pegs)
+    for first, second in zip(*(list(dataset)[seat::2] for seat in (0, 1)), strict=True):
+
+        def opponent(board, replies=second.actions):
+            assert board.game == game
+            return replies[len(board.moves) // 2]
+
+        env = gymnasium.make(env.spec, opponent=opponent, seat=0)
+        steps = [env.reset(), *map(env.step, first.actions)]
+        assert (first.observations == [step[0] for step in steps]).all()
+        assert first.rewards.tolist() == [step[1] for step in steps[1:]]
+        assert steps[-1][2]
 
 
 @pytest.mark.parametrize("game", [Game(), Game(7, 1, 6)], ids=str)

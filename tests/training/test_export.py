@@ -4,12 +4,12 @@ import torch
 import truth
 import users_code
 from commandline import succeed
-from stackers_env.kernels.rules import discs_of
 
 import agents
 from agents.network.checkpoint import PRETRAINED, load_checkpoint
 from agents.network.evaluators import make_evaluator
 from stackers_env import Board, InputError, observe
+from stackers_env.games.boards import discs_of
 from training.runs.folder import RunFolder
 
 

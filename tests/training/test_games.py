@@ -9,32 +9,31 @@ import pytest
 import torch
 import users_code
 from commandline import fail, start, succeed, wait_for
-from training.play.plain_worker import PlainWorker
 
 import agents
 import training
-from agents.network.config import GameConfig
 from examples.tictactoe import TicTacToe
 from stackers_env import Board, Game, observe, read_records
-from training.learning.samples import ObservedSamples
 
 SMALL = Game(3, 1, 3, 3)
 KEYS = {"game.columns": 3, "game.rows": 1, "game.levels": 3, "game.connect": 3}
 BRIEF = {"workers": 1, "monitor.games": 0, "learning.precision": "float32", "network.width": 64}
 BRIEF |= {"selfplay.precision": "float32", "search.simulations": 16, "network.depth": 1}
+OFTEN = {"selfplay.parallel_games": 64, "selfplay.moves_per_iteration": 1024}
+OFTEN |= {"learning.batch_size": 256, "learning.reuse": 20}
 TINY = BRIEF | {"selfplay.parallel_games": 8, "selfplay.moves_per_iteration": 64, "iterations": 3}
 
 
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
-    keys = KEYS | BRIEF | {"iterations": 14, "learning.reuse": 20}
+    keys = KEYS | BRIEF | OFTEN | {"iterations": 14}
     return training.train("quick", tmp_path_factory.mktemp("small"), overrides=keys)
 
 
 @cache
 def exact_value(board):
     if board.is_over:
-        return 0 if board.winner is None else -1
+        return 0 if board.winner is None else 1 if board.winner == board.to_move else -1
     return max(-exact_value(board.play(peg)) for peg in board.legal_moves)
 
 
@@ -44,18 +43,38 @@ def all_positions(game):
     return [board for board in boards if not board.is_over]
 
 
-def errors(agent):
-    boards = all_positions(SMALL)
+def errors(agent, game=SMALL):
+    boards = all_positions(game)
     pairs = zip(boards, agent.choose_pegs(boards), strict=True)
     return sum(-exact_value(board.play(peg)) < exact_value(board) for board, peg in pairs)
 
 
 def test_a_short_run_plays_a_small_board_without_error(run):
     assert errors(run.agent("sims=8")) == 0
-    assert errors(agents.load(f"{run.checkpoints[0]},sims=8")) > 10
+    assert errors(run.agent("sims=0")) < errors(agents.load(f"{run.checkpoints[0]},sims=0")) / 2
 
 
-def test_plain_uct_with_enough_playouts_makes_no_error_either():
+@pytest.mark.parametrize("knowledge", [True, False])
+def test_a_short_run_learns_to_avoid_lines_in_misere(knowledge, tmp_path):
+    keys = KEYS | BRIEF | {"game.misere": True, "knowledge": knowledge, "iterations": 14}
+    run, game = training.train("quick", tmp_path, overrides=keys | OFTEN), Game(3, 1, 3, 3, True)
+    assert errors(run.agent("sims=32"), game) == 0
+    untrained = agents.load(f"{run.checkpoints[0]},sims=0")
+    assert errors(run.agent("sims=0"), game) < errors(untrained, game) / 2
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_rules_in_python_are_learned_by_any_number_of_workers(workers, tmp_path):
+    keys = BRIEF | {"game.rules": TicTacToe, "workers": workers, "iterations": 8}
+    run = training.train("quick", tmp_path, overrides=keys)
+    assert {row["workers"] for row in run.metrics} == {workers}
+    assert run.metrics[-1]["policy_loss"] < run.metrics[1]["policy_loss"]
+    agent = run.agent("sims=100")
+    assert agent((1, 1, 0, -1, -1, 0, 0, 0, 0)) == 2  # it wins
+    assert agent((0, 1, 0, -1, -1, 0, 0, 0, 1)) == 5  # it blocks
+
+
+def test_uct_with_enough_playouts_makes_no_error_either():
     assert errors(agents.load("mcts,sims=300", seed=0)) == 0
 
 
@@ -81,11 +100,11 @@ def test_the_commands_take_its_game_from_the_checkpoint(run, tmp_path):
     assert "a1 to c1" in succeed("play", f"{run},sims=8", typed="hint\nd1\nb1\nquit\n")
 
 
-def test_two_games_do_not_mix_and_the_compiled_parts_refuse(run, tmp_path):
+def test_two_games_do_not_mix_and_what_is_for_stackers_refuses(run, tmp_path):
     for mistake in [
         lambda: training.match(run, "pretrained-v1"),
         lambda: training.match(run, "random", game=Game()),
-        lambda: training.match("alphabeta", "random", game=SMALL),
+        lambda: training.match("solver", "random", game=SMALL),
         lambda: run.agent()(Board()),
         lambda: agents.load("solver")(Board(SMALL)),
         lambda: agents.classic.Solver().value(Board(SMALL)),
@@ -94,41 +113,19 @@ def test_two_games_do_not_mix_and_the_compiled_parts_refuse(run, tmp_path):
     ]:
         with pytest.raises(ValueError, match="3x1x3,connect=3"):
             mistake()
-    for keys in ({"network.features": "lines"}, {"search.backend": "compiled"}):
-        with pytest.raises(ValueError, match="4x4x4"):
-            training.load_config("quick", KEYS | keys)
+    for keys in ({"network.features": "lines"}, {"selfplay.midgame_share": 0.5}):
+        with pytest.raises(ValueError, match="needs a board"):
+            training.load_config("quick", {"game.rules": TicTacToe} | keys)
     with pytest.raises(ValueError, match="cannot change"):
         training.train(None, run.path, overrides={"game.misere": True})
     assert "the page is for the 4x4x4" in fail("play", "--web", "--game", "7x1x6")
-
-
-def test_a_turned_batch_tells_one_story():
-    game = Game(3, 3, 3, 3)
-    sizes = {f"game.{side}": 3 for side in ("columns", "rows", "levels", "connect")}
-    worker = PlainWorker(training.load_config("quick", sizes | TINY), np.random.default_rng(0))
-
-    def ignorant(positions):
-        return np.zeros((len(positions), 9)), np.zeros(len(positions))
-
-    games = np.concatenate([worker.play_move(ignorant, lambda: False).games for _ in range(20)])
-    kind = ObservedSamples(GameConfig.of(game), result_weight=1.0)
-    samples = kind.from_games(games)
-    batch = kind.batch(samples, np.arange(len(samples)) % 8)
-    assert len(samples) > 80
-    for seen, allowed, policy, outcome, final, left, move, reply in zip(*batch, strict=True):
-        board = Board.from_observation(seen, game)
-        assert tuple(np.flatnonzero(allowed)) == board.legal_moves
-        assert policy[allowed].sum() == pytest.approx(1)
-        if left <= 2:
-            end = board.play(move) if left == 1 else board.play(move).play(reply)
-            assert (np.roll(observe(end), 27 * int(left)) == final).all()
-            assert outcome.tolist() == ([1, 0, 0] if end.winner == board.to_move else [0, 0, 1])
 
 
 @pytest.mark.parametrize(
     "keys",
     [
         {"game.rules": TicTacToe},
+        KEYS | {"game.misere": True, "selfplay.precision": "int8", "selfplay.midgame_share": 0.5},
         KEYS | {"network.architecture": "resnet", "network.width": 4, "search.root": "puct"},
         {"search.select": users_code.last_legal, "selfplay.random_opening_moves": 32},
     ],
@@ -148,8 +145,9 @@ def test_rules_that_lack_a_part_are_refused(tmp_path):
         training.train("quick", tmp_path / "a", overrides=TINY | {"game.rules": dict})
 
 
-def test_several_workers_are_processes_that_end_with_the_trainer(tmp_path):
+def test_workers_of_the_plain_search_are_processes_that_end_with_the_trainer(tmp_path):
     keys = BRIEF | {"workers": 2, "selfplay.parallel_games": 8, "monitor.games": 2}
+    keys |= {"search.backend": "plain"}
     settings = [part for key, value in keys.items() for part in ("--set", f"{key}={value}")]
     metrics = tmp_path / "metrics.jsonl"
     with start("train", "--config", "connect4", "--run-dir", tmp_path, *settings) as trainer:

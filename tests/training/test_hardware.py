@@ -6,7 +6,6 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import torch
-from training.learning.targets import SAMPLE
 
 from agents.network.evaluators import make_evaluator
 from agents.network.modules import build, weights_of
@@ -18,7 +17,7 @@ from training.config.files import keys_of
 from training.config.layers import continued_config, request_of
 from training.config.sizing import SIZED, sized
 from training.learning import learner
-from training.learning.replay import make_batch
+from training.learning.samples import batch_of
 from training.play import pool, probe
 
 RESNET = {"network.architecture": "resnet", "network.features": "discs", "network.width": 4}
@@ -42,7 +41,8 @@ def test_a_run_grows_with_its_machine_but_keeps_what_was_set():
 
 @pytest.mark.parametrize("source", [None, "quick", load_config("quick")], ids=type)
 def test_a_resumed_run_keeps_the_first_releases_defaults_on_any_machine(source):
-    released = dict(zip(SIZED, [64, 128, 4096, 256, 3.0], strict=True)) | {
+    released = dict(zip(SIZED, [64, 8, 128, 4096, 256, 3.0, 4e-3, 1_000_000], strict=True)) | {
+        "network.features": "lines",
         "network.width": 128,
         "network.depth": 1,
         "selfplay.random_opening_moves": 6,
@@ -142,7 +142,7 @@ def test_every_tensor_follows_the_device(keys, monkeypatch):
     monkeypatch.setattr(torch.Tensor, "item", lambda _: 0.0)
     config = load_config("smoke", keys | {"learning.loss": loss})
     on_meta = learner.Learner(config, torch.device("meta"), "float32")
-    on_meta.gradients(make_batch(np.zeros(4, SAMPLE), np.zeros(4, np.int64), True))
+    on_meta.gradients(batch_of(config.game.load(), np.zeros((4, 2), np.uint64)))
     seen.extend(parameter.grad for parameter in on_meta._parameters)
     assert {tensor.device.type for tensor in seen} == {"meta"}
     assert torch.float64 not in {tensor.dtype for tensor in seen}  # which MPS lacks
@@ -169,10 +169,10 @@ def test_reused_evaluators_forget_the_weights_before():
     first, second = (weights_of(build(config.network, seed)) for seed in (0, 1))
     [evaluator] = pool.evaluators_for(config, first, "cpu", [None])
     discs = np.array([[0, 0], [0, 1]], np.uint64)
-    evaluate_all(evaluator, discs)
+    evaluate_all(evaluator, discs, 16)
     [evaluator] = pool.evaluators_for(config, second, "cpu", [evaluator])
     fresh = make_evaluator(config.network, second)
-    np.testing.assert_equal(evaluate_all(evaluator, discs), evaluate_all(fresh, discs))
+    np.testing.assert_equal(evaluate_all(evaluator, discs, 16), evaluate_all(fresh, discs, 16))
 
 
 def test_a_slow_learner_is_noticed_and_named_once(capsys):

@@ -11,6 +11,8 @@ from scipy import stats
 
 import training
 from stackers_env import InputError
+from training.config import sizing
+from training.config.files import keys_of
 from training.reports.plots import mean_curve
 from training.runs.folder import RunFolder
 from training.runs.sweep_folder import SweepFolder
@@ -109,6 +111,7 @@ def test_a_stopped_sweep_saves_and_the_command_resumes_it(tmp_path):
         ({"seeds": 1}, "another sweep: it has seed 1"),
         ({"variants": {"more": VARIANTS["more"]}}, "another sweep"),
         ({"overrides": KEYS | {"monitor.baseline": "mcts"}}, "its monitor.baseline"),
+        ({"overrides": KEYS | {"game.misere": True}}, "its game.misere"),
         ({"overrides": KEYS | {"learning.reuse": 1}}, "its learning.reuse is 3.0, not 1"),
     ],
 )
@@ -127,6 +130,18 @@ def test_a_rows_name_stays_true_of_its_runs(result, tmp_path):
     SweepFolder(tmp_path).write_plan(make_plan("smoke", {"iterations": [1, 2]}, {}, 1, {}))
     with pytest.raises(InputError, match="told apart by"):
         training.run_sweep(sweep_dir=tmp_path, overrides={"iterations": 3})
+
+
+def test_later_seeds_take_what_the_first_run_settled(tmp_path, monkeypatch):
+    keys = {"iterations": 1, "monitor.games": 0, "search.simulations": 2}
+    with monkeypatch.context() as another_release:
+        another_release.setitem(sizing._DEEPER.keys, "learning.reuse", 7.0)
+        path = tmp_path / "1-default/seed-0"
+        first = training.train("smoke", path, overrides=keys | {"workers": 1, "monitor.points": 5})
+    SweepFolder(tmp_path).write_plan(make_plan("smoke", {}, {}, 1, keys))
+    later = training.run_sweep("smoke", tmp_path, seeds=2, overrides=keys).runs["default"][1]
+    assert later.config.learning.reuse == 7.0
+    assert keys_of(later.config) == keys_of(first.config) | {"seed": 1}
 
 
 def test_a_sweep_on_ray_shares_out_the_gpus():
@@ -154,7 +169,14 @@ def test_a_grid_is_every_combination():
 def test_a_saved_plan_opens_and_goes_on():
     folder = SweepFolder(ROOT / "tests/samples/sweep-v1")
     saved = folder.read_plan()
-    assert saved.model_dump() == json.loads(folder.plan_file.read_text())
-    plan = make_plan("smoke", {"search.simulations": [8, 4, 16]}, {}, 3, {"total_games": 900})
+    stored = json.loads(folder.plan_file.read_text())
+    assert (saved.seeds, list(saved.settings)) == (stored["seeds"], list(stored["settings"]))
+    grid = {"search.simulations": [8, 4, 16]}
+    plan = make_plan("smoke", grid, {}, 3, {"total_games": 900}, saved)
+    for name, keys in stored["settings"].items():
+        assert saved.settings[name].items() >= keys.items()
+        assert plan.settings[name] == saved.settings[name] | {"total_games": 900}
+        config = training.load_config(plan.settings[name])  # with the defaults of its day
+        assert (config.network.features, config.learning.result_weight) == ("lines", 0.85)
     paths = folder.run_paths(continued(saved, plan))
     assert paths["search.simulations=16"][1] == folder.path / "2-search.simulations-16/seed-1"

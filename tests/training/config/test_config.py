@@ -74,16 +74,14 @@ def test_overrides_from_python_are_those_of_the_command_line():
 
 
 def test_without_knowledge_the_network_is_plain_unless_asked_otherwise():
-    plain = NetworkConfig(width=64, features="discs", share_weights=False)
+    plain = NetworkConfig(width=64, depth=2, features="discs", share_weights=False)
     assert Config(knowledge=False, network=NetworkConfig(width=64)).network == plain
     assert load_config("quick", {"knowledge": False, "network.width": 64}).network == plain
     shared = load_config("quick", {"knowledge": False, "network.share_weights": True}).network
     assert (shared.features, shared.share_weights) == ("discs", True)
     with pytest.warns(UserWarning, match="overrules"):
-        assert (
-            make_config(read_keys("quick") | {"knowledge": False, "network.width": 64}).network
-            == plain
-        )
+        mine = {"knowledge": False, "network.width": 64, "network.depth": 2}
+        assert make_config(read_keys("quick") | mine).network == plain
 
 
 def test_a_resumed_run_keeps_its_precision_unless_auto_is_asked_for():

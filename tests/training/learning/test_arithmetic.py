@@ -4,24 +4,26 @@ import numpy as np
 import pytest
 import torch
 import truth
-from training.learning.targets import GAME, SAMPLE, samples_from
 
 import training
-from stackers_env import SYMMETRIES, Board
+from stackers_env import SYMMETRIES, Board, Game
+from stackers_env.games.boards import board_game
 from training.learning.learner import Learner
-from training.learning.replay import Replay, make_batch
+from training.learning.replay import Replay
+from training.learning.samples import game_dtype, make_batch, sample_dtype, samples_from
 from training.runs.saved_state import under
 
+STACKERS = board_game(Game())
 MOVES = [0, 1, 0, 1, 0, 6, 0]  # the first player wins
 
 
 def samples(values, proved=(), result_weight=0.5, opening=0):
-    games = np.zeros(1, GAME)
+    games = np.zeros(1, game_dtype(STACKERS))
     games["length"], games["result"], games["opening"] = len(MOVES), 1, opening
     games["moves"][0, :7], games["value"][0, :7] = MOVES, values
     games["proved"][0, list(proved)] = 1
     games["policy"][0, :7, 2:4] = 200, 50
-    return samples_from(games, result_weight, False)
+    return samples_from(STACKERS, games, result_weight, False)
 
 
 def test_value_targets_blend_the_search_with_what_came_next():
@@ -34,7 +36,7 @@ def test_value_targets_blend_the_search_with_what_came_next():
 
 def test_a_proof_replaces_the_result_and_a_proved_tie_is_a_tie():
     found = samples([0.5, 0.5, 0, 1, 1, -1, 1], proved=[2, 3, 6])
-    outcomes = make_batch(found, np.zeros(7, np.int64), False).outcome
+    outcomes = make_batch(STACKERS, found, np.zeros(7, np.int64)).outcome
     assert outcomes[:4].tolist() == [[0.125, 0.875, 0], [0.25, 0.75, 0], [0, 1, 0], [1, 0, 0]]
 
 
@@ -47,7 +49,7 @@ def test_a_loss_is_given_the_rest_of_the_game(symmetry):
         return training.default_loss(outputs, batch)
 
     config = training.load_config("smoke", {"learning.loss": loss})
-    batch = make_batch(samples([0] * 7), np.full(7, symmetry), False)
+    batch = make_batch(STACKERS, samples([0] * 7), np.full(7, symmetry))
     Learner(config, torch.device("cpu"), "float32").step(batch, 0)
     [batch], moves = given, [SYMMETRIES[symmetry][peg] for peg in MOVES]
     assert batch.observations.tolist() == [truth.observation(moves[:n], n % 2) for n in range(7)]
@@ -62,7 +64,7 @@ def test_a_loss_is_given_the_rest_of_the_game(symmetry):
 def test_the_average_and_the_rate_follow_their_schedules():
     keys = {"learning.averaging": 0.5, "learning.optimiser": lambda p: torch.optim.SGD(p, lr=5)}
     learner = Learner(training.load_config("smoke", keys), torch.device("cpu"), "float32")
-    batch, name = make_batch(samples([0] * 7), np.arange(7), False), "layers.3.bias"
+    batch, name = make_batch(STACKERS, samples([0] * 7), np.arange(7)), "layers.3.bias"
     expected = learner.weights()[name].astype(float)
     for step in range(1, 15):
         assert learner.learning_rate(0.25) == pytest.approx(5 * step / 50 * 0.75)
@@ -74,14 +76,14 @@ def test_the_average_and_the_rate_follow_their_schedules():
 
 
 def test_the_window_is_a_share_of_all_samples_between_its_bounds():
-    replay = Replay(capacity=30_000, share=0.25)
+    replay = Replay(capacity=30_000, share=0.25, dtype=sample_dtype(STACKERS))
     for end, start in [(15_000, 0), (50_000, 30_000), (100_000, 75_000), (200_000, 170_000)]:
-        new = np.zeros(end - replay.end, SAMPLE)
+        new = np.zeros(end - replay.end, sample_dtype(STACKERS))
         new["value"] = np.arange(replay.end, end)
         replay.add(new)
         assert (replay.start, replay.end) == (start, end)
         assert replay.get(np.arange(start, end))["value"].tolist() == list(range(start, end))
-    outcomes = replay.draw(4000, False, np.random.default_rng(0)).outcome
-    counts = np.histogram(outcomes[:, 0] - outcomes[:, 2], 4, (170_000, 200_000))[0]
+    drawn = replay.sample(4000, np.random.default_rng(0))
+    counts = np.histogram(drawn["value"], 4, (170_000, 200_000))[0]
     assert counts.sum() == 4000
     assert counts == pytest.approx(1000, rel=0.1)

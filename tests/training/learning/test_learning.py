@@ -1,18 +1,19 @@
 import numpy as np
 import pytest
 import truth
-from stackers_env.kernels.rules import discs_of
-from training.learning.targets import samples_from
 
 import training
 from agents import load
 from agents.network.checkpoint import PRETRAINED, load_checkpoint
 from agents.network.evaluators import make_evaluator
-from stackers_env import SYMMETRIES, Board
+from stackers_env import SYMMETRIES, Board, Game
+from stackers_env.games.boards import board_game, discs_of
 from training.config.files import make_config, parse_overrides
-from training.learning.replay import make_batch
-from training.play.worker import Worker, combine
+from training.learning.samples import make_batch, samples_from
+from training.play.worker import Worker
 from training.runs.folder import RunFolder
+
+STACKERS = board_game(Game())
 
 
 def test_training_beats_the_untrained_network(tmp_path):
@@ -27,7 +28,7 @@ def games():
     evaluator = make_evaluator(checkpoint.config, checkpoint.weights)
     config = make_config({"selfplay.parallel_games": 8, "search.simulations": 8})
     worker = Worker(config, np.random.default_rng(0))
-    return combine([worker.play_move(evaluator, lambda: False) for _ in range(128)]).games
+    return np.concatenate([worker.play_move(evaluator, lambda: False).games for _ in range(128)])
 
 
 def test_samples_hold_real_positions_and_the_movers_outcome(games):
@@ -38,8 +39,8 @@ def test_samples_hold_real_positions_and_the_movers_outcome(games):
         assert Board.from_moves(moves).is_over
         assert game["result"] == outcomes[0]
         boards = {tuple(discs_of([b])[0]): b for b in truth.prefixes(Board.from_moves(moves))}
-        for sample in samples_from(games[index : index + 1], 1.0, True):
-            board = boards[tuple(sample["discs"])]
+        for sample in samples_from(STACKERS, games[index : index + 1], 1.0, True):
+            board = boards[tuple(sample["position"])]
             assert sample["outcome"] == outcomes[board.to_move]
             assert set(np.flatnonzero(sample["policy"])) <= set(board.legal_moves)
 
@@ -53,13 +54,13 @@ def test_long_random_openings_are_legal_and_unfinished():
 
 @pytest.mark.parametrize("symmetry", range(8))
 def test_a_turned_sample_keeps_its_policy_on_the_same_pegs(games, symmetry):
-    samples = samples_from(games, 0.9, True)
-    plain, turned = (make_batch(samples, np.full(len(samples), s), True) for s in (0, symmetry))
+    samples = samples_from(STACKERS, games, 0.9, True)
+    plain, turned = (make_batch(STACKERS, samples, np.full(len(samples), s)) for s in (0, symmetry))
     images = list(SYMMETRIES[symmetry])
     cells = np.uint64([16 * level + peg for level in range(4) for peg in images])
     assert (turned.policy[:, images] == plain.policy).all()
     assert (
-        turned.discs[..., None] >> cells & 1 == plain.discs[..., None] >> np.sort(cells) & 1
+        turned.positions[..., None] >> cells & 1 == plain.positions[..., None] >> np.sort(cells) & 1
     ).all()
 
 
