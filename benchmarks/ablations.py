@@ -9,9 +9,10 @@ from training.reports.groups import summary_cells
 
 VARIANTS = {
     "the default": {},
+    "lines in place of patterns": {"network.features": "lines"},
     "no line features": {"network.features": "discs"},
     "no shared weights": {"network.share_weights": False},
-    "torch in place of int8": {"selfplay.precision": "float32", "search.simulations": 32},
+    "torch in place of int8": {"selfplay.precision": "float32"},
     "no threat chains": {"search.chains": False},
     "no proofs or transpositions": {"search.proofs": False, "search.transpositions": False},
     "PUCT in place of the Gumbel root": {"search.root": "puct"},

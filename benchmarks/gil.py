@@ -61,7 +61,7 @@ def shares_held(network: str, simulations: int, seconds: int) -> dict[str, float
     return {line: count / total for line, count in held.most_common()}
 
 
-def main(network: str = "runs/quick", simulations: int = 64, seconds: int = 20) -> None:
+def main(network: str = "runs/quick", simulations: int = 16, seconds: int = 20) -> None:
     """NETWORK is a checkpoint or run folder. Sampling another process may need root."""
     shares = shares_held(network, simulations, seconds)
     print(f"The worker holds the GIL for {sum(shares.values()):.1%} of its time")

@@ -7,14 +7,14 @@ from contextlib import closing
 
 import numpy as np
 import torch
-from training.learning.targets import samples_from
 
 from agents.network.checkpoint import find_checkpoint, load_checkpoint
 from agents.runtime.commands import run
 from benchmarks.timing import compare, rate
 from training import load_config
+from training.config.sizing import sized
 from training.learning.learner import Learner
-from training.learning.replay import Replay
+from training.learning.samples import make_batch, samples_from
 from training.play.pool import Budget, LocalPool
 from training.play.worker import Played, pack_games
 
@@ -26,7 +26,7 @@ def play(pool: LocalPool, moves: int) -> Played:
 def main(config: str = "quick", network: str = "runs/quick") -> None:
     """NETWORK is a checkpoint or run folder that was trained with CONFIG."""
     torch.set_num_threads(1)
-    settings = load_config(config, {"selfplay.precision": "int8"})
+    settings = sized(load_config(config, {"selfplay.precision": "int8"}), 2)
     weights = load_checkpoint(find_checkpoint(network)).weights
     with (
         closing(LocalPool(settings, 1, 0, "cpu")) as one,
@@ -44,14 +44,15 @@ def main(config: str = "quick", network: str = "runs/quick") -> None:
         played = play(one, 8192)
         games_a_second = len(played.games) / (time.perf_counter() - start)
 
-    learning, rng = settings.learning, np.random.default_rng(0)
-    samples = samples_from(played.games, learning.result_weight, settings.knowledge)
-    replay, learner = Replay(len(samples), 1.0), Learner(settings, torch.device("cpu"), "float32")
+    game, learning, rng = settings.game.load(), settings.learning, np.random.default_rng(0)
+    samples = samples_from(game, played.games, learning.result_weight, settings.knowledge)
+    learner = Learner(settings, torch.device("cpu"), "float32")
     learner.start_from(weights)
-    replay.add(samples)
 
     def learn() -> int:
-        learner.step(replay.draw(learning.batch_size, settings.knowledge, rng), 1.0)
+        drawn = samples.take(rng.integers(len(samples), size=learning.batch_size))
+        symmetries = rng.integers(len(game.action_orders), size=len(drawn))
+        learner.step(make_batch(game, drawn, symmetries), 1.0)
         return learning.batch_size
 
     learn()

@@ -16,7 +16,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from training.learning.targets import samples_from
 
 from agents.network.checkpoint import Checkpoint, find_checkpoint, load_checkpoint
 from agents.network.evaluators import make_evaluator
@@ -28,6 +27,7 @@ from training.config.files import changed
 from training.config.sizing import learner_threads, sized
 from training.learning.learner import Learner
 from training.learning.replay import Replay
+from training.learning.samples import game_dtype, make_batch, sample_dtype, samples_from
 from training.play.pool import Budget, LocalPool
 from training.play.worker import Played, Worker, combine
 
@@ -52,7 +52,9 @@ def work(seconds: float, with_gil: float, slices: int) -> None:
 def measure(config: Config, network: str, checkpoint: Checkpoint) -> Costs:
     evaluator, rng = make_evaluator(checkpoint.config, checkpoint.weights), np.random.default_rng(0)
     quick, worker = Worker(changed(config, {"search.simulations": 16}), rng), Worker(config, rng)
-    played = combine([quick.play_move(evaluator, lambda: False) for _ in range(200)][100:])
+    game = config.game.load()
+    parts = [quick.play_move(evaluator, lambda: False) for _ in range(200)]
+    played = combine(parts[100:], game_dtype(game))
     worker.take_over(quick.games)  # which are now at every stage
     turns = []
     for _ in range(10):
@@ -60,14 +62,16 @@ def measure(config: Config, network: str, checkpoint: Checkpoint) -> Costs:
         worker.play_move(evaluator, lambda: False)
         turns.append(time.perf_counter() - start)
 
-    replay = Replay(played.moves, 1.0)
+    replay = Replay(played.moves, 1.0, sample_dtype(game))
 
     def store() -> int:
-        replay.add(samples_from(played.games, 1.0, True))
+        replay.add(samples_from(game, played.games, 1.0, True))
         return played.moves
 
     def step(learner: Learner) -> int:
-        learner.step(replay.draw(config.learning.batch_size, True, rng), 0.5)
+        drawn = replay.sample(config.learning.batch_size, rng)
+        symmetries = rng.integers(len(game.action_orders), size=len(drawn))
+        learner.step(make_batch(game, drawn, symmetries), 0.5)
         return 1
 
     store()
@@ -85,12 +89,13 @@ def measure(config: Config, network: str, checkpoint: Checkpoint) -> Costs:
 class StandIn:
     def __init__(self, config: Config, costs: Costs) -> None:
         self.games = range(config.selfplay.parallel_games)
+        self._nothing = combine([], game_dtype(config.game.load()))
         self._costs, self._calls = costs, 4 + config.search.simulations // 64
 
     def play_move(self, evaluator: object, should_stop: Callable[[], bool]) -> Played:
         seconds = random.choice(self._costs.turns)
         work(seconds, seconds * self._costs.gil_share, self._calls)
-        return combine([])._replace(moves=len(self.games))
+        return self._nothing._replace(moves=len(self.games))
 
 
 def simulate(config: Config, workers: int, costs: Costs, checkpoint: Checkpoint) -> str:

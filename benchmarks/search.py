@@ -12,22 +12,25 @@ from agents.network.checkpoint import find_checkpoint, load_checkpoint
 from agents.network.config import NetworkConfig
 from agents.network.evaluators import make_evaluator
 from agents.runtime.commands import run
+from agents.runtime.game_config import GameConfig
 from agents.search.evaluator import Evaluator
 from benchmarks.timing import Job, compare, use_one_core
 from training.config.files import make_config
 from training.play.worker import Worker
 
-GAMES = 256
+GAMES, CONSIDERED = 256, 8
 
 
-def our_job(simulations: int, evaluator: Evaluator, knowledge: bool) -> Job:
-    keys = {"search.simulations": simulations, "selfplay.parallel_games": GAMES}
-    worker = Worker(make_config(keys | {"knowledge": knowledge}), np.random.default_rng(0))
+def our_job(simulations: int, evaluator: Evaluator, knowledge: bool, game: GameConfig) -> Job:
+    keys = {"search.simulations": simulations, "search.considered": CONSIDERED}
+    keys |= {"selfplay.parallel_games": GAMES} | {f"game.{key}": value for key, value in game}
+    config = make_config(keys | {"knowledge": knowledge})
+    worker = Worker(config, np.random.default_rng(0))
 
     def job() -> int:
         return worker.play_move(evaluator, lambda: False).simulations
 
-    for _ in range(50):  # until games are at every stage
+    for _ in range(config.game.load().most_moves):  # until games are at every stage
         job()
     return job
 
@@ -36,29 +39,28 @@ def constant(discs: Any) -> tuple[Any, Any]:
     return np.zeros((len(discs), 16), np.float32), np.zeros(len(discs), np.float32)
 
 
-def peers_job(simulations: int, design: NetworkConfig | None) -> Job:
+def peers_job(simulations: int, like: NetworkConfig | None, env: Any) -> Job:
+    """Its network has the width and depth of `like`. `env` is any Pgx game for two."""
     import jax
     import jax.numpy as jnp
     import mctx
     from pgx.experimental import auto_reset
 
-    from stackers_env.pgx import Stackers
-
-    env, rng = Stackers(layout="flat"), np.random.default_rng(0)
-    sizes = [128, *[design.width] * (2 * design.depth + 1), 17] if design else []
+    rng, inputs, actions = np.random.default_rng(0), np.prod(env.observation_shape), env.num_actions
+    sizes = [inputs, *[like.width] * (2 * like.depth + 1), actions + 1] if like else []
     layers = [jnp.asarray(rng.normal(0, 0.1, sizes[i : i + 2])) for i in range(len(sizes) - 1)]
 
     def network(state: Any) -> tuple[Any, Any]:
-        outputs = jnp.zeros((GAMES, 17))
+        outputs = jnp.zeros((GAMES, actions + 1))
         if layers:
-            stream = state.observation.astype(jnp.float32) @ layers[0]
+            stream = state.observation.reshape(GAMES, -1).astype(jnp.float32) @ layers[0]
             for inner, outer in zip(layers[1:-1:2], layers[2:-1:2], strict=True):
                 stream += jax.nn.relu(jax.nn.relu(stream) @ inner) @ outer
             outputs = jax.nn.relu(stream) @ layers[-1]
-        return jnp.where(state.legal_action_mask, outputs[:, :16], -1e9), jnp.tanh(outputs[:, 16])
+        return jnp.where(state.legal_action_mask, outputs[:, :-1], -1e9), jnp.tanh(outputs[:, -1])
 
-    def expand(_: Any, __: Any, actions: Any, state: Any) -> Any:
-        after = jax.vmap(env.step)(state, actions)
+    def expand(_: Any, __: Any, moves: Any, state: Any) -> Any:
+        after = jax.vmap(env.step)(state, moves)
         logits, values = network(after)
         return mctx.RecurrentFnOutput(
             reward=after.rewards[jnp.arange(GAMES), state.current_player],
@@ -73,7 +75,13 @@ def peers_job(simulations: int, design: NetworkConfig | None) -> Job:
         logits, values = network(state)
         root = mctx.RootFnOutput(prior_logits=logits, value=values, embedding=state)
         policy = mctx.gumbel_muzero_policy(
-            None, search_key, root, expand, simulations, ~state.legal_action_mask
+            None,
+            search_key,
+            root,
+            expand,
+            simulations,
+            ~state.legal_action_mask,
+            max_num_considered_actions=CONSIDERED,
         )
         step = jax.vmap(auto_reset(env.step, env.init))
         return step(state, policy.action, jax.random.split(step_key, GAMES)), key
@@ -91,16 +99,18 @@ def peers_job(simulations: int, design: NetworkConfig | None) -> Job:
 def main(network: str = "runs/quick") -> None:
     """NETWORK is a checkpoint or run folder. A trained one searches as it does in self-play."""
     use_one_core()
+    from stackers_env.pgx import Stackers
+
     checkpoint = load_checkpoint(find_checkpoint(network))
     evaluator = make_evaluator(checkpoint.config, checkpoint.weights)
     for simulations in (32, 200):
-        for title, ours, design in (
+        for title, ours, like in (
             ("Self-play", evaluator, checkpoint.config),
             ("Search alone (constant evaluator, no game knowledge)", constant, None),
         ):
             jobs = {
-                "Stackers": our_job(simulations, ours, knowledge=design is not None),
-                "mctx + Pgx": peers_job(simulations, design),
+                "Stackers": our_job(simulations, ours, like is not None, GameConfig()),
+                "mctx + Pgx": peers_job(simulations, like, Stackers(layout="flat")),
             }
             compare(f"{title}, {simulations} simulations a move", jobs)
 
