@@ -51,7 +51,7 @@ class SharedLinear(nn.Module):
 class ResidualMLP(nn.Module):
     """An input layer, residual blocks of two layers, and a head. `sparse.py` mirrors it.
 
-    Given a `board`, the head rates cells, and a peg gets the logit of the cell where its disc lands.
+    Given a `board`, the head rates cells. A peg gets the logit of the cell where its disc lands.
     """
 
     def __init__(self, layers: Sequence[SharedLinear | nn.Linear], board: Game | None) -> None:

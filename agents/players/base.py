@@ -101,8 +101,8 @@ class Agent:
             raise InputError(f"{self.name} plays {self.game}, not {wanted or 'on a Board'}")
         return self.game or wanted or STACKERS
 
-    def warm_up(self) -> None:
-        """Compile or start whatever the first move would otherwise wait for."""
+    def warm_up(self, game: Game | None = None) -> None:
+        """Compile or start whatever the first move of `game` would otherwise wait for."""
 
     def close(self) -> None:
         """Give up its processes and memory until its next move. Any thread may call this."""

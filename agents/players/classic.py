@@ -13,7 +13,7 @@ from stackers_env.board import Board
 from stackers_env.errors import InputError
 from stackers_env.games.boards import board_game
 from stackers_env.games.interface import AnyGame, Positions
-from stackers_env.geometry import STACKERS
+from stackers_env.geometry import STACKERS, Game
 
 _MOST_DEPTH = 64
 
@@ -32,8 +32,8 @@ class Baseline(PositionalAgent):
         super().__init__()
         self._tactical = tactical
 
-    def warm_up(self) -> None:
-        self.choose_pegs([Board()], [0])
+    def warm_up(self, game: Game | None = None) -> None:
+        self.choose_pegs([Board(self.board_game(game))], [0])
 
     def _act(self, game: AnyGame, positions: Positions, seeds: Sequence[int]) -> list[int]:
         choices = zip(_action_lists(game, positions, self._tactical), seeds, strict=True)
@@ -48,8 +48,8 @@ class AlphaBeta(PositionalAgent):
         self._depth = depth
         self._memories: Workspaces[dict[AnyGame, alphabeta.Memory]] = Workspaces(dict)
 
-    def warm_up(self) -> None:
-        AlphaBeta(1)(Board())
+    def warm_up(self, game: Game | None = None) -> None:
+        AlphaBeta(1)(Board(self.board_game(game)))
 
     def _act(self, game: AnyGame, positions: Positions, seeds: Sequence[int]) -> list[int]:
         with self._memories.borrow() as memories:
@@ -67,8 +67,8 @@ class SolverAgent(AlphaBeta):
         super().__init__(depth)
         self._solver = Solver(nodes)
 
-    def warm_up(self) -> None:
-        super().warm_up()
+    def warm_up(self, game: Game | None = None) -> None:
+        super().warm_up(game)
         Solver(nodes=10).best_move(Board())
 
     def close(self) -> None:
@@ -93,8 +93,8 @@ class UCT(PositionalAgent):
         require_memory(size, f"sims={simulations}")
         self._simulations = simulations
 
-    def warm_up(self) -> None:
-        UCT(1).choose_pegs([Board()], [0])
+    def warm_up(self, game: Game | None = None) -> None:
+        UCT(1).choose_pegs([Board(self.board_game(game))], [0])
 
     def _act(self, game: AnyGame, positions: Positions, seeds: Sequence[int]) -> list[int]:
         games = zip(positions, seeds, strict=True)

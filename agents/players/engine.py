@@ -15,6 +15,7 @@ from typing import IO
 from agents.players.base import Agent, ForfeitError
 from stackers_env.board import Board, legal_peg
 from stackers_env.errors import InputError
+from stackers_env.geometry import Game
 
 _LONGEST_LINE = 1000
 _CANNOT_EXECUTE = (126, 127)  # the statuses with which a shell or `env` says so
@@ -119,7 +120,7 @@ class Engine(Agent):
             exists = os.path.isfile(self._arguments[0]) and os.path.dirname(self._arguments[0])
             raise self._cannot_run("it is not executable" if exists else "no such program")
 
-    def warm_up(self) -> None:
+    def warm_up(self, game: Game | None = None) -> None:
         """Start it now, so that a program that cannot run is refused before any game."""
         process = self._take()
         if (status := process.status()) in _CANNOT_EXECUTE:

@@ -31,6 +31,7 @@ from stackers_env.board import Board
 from stackers_env.errors import InputError
 from stackers_env.games.boards import BoardGame, board_game
 from stackers_env.games.interface import AnyGame, Positions
+from stackers_env.geometry import Game
 
 if TYPE_CHECKING:
     from torch import nn
@@ -113,15 +114,18 @@ class NetworkAgent(PositionalAgent):
         """A new one with its network and threads, for a search of the caller's own."""
         return _deep_mcts(self._rules, self._new_evaluator, self.threads, nodes)
 
-    def warm_up(self) -> None:
-        game, settings = self._rules, match_settings(1, self.knowledge)
-        start = game.unfinished(game.starts(1))
-        if self.simulations and self._is_deep:  # enough to fill the smallest tree
-            self.deep_mcts(1).run(settings._replace(simulations=80 * self.threads), start, math.inf)
+    def warm_up(self, game: Game | None = None) -> None:
+        rules, settings = self._rules, match_settings(1, self.knowledge)
+        start = rules.unfinished(rules.starts(1))
+        if self.simulations and self._is_deep:
+            # Enough to fill the smallest tree, which a proof would cut short.
+            blind = match_settings(80 * self.threads, knowledge=False)
+            self.deep_mcts(1).run(blind, start, math.inf)
         elif self.simulations:
-            new_search(settings, game, self._select).run(self.evaluator, start)
+            new_search(settings, rules, self._select).run(self.evaluator, start)
         self._act_without_search(start, [0])
         if self.solver:
+            rules.movers(start)  # counts discs, as `_solve` does
             Solver(nodes=10).value(Board())
 
     def close(self) -> None:

@@ -11,7 +11,7 @@ from agents.runtime.workspaces import Workspaces
 from stackers_env.games.boards import board_game
 from stackers_env.games.interface import AnyGame, Positions
 from stackers_env.games.rules import Discs
-from stackers_env.geometry import STACKERS
+from stackers_env.geometry import STACKERS, Game
 
 _SIMULATIONS_A_BATCH = 5000
 
@@ -24,7 +24,7 @@ class RungAgent(PositionalAgent):
         self._rung, self._searches = rung, Workspaces(partial(Search, rung.simulations))
         self.batch_size = max(1, min(50, _SIMULATIONS_A_BATCH // (rung.simulations + 1)))
 
-    def warm_up(self) -> None:
+    def warm_up(self, game: Game | None = None) -> None:
         game = board_game(STACKERS)
         game.masks(start := game.starts(1))
         if self._rung.random_share + self._rung.tactical_share < 1:

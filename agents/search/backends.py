@@ -50,5 +50,5 @@ Search = MCTS | PlainSearch
 
 
 def new_search(settings: SearchSettings, game: AnyGame, select: str | None) -> Search:
-    """`select` is the plain search's rule: `puct` or a `python:` name. `None` is the compiled one."""
+    """`select` is the plain search's rule, `puct` or a `python:` name, or `None` for `MCTS`."""
     return PlainSearch(settings, game, select) if select else MCTS(settings, game)

@@ -26,7 +26,7 @@ def serve(spec: str, seed: int, game: Game | None = None, trust: bool = False) -
     """Answer every line of standard input. False if any answer was an error."""
     all_well = True
     with _private_output() as answers, load(spec, seed, trust=trust) as agent:
-        game = agent.board_game(game)
+        agent.warm_up(game := agent.board_game(game))
         while line := sys.stdin.buffer.readline(2 * MAX_TEXT_LENGTH):
             rest = line
             while rest and not rest.endswith(b"\n"):  # an overlong line still gets one answer

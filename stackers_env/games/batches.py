@@ -132,13 +132,13 @@ def turn(game: Record, discs: Discs, images: Integers, symmetries: Integers, out
 def draw_openings(
     game: Record, draws: NDArray[np.float64], moves: Integers, lengths: Integers
 ) -> None:
-    """A row of `draws` picks a length and some pegs. Those that cannot be played on are left out."""
+    """A row of `draws` picks a length and pegs. One that is full or ends the game is left out."""
     for row in range(len(draws)):
         position = starting_position(game)
         for move in range(int(draws[row, 0] * draws.shape[1])):
             peg = int(draws[row, 1 + move] * game.pegs)
             cell = landing(game, position, peg) & ~position.my_wins
-            if cell:
+            if cell and lengths[row] + 1 < game.cells:
                 position, moves[row, lengths[row]] = play(game, position, lowest(cell)), peg
                 lengths[row] += 1
 

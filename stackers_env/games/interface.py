@@ -109,7 +109,7 @@ class AnyGame(ABC):
 
     @abstractmethod
     def random_openings(self, size: int, most: int, rng: np.random.Generator) -> list[Array]:
-        """Moves `[size, most]` and lengths `[size]`, of any length up to `most`. None ends a game."""
+        """Moves `[size, most]` and lengths `[size]`, each up to `most`. None ends a game."""
 
     @abstractmethod
     def packed(self, positions: Positions, viewers: Integers | None = None) -> Packed:

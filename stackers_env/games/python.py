@@ -59,8 +59,19 @@ class PythonGame(AnyGame):
     def __str__(self) -> str:
         return self._name
 
-    def bad_action(self) -> InputError:
-        return InputError(f"{self}: legal() should list actions from 0 to {self.actions - 1}")
+    def legal(self, state: Any) -> list[int]:
+        """In order, and checked: kernels index by these, and do not look at bounds."""
+        actions = sorted(self.rules.legal(state))
+        if actions and not 0 <= actions[0] <= actions[-1] < self.actions:
+            raise InputError(f"{self}: legal() should list actions from 0 to {self.actions - 1}")
+        if len(set(actions)) < len(actions):
+            raise InputError(f"{self}: legal() should list each action once")
+        return actions
+
+    def result(self, state: Any) -> int:
+        if (result := self.rules.result(state)) not in (1, 0, -1):
+            raise InputError(f"{self}: result() should be 1, 0 or -1, not {result!r:.40}")
+        return int(result)
 
     def after(self, turn: Turn, action: int) -> Turn:
         return Turn(self.rules.play(turn.state, action), 1 - turn.mover)
@@ -82,14 +93,14 @@ class PythonGame(AnyGame):
     def masks(self, positions: Positions, sensible: bool = False) -> Flags:
         masks = np.zeros((len(positions), self.actions), bool)
         for mask, turn in zip(masks, positions, strict=True):
-            mask[list(self.rules.legal(turn.state))] = True
+            mask[self.legal(turn.state)] = True
         return masks
 
     def step(self, positions: Positions, actions: Integers) -> Step:
         after = batch_of(map(self.after, positions, actions.tolist()))
         is_over = np.array([not len(self.rules.legal(turn.state)) for turn in after], bool)
         results = np.zeros(len(after), np.int8)
-        results[is_over] = [self.rules.result(s) * (-1) ** mover for s, mover in after[is_over]]
+        results[is_over] = [self.result(s) * (-1) ** mover for s, mover in after[is_over]]
         return Step(after, is_over, results)
 
     def replay(self, moves: Array, lengths: Array) -> tuple[Positions, Positions]:

@@ -16,7 +16,7 @@ NAMES = "discs", "lines", "patterns"
 """Kernels know a set by its place here, its `detail`."""
 
 PLACES = 4
-"""A line of up to this many cells has a pattern for each way to fill it. A longer one is counted."""
+"""A line of up to this many cells has a pattern for each filling. A longer one is counted."""
 CODES = 3**PLACES
 WAITING, PLAYABLE, OWN = range(3)
 """The states of a cell in a line that the other side has not entered."""

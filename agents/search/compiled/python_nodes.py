@@ -105,18 +105,16 @@ class PythonNodes:
         return results
 
     def _add(self, made: list[Made], rows: list[int], turns: list[Turn]) -> None:
-        game, rules = self._game, self._game.rules
-        legal = [sorted(rules.legal(turn.state)) for turn in turns]
+        game = self._game
+        legal = [game.legal(turn.state) for turn in turns]
         facts = [
-            (row, len(actions), turn.mover, 0 if actions else rules.result(turn.state))
+            (row, len(actions), turn.mover, 0 if actions else game.result(turn.state))
             for row, turn, actions in zip(rows, turns, legal, strict=True)
         ]
         going_on = batch_of(turn for turn, actions in zip(turns, legal, strict=True) if actions)
         logits, values = evaluate_all(self._evaluator, game.packed(going_on), game.actions)
         leaves = np.array(facts, np.int64).reshape(-1, 4)
         flat = np.array([action for actions in legal for action in actions], np.int64)
-        if len(flat) and not 0 <= flat.min() <= flat.max() < game.actions:
-            raise game.bad_action()
         _add_leaves(self._forest, leaves, flat, logits, values, self._scratch)
         for row, node, turn, actions in zip(rows, leaves[:, 0].tolist(), turns, legal, strict=True):
             made[row][node] = turn, actions

@@ -5,7 +5,7 @@ Every value is from the side of the player to move at the node that holds it.
 
 A record holds a tile of 16 moves, which vector instructions treat as one. A node with more moves
 takes several records in a row. Its index is that of the first, which also holds the node's own
-fields. On a board a move is a peg. With rules in Python, it is a place in the list of legal actions.
+fields. On a board a move is a peg. With rules in Python, it is a place among the legal actions.
 """
 
 from typing import NamedTuple
@@ -123,17 +123,17 @@ def tiles_for(game: AnyGame) -> int:
 
 
 def new_forest(game: AnyGame, trees: int, settings: SearchSettings) -> Forest:
-    capacity, tiles = (
-        settings.simulations + 1,
-        tiles_for(game),
-    )  # a simulation adds one node at most
+    capacity = settings.simulations + 1  # a simulation adds one node at most
+    tiles = tiles_for(game)
+    # Rules in Python may outlast their `most_moves`, and a kernel would not notice.
+    longest_path = min(game.most_moves, capacity) if game.board else capacity
     return Forest(
         np.zeros(trees, STATE),
         aligned_zeros((trees, capacity * tiles), _node_dtype(game.tables)),
         np.zeros((trees, 1 << (2 * capacity).bit_length()), np.int32),
         np.zeros((trees, 2 * ERROR_SLOTS * settings.corrections), ERROR),
         np.zeros((trees, tiles), ROOT_TILE),
-        np.zeros((trees, min(game.most_moves, capacity) + 1), STEP),
+        np.zeros((trees, longest_path + 1), STEP),
         new_chain_stack(game.tables),
         game.tables,
         settings,
