@@ -7,7 +7,24 @@ from itertools import product
 
 import numpy as np
 
-from stackers_env import Board
+from stackers_env import Board, Game
+
+STACKERS, CONNECT4, WIDE = Game(), Game(7, 1, 6), Game(5, 5, 5)
+GAMES = [
+    CONNECT4,
+    WIDE,  # two words for a set of cells, and two tiles of pegs
+    Game(4, 3, 3, 3, misere=True),
+    Game(3, 3, 3, 3),
+    Game(4, 1, 3, 2),
+    Game(8, 1, 8, 5),
+    Game(6, 3, 4, 5),  # as wide, but its games last until the board is full
+    Game(4, 4, 1),
+    Game(1, 1, 7),
+]
+"""Any other size of set, or number of tiles, would compile the kernels once more."""
+SMALL_GAMES = [Game(4, 1, 3, 3), Game(4, 1, 3, 3, True), Game(3, 3, 1, 3), Game(3, 1, 3, 2, True)]
+"""Brute force solves these from the first move."""
+GAMES_WITH_ENDGAMES = SMALL_GAMES + [game for game in GAMES if game != WIDE]
 
 
 def _rows():
@@ -38,16 +55,17 @@ def observation(moves, player):
     return seen
 
 
-def random_game(seed):
-    rng, board = random.Random(seed), Board()
+def random_game(seed, game=STACKERS):
+    rng, board = random.Random(seed), Board(game)
     while not board.is_over:
         board = board.play(rng.choice(board.legal_moves))
     return board
 
 
-def long_game(seed):
+@cache
+def long_game(seed, game=STACKERS):
     """Both sides avoid winning and giving a win while they can, so the board fills up."""
-    rng, board = random.Random(seed), Board()
+    rng, board = random.Random(seed), Board(game)
     while not board.is_over:
         options = [board.play(peg) for peg in rng.sample(board.legal_moves, len(board.legal_moves))]
         quiet = (b for b in options if b.winner is None and not _can_win(b))
@@ -56,11 +74,27 @@ def long_game(seed):
 
 
 def _can_win(board):
-    return any(board.play(peg).winner is not None for peg in board.legal_moves)
+    return any(board.play(peg).winner == board.to_move for peg in board.legal_moves)
 
 
 def prefixes(board):
-    return [Board.from_moves(board.moves[:length]) for length in range(len(board.moves))]
+    return [Board.from_moves(board.moves[:ply], board.game) for ply in range(len(board.moves))]
+
+
+@cache
+def boards_of(game):
+    """Unfinished positions, from two games that fill the board and some that do not."""
+    games = [long_game(0, game), long_game(1, game), *(random_game(n, game) for n in range(4))]
+    return list(dict.fromkeys(board for played in games for board in prefixes(played)))
+
+
+@cache
+def endgames(game):
+    """Positions that `minimax` solves quickly."""
+    if game.cells <= 12:
+        return boards_of(game)
+    boards = (board for seed in range(4) for board in prefixes(long_game(seed, game)))
+    return [board for board in boards if game.cells - len(board.moves) <= 9]
 
 
 @cache
@@ -82,24 +116,25 @@ _values = {}
 def minimax(board):
     """The exact value for the player to move."""
     if board.is_over:
-        return 0 if board.winner is None else -1
-    if board.discs not in _values:
+        return 0 if board.winner is None else 1 if board.winner == board.to_move else -1
+    if (key := (board.game, board.discs)) not in _values:
         best = 1 if _can_win(board) else -1
         for peg in board.legal_moves:
             if best < 1:
                 best = max(best, -minimax(board.play(peg)))
-        _values[board.discs] = best
-    return _values[board.discs]
+        _values[key] = best
+    return _values[key]
 
 
 def _gives_no_win(board, peg):
-    return not _can_win(board.play(peg))
+    after = board.play(peg)
+    return after.winner != 1 - board.to_move and not _can_win(after)
 
 
 @cache
 def right_pegs(board):
     """Wins, else moves that give no win, else all."""
-    wins = [peg for peg in board.legal_moves if board.play(peg).winner is not None]
+    wins = [peg for peg in board.legal_moves if board.play(peg).winner == board.to_move]
     return wins or [p for p in board.legal_moves if _gives_no_win(board, p)] or board.legal_moves
 
 
@@ -107,9 +142,9 @@ def obvious_value(board):
     """The exact value, if the game ends with the next two moves; else `None`."""
     if _can_win(board):
         return 1
-    if len(board.moves) == 63:
-        return 0
-    return None if any(_gives_no_win(board, peg) for peg in board.legal_moves) else -1
+    if not any(_gives_no_win(board, peg) for peg in board.legal_moves):
+        return -1
+    return 0 if len(board.moves) == board.game.cells - 1 else None
 
 
 def report_moves(agents, boards, queue):
@@ -118,8 +153,8 @@ def report_moves(agents, boards, queue):
         agent.close()
 
 
-def arbitrary(discs):
+def arbitrary(discs, actions=16):
     """Logits and a value that depend on the position alone."""
     generators = [np.random.default_rng(zlib.crc32(row.tobytes())) for row in discs]
-    numbers = np.float32([generator.uniform(-0.9, 0.9, 17) for generator in generators])
-    return numbers[:, :16], numbers[:, 16]
+    numbers = np.float32([generator.uniform(-0.9, 0.9, actions + 1) for generator in generators])
+    return numbers[:, :-1], numbers[:, -1]

@@ -6,12 +6,15 @@ from itertools import pairwise
 import numpy as np
 import pytest
 import truth
-from stackers_env.kernels.rules import Position, discs_of, position_of
 
 from agents import load
 from agents.ladder.network import ONE, evaluate, new_network
 from agents.ladder.rungs import RUNGS
+from stackers_env import Game
 from stackers_env.baselines import sensible_pegs
+from stackers_env.games.boards import discs_of
+from stackers_env.games.rules import Position, position_of
+from stackers_env.games.tables import tables_of
 from training.evaluation.grading import read_positions
 from training.evaluation.openings import choose_openings
 
@@ -71,7 +74,8 @@ def test_the_fixed_point_network_is_the_first_pretrained_one():
     checkpoint, network = load_checkpoint(SHIPPED["pretrained-v1"]), new_network()
     exact = make_evaluator(checkpoint.config, checkpoint.weights, "float32")(discs_of(boards))
     for board, discs, logits, value in zip(boards, discs_of(boards), *exact, strict=True):
-        position, prior = Position(*map(np.uint64, position_of(*discs))), np.zeros(16, np.int32)
+        position = Position(*map(np.uint64, position_of(tables_of(Game()), discs)))
+        prior = np.zeros(16, np.int32)
         assert evaluate(network, position, prior) / ONE == pytest.approx(value, abs=0.04)
         chances = np.exp(logits[pegs := sensible_pegs(board)] / 1.5)
         assert prior[pegs] / ONE == pytest.approx(chances / chances.sum(), abs=0.03)

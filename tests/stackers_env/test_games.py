@@ -8,6 +8,7 @@ from itertools import combinations, product
 import gymnasium
 import numpy as np
 import pytest
+import truth
 from gymnasium.utils.env_checker import check_env
 from gymnasium.vector import AutoresetMode, SyncVectorEnv
 from pettingzoo.test import api_test
@@ -154,7 +155,7 @@ def test_the_environments_pass_their_checkers_and_draw(game):
 
 @pytest.mark.parametrize("mode", [AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP])
 @pytest.mark.parametrize("opponent", [None, lambda board: board.legal_moves[-1]])
-@pytest.mark.parametrize("game", GAMES[:3], ids=str)
+@pytest.mark.parametrize("game", truth.GAMES, ids=str)
 def test_the_vector_environment_equals_many_single_ones(game, opponent, mode):
     options = {"game": game, "opponent": opponent, "seat": 1, "layout": "image"}
     ours = gymnasium.make_vec("Stackers-v0", 5, autoreset_mode=mode, **options)
@@ -165,6 +166,19 @@ def test_the_vector_environment_equals_many_single_ones(game, opponent, mode):
         (*got, info), (*expected, their_info) = ours.step(actions), theirs.step(actions)
         assert all((a == b).all() for a, b in zip(got, expected, strict=True))
         assert (info["action_mask"] == their_info["action_mask"]).all()
+        assert list(ours.boards) == [env.unwrapped.board for env in theirs.envs]
+
+
+@pytest.mark.parametrize("game", truth.GAMES, ids=str)
+def test_the_vector_environments_tactical_opponent_wins_and_blocks(game):
+    envs = gymnasium.make_vec("Stackers-v0", 6, game=game, opponent="tactical", seat=0)
+    envs.reset(seed=0)
+    rng = np.random.default_rng(0)
+    for _ in range(30):
+        envs.step((envs.action_masks() * rng.random((6, game.pegs))).argmax(1))
+        for moves in (board.moves for board in envs.boards):
+            if moves and len(moves) % 2 == 0:
+                assert moves[-1] in truth.right_pegs(Board.from_moves(moves[:-1], game))
 
 
 def test_the_vector_environments_baselines_follow_the_seed_and_the_rules():

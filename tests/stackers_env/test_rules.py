@@ -6,9 +6,11 @@ import numpy as np
 import pytest
 import truth
 
-from stackers_env import LINES, SYMMETRIES, Board, observe
+from stackers_env import LINES, SYMMETRIES, Board, Game, observe
 from stackers_env.baselines import sensible_pegs
-from stackers_env.kernels import rules
+from stackers_env.games import rules
+from stackers_env.games.boards import discs_of
+from stackers_env.games.tables import tables_of
 from stackers_env.kernels.bits import has, lowest
 
 
@@ -82,33 +84,38 @@ def _by_owner(cells):
 
 
 @numba.njit
-def _count_sequences(position, ply, totals, wins):
+def _count_sequences(game, position, ply, totals, wins):
     for peg in range(16):
-        target = rules.landing(position, peg)
+        target = rules.landing(game, position, peg)
         if target:
             totals[ply] += 1
             if has(position.my_wins, lowest(target)):
                 wins[ply] += 1
             elif ply + 1 < len(totals):
-                _count_sequences(rules.play(position, lowest(target)), ply + 1, totals, wins)
+                after = rules.play(game, position, lowest(target))
+                _count_sequences(game, after, ply + 1, totals, wins)
 
 
 def test_known_counts_of_move_sequences():
     totals, wins = np.zeros(7, np.int64), np.zeros(7, np.int64)
-    _count_sequences(rules.Position(*np.zeros(4, np.uint64)), np.int64(0), totals, wins)
+    start = rules.Position(*np.zeros(4, np.uint64))
+    _count_sequences(tables_of(Game()), start, np.int64(0), totals, wins)
     assert totals.tolist() == [16, 256, 4096, 65536, 1_048_560, 16_775_760, 268_358_160]
     assert wins.tolist() == [0] * 6 + [709_200]
 
 
 @numba.njit
-def _compiled_view(pegs):
-    none = np.uint64(0)
-    position = rules.Position(none, none, none, none)
+def _compiled_view(game, pegs, discs):
+    position = rules.starting_position(game)
     for peg in pegs:
-        position = rules.play(position, lowest(rules.landing(position, peg)))
-    sets = rules.playable(position), rules.winning_moves(position), rules.sensible_moves(position)
-    is_consistent = position == rules.position_of(position.me, position.you)
-    return position.me, position.you, [rules.pegs_of(cells) for cells in sets], is_consistent
+        position = rules.play(game, position, lowest(rules.landing(game, position, peg)))
+    sets = (
+        rules.playable(game, position),
+        rules.winning_moves(game, position),
+        rules.sensible_moves(game, position),
+    )
+    is_consistent = position == rules.position_of(game, discs)
+    return position.me, position.you, [rules.pegs_of(game, cells) for cells in sets], is_consistent
 
 
 @pytest.mark.parametrize("make_game", [truth.random_game, truth.long_game])
@@ -117,7 +124,8 @@ def test_plain_and_compiled_rules_agree(make_game):
         game = make_game(seed)
         assert game.winner == truth.winner(game.moves)
         for board in truth.prefixes(game):
-            me, you, masks, is_consistent = _compiled_view(np.array(board.moves, np.int64))
+            pegs, [discs] = np.array(board.moves, np.int64), discs_of([board])
+            me, you, masks, is_consistent = _compiled_view(tables_of(Game()), pegs, discs)
             legal, winning, sensible = ([p for p in range(16) if m >> p & 1] for m in masks)
             assert is_consistent
             assert (me, you) == (board.discs[board.to_move], board.discs[1 - board.to_move])

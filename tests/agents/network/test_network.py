@@ -7,28 +7,29 @@ import torch
 import truth
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from stackers_env.kernels.rules import discs_of
 
 from agents import load
 from agents.network.backprop import SparseMLP
 from agents.network.checkpoint import FORMAT, PRETRAINED, Checkpoint, load_checkpoint
 from agents.network.config import NetworkConfig
 from agents.network.evaluators import make_evaluator
-from agents.network.features import encode, input_symmetries
+from agents.network.features import encode, feature_layout
 from agents.network.modules import build, load_weights, weights_of
 from agents.network.portable import FEATURES
 from agents.runtime.archive import Format
+from agents.search import discs_of
 from agents.search.evaluator import evaluate_all
-from stackers_env import SYMMETRIES, Board
+from stackers_env import SYMMETRIES, Board, Game
 
+GAME, LINES = Game(), NetworkConfig(features="lines", depth=2)
 BOARDS = [board for seed in range(6) for board in truth.prefixes(truth.long_game(seed))]
 BOARDS += [board for seed in range(6) for board in truth.prefixes(truth.random_game(seed))]
 IS_LEGAL = np.array([[peg in board.legal_moves for peg in range(16)] for board in BOARDS])
 
 
-def random_weights(design):
+def random_weights(config):
     rng = np.random.default_rng(0)
-    shapes = weights_of(build(design))
+    shapes = weights_of(build(config))
     return {name: np.float32(rng.normal(0, 0.08, array.shape)) for name, array in shapes.items()}
 
 
@@ -39,33 +40,35 @@ def turned(symmetry):
 @pytest.mark.parametrize("name", ["lines", "patterns"])
 def test_features_in_bits_equal_features_in_matrices(name):
     observations = [truth.observation(board.moves, board.to_move) for board in BOARDS]
-    assert encode("discs", discs_of(BOARDS)).tolist() == observations
-    expected = FEATURES[name]()(torch.tensor(observations).float()).numpy()
-    assert (encode(name, discs_of(BOARDS)) == expected).all()
-    for symmetry, moved in enumerate(input_symmetries(name)):
-        assert (encode(name, turned(symmetry))[:, moved] == expected).all()
+    assert encode(GAME, "discs", discs_of(BOARDS)).tolist() == observations
+    expected = FEATURES[name](GAME)(torch.tensor(observations).float()).numpy()
+    assert (encode(GAME, name, discs_of(BOARDS)) == expected).all()
+    for symmetry, moved in enumerate(feature_layout(GAME).symmetries[:, : expected.shape[1]]):
+        assert (encode(GAME, name, turned(symmetry))[:, moved] == expected).all()
 
 
 @pytest.mark.parametrize("symmetry", range(8))
 def test_shared_weights_commute_with_symmetries(symmetry):
-    evaluator = make_evaluator(NetworkConfig(), random_weights(NetworkConfig()), "float32")
+    evaluator = make_evaluator(LINES, random_weights(LINES), "float32")
     (logits, values), (moved_logits, moved_values) = map(evaluator, (turned(0), turned(symmetry)))
     assert moved_logits[:, SYMMETRIES[symmetry]] == pytest.approx(logits, abs=1e-4)
     assert moved_values == pytest.approx(values, abs=1e-4)
 
 
 @pytest.mark.parametrize(
-    "design",
+    "config",
     [
-        NetworkConfig(width=128, depth=1),
-        NetworkConfig(width=72, depth=2),
+        NetworkConfig(features="lines", width=128, depth=1),
+        NetworkConfig(features="lines", width=72, depth=2),
         NetworkConfig(features="patterns", width=448, depth=0),
         NetworkConfig(features="discs", depth=0, share_weights=False),
     ],
 )
-def test_the_compiled_network_matches_torch(design):
+def test_the_compiled_network_matches_torch(config):
     exact, compiled = (
-        evaluate_all(make_evaluator(design, random_weights(design), precision), discs_of(BOARDS))
+        evaluate_all(
+            make_evaluator(config, random_weights(config), precision), discs_of(BOARDS), 16
+        )
         for precision in ("float32", "int8")
     )
     assert exact[0][IS_LEGAL].std() > 0.1
@@ -78,21 +81,19 @@ def test_what_the_compiled_network_remembers_changes_no_result():
     floors = rng.integers(1 << 16, size=(2, 5000), dtype=np.uint64)  # enough to share slots
     discs = np.stack([floors[0] & ~floors[1], floors[1] & ~floors[0]], axis=1)
     discs[0] = 0  # the empty board looks like a slot that was never used
-    forwards, backwards = (
-        make_evaluator(NetworkConfig(), random_weights(NetworkConfig()), "int8") for _ in range(2)
-    )
-    logits, values = evaluate_all(forwards, discs)
+    forwards, backwards = (make_evaluator(LINES, random_weights(LINES), "int8") for _ in range(2))
+    logits, values = evaluate_all(forwards, discs, 16)
     assert values[0] != 0
     for evaluator in (forwards, backwards):
-        other_logits, other_values = evaluate_all(evaluator, discs[::-1].copy())
+        other_logits, other_values = evaluate_all(evaluator, discs[::-1].copy(), 16)
         assert (other_logits[::-1] == logits).all()
         assert (other_values[::-1] == values).all()
 
 
 @pytest.fixture
 def saved(tmp_path):
-    design, path = NetworkConfig(width=8, depth=0), tmp_path / "a.safetensors"
-    Checkpoint(design, random_weights(design)).save(path)
+    config, path = NetworkConfig(features="lines", width=8, depth=0), tmp_path / "a.safetensors"
+    Checkpoint(config, random_weights(config)).save(path)
     return path
 
 
@@ -104,7 +105,7 @@ def test_foreign_damaged_and_newer_checkpoints_say_which(saved):
         "but not a Stackers": lambda: safetensors.numpy.save_file(weights, saved),
         "cut short": lambda: saved.write_bytes(whole[:-100]),
         "checksum": lambda: saved.write_bytes(whole[:-1] + bytes([whole[-1] ^ 1])),
-        "newer": lambda: Format("checkpoint", 3).write(saved, weights, header),
+        "newer": lambda: Format("checkpoint", FORMAT.version + 1).write(saved, weights, header),
         "memory": lambda: FORMAT.write(saved, weights, huge),
     }.items():
         write()
@@ -136,23 +137,36 @@ def test_the_pretrained_agent_is_small():
     assert PRETRAINED.stat().st_size < 10_000_000
 
 
+def is_smooth(network, inputs):
+    """Where no unit is within rounding of 0, at which a ReLU's gradient may go either way."""
+    first, *blocks, _ = network.layers
+    units = [stream := first(inputs)]
+    for inner, outer in zip(blocks[::2], blocks[1::2], strict=True):
+        units.append(hidden := inner(stream.relu()))
+        units.append(stream := stream + outer(hidden.relu()))
+    return (torch.cat(units, 1).abs() > 1e-6).all(1)
+
+
 @pytest.mark.parametrize(
     "keys",
     [
         {},
+        {"features": "lines", "depth": 2},
         {"width": 8, "depth": 0, "features": "discs"},
-        {"width": 200, "depth": 2},
-        {"width": 21, "share_weights": False},
+        {"features": "lines", "width": 200, "depth": 2},
+        {"features": "lines", "width": 21, "depth": 2, "share_weights": False},
     ],
     ids=str,
 )
 @pytest.mark.parametrize("threads", [1, 3])
 def test_the_sparse_pass_gives_torchs_outputs_and_gradients(keys, threads):
-    design, discs = NetworkConfig(**keys), discs_of(BOARDS)
-    load_weights(network := build(design), random_weights(design))
-    inputs = torch.from_numpy(encode(design.features, discs)).float()
-    found = []
-    for outputs in (network(inputs), SparseMLP(design, network, threads)(discs)):
+    config, discs = NetworkConfig(**keys), discs_of(BOARDS)
+    load_weights(network := build(config), random_weights(config))
+    inputs = torch.from_numpy(encode(GAME, config.features, discs)).float()
+    kept = is_smooth(network, inputs)
+    assert kept.float().mean() > 0.98
+    inputs, discs, found = inputs[kept], discs[kept.numpy()], []
+    for outputs in (network(inputs), SparseMLP(config, network, threads)(discs)):
         loss = torch.cat(outputs, 1).sin().sum()
         found.append([*outputs, *torch.autograd.grad(loss, list(network.parameters()))])
     torch.testing.assert_close(*found, atol=1e-3, rtol=1e-3)

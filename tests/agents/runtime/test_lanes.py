@@ -2,7 +2,7 @@ import numba
 import numpy as np
 import pytest
 
-from agents.search.compiled.selection import best_of, softmax
+from agents.search.compiled.selection import NO_MOVE, _better, exponential
 from stackers_env.kernels.lanes import aligned, at_least, largest, load, store, sum_of, where
 
 
@@ -36,6 +36,17 @@ def test_an_aligned_copy_starts_on_a_cache_line():
         copy = aligned(values)
         assert copy.tolist() == values.tolist()
         assert not size or copy.ctypes.data % 64 == 0
+
+
+@numba.njit
+def best_of(mask, scores):
+    return _better(np.int64(NO_MOVE), np.float32(0), np.int64(0), mask, load(scores))[0]
+
+
+@numba.njit
+def softmax(mask, scores, out):
+    weights = exponential(mask, load(scores) - largest(where(mask, load(scores), -99)))
+    store(out, weights / sum_of(weights))
 
 
 def test_best_of_and_softmax_look_only_at_the_given_pegs():

@@ -11,9 +11,11 @@ from agents.search import MCTS, discs_of
 from agents.search.compiled.deep import DeepMCTS
 from agents.search.compiled.tree import ROOT
 from agents.search.settings import match_settings
-from stackers_env import Board
+from stackers_env import Board, Game
+from stackers_env.games.boards import board_game
 from training.evaluation.grading import read_positions
 
+GAME = board_game(Game())
 OPENING = Board.from_moves("a1 d4 d1 b1 c1 a4")
 
 
@@ -30,10 +32,10 @@ def reachable(deep):
     """Each node below the root, checking that every move leads to where it should."""
     nodes, found = deep.forest.nodes[0], {ROOT}
     for index in (queue := [ROOT]):
-        taken = int(nodes[index]["me"] | nodes[index]["you"])
+        taken = int(nodes[index]["position"][:2].sum())
         for peg, child in enumerate(nodes[index]["child"].tolist()):
             cell = next((c for c in range(peg, 64, 16) if not taken >> c & 1), 64)
-            after = int(nodes[child]["me"] | nodes[child]["you"])
+            after = int(nodes[child]["position"][:2].sum())
             assert not child or (after & taken == taken and after >> cell & 1)
             if child not in found:
                 found.add(child)
@@ -42,18 +44,18 @@ def reachable(deep):
 
 
 def test_one_thread_and_a_new_tree_give_the_batched_result(agent):
-    boards, deep = truth.prefixes(truth.long_game(3))[::4], DeepMCTS([agent.evaluator], 501)
+    boards, deep = truth.prefixes(truth.long_game(3))[::4], DeepMCTS(GAME, [agent.evaluator], 501)
     batched = MCTS(match_settings(500, True)).run(agent.evaluator, discs_of(boards))
     for board, expected in zip(boards, batched, strict=True):
         assert search(deep, board, 500)["policy"].tolist() == expected["policy"].tolist()
 
 
 def test_the_part_below_the_new_position_is_kept(agent):
-    deep = DeepMCTS([agent.evaluator], 5000)
+    deep = DeepMCTS(GAME, [agent.evaluator], 5000)
     board = OPENING.play(search(deep, OPENING, 2000)["peg"])
     nodes = deep.forest.nodes[0]
     child = nodes[nodes[ROOT]["child"][board.moves[-1]]].copy()
-    assert [child["me"], child["you"]] == discs_of([board])[0].tolist()
+    assert child["position"][:2, 0].tolist() == discs_of([board])[0].tolist()
     assert search(deep, board, 2000, reuse=True)["simulations"] == 2000
     assert nodes[ROOT]["visits"].sum() == child["visits"].sum() + 2000 > 2300
     assert len(reachable(deep)) > 2000
@@ -63,17 +65,17 @@ def test_the_part_below_the_new_position_is_kept(agent):
 
 @pytest.mark.parametrize("threads", [1, 3])
 def test_a_full_tree_is_pruned_and_the_search_goes_on(agent, threads):
-    deep = DeepMCTS([agent.evaluator for _ in range(threads)], 600)
+    deep = DeepMCTS(GAME, [agent.evaluator for _ in range(threads)], 600)
     result = search(deep, OPENING, 20_000)
     assert result["simulations"] == 20_000
     assert 100 < len(reachable(deep)) <= len(deep.forest.nodes[0]) == 600
-    roomy = search(DeepMCTS([agent.evaluator], 20_001), OPENING, 20_000)
+    roomy = search(DeepMCTS(GAME, [agent.evaluator], 20_001), OPENING, 20_000)
     assert result["value"] == pytest.approx(roomy["value"], abs=0.25)
 
 
 @pytest.mark.parametrize(("threads", "nodes"), [(1, 200), (4, 400), (4, 4000)])
 def test_proofs_stay_true_with_threads_pruning_and_reuse(agent, threads, nodes):
-    deep, proofs = DeepMCTS([agent.evaluator for _ in range(threads)], nodes), 0
+    deep, proofs = DeepMCTS(GAME, [agent.evaluator for _ in range(threads)], nodes), 0
     for board, values in read_positions()[::12]:
         for _ in range(2):
             result = search(deep, board, 1000, reuse=True)
@@ -85,7 +87,7 @@ def test_proofs_stay_true_with_threads_pruning_and_reuse(agent, threads, nodes):
 
 
 def test_a_function_as_evaluator_is_searched_in_bounded_memory_too():
-    result = search(DeepMCTS([truth.arbitrary], 100), OPENING, 400)
+    result = search(DeepMCTS(GAME, [truth.arbitrary], 100), OPENING, 400)
     assert result["simulations"] == 400
     assert np.isclose(result["policy"].sum(), 1)
 

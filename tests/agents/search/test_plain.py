@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 import truth
 import users_code
-from agents.runtime.rules import BoardRules
 
 import agents
 from agents.search import MCTS, PlainMCTS, SearchSettings, discs_of
@@ -12,6 +11,7 @@ from agents.search.compiled.tree import ROOT
 from agents.search.plain import best
 from agents.search.settings import match_settings
 from stackers_env import Board, Game
+from stackers_env.games.boards import BoardRules
 
 BLIND = {"knowledge": False, "chains": False, "proofs": False, "transpositions": False}
 BOARDS = [b for seed in (0, 1) for b in truth.prefixes(truth.long_game(seed))[2 + seed % 2 :: 6]]

@@ -1,10 +1,9 @@
 import numpy as np
 import pytest
 import truth
-from stackers_env.kernels.rules import discs_of
 
 from agents import load
-from agents.search.compiled.mcts import MCTS
+from agents.search import MCTS, discs_of
 from agents.search.compiled.tree import ROOT
 from agents.search.settings import SearchSettings, match_settings
 from agents.ui.analysis import Analyst

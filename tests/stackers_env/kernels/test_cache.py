@@ -17,9 +17,10 @@ FILES = {
 }
 BOTH = "print(top.reexported(1), top.by_module(1))"
 SAFE_MOVES = (
-    "from stackers_env.kernels import batch, bits, jit, rules\nimport numpy as np\n"
-    "def show(): print(rules.peg_masks(np.zeros((1, 2), 'u8'), False).sum())\n"
-    "def never(mask, index): return False\n"
+    "from stackers_env import Game\nfrom stackers_env.games import boards, rules\n"
+    "from stackers_env.kernels import jit\ngame = boards.board_game(Game())\n"
+    "def show(): print(game.masks(game.starts(1)).sum())\n"
+    "def nowhere(game, position): return position.me\n"
 )
 
 
@@ -48,15 +49,15 @@ def test_an_edit_is_seen_through_any_import_and_the_rest_is_cached(python, tmp_p
 
 
 def test_a_patch_takes_effect_and_reaches_no_other_process(python):
-    patch = "bits.has = jit.kernel(never)\n"
+    patch = "rules.playable = jit.kernel(nowhere)\n"
     for code, expected in [(patch, "0"), ("", "16"), (patch, "0")]:  # cold, then warm
         assert python(f"{SAFE_MOVES}{code}show()") == (expected, "")
 
 
 def test_a_patch_that_comes_too_late_warns_and_is_not_saved(python):
-    output, warning = python(f"{SAFE_MOVES}show()\nrules.FLOOR = bits.ONE\nshow()")
+    output, warning = python(f"{SAFE_MOVES}show()\nrules.BLOCK = 1\nshow()")
     assert output == "16 16"
-    assert "rules.FLOOR changed after it was compiled" in warning
+    assert "rules.BLOCK changed after it was compiled" in warning
     output, warning = python(f"base.scaled(1)\nbase.FACTOR = 5\n{BOTH}")
     assert "changed after it was compiled" in warning
     assert python(f"base.FACTOR = 5\n{BOTH}") == ("5 5", "")
