@@ -10,7 +10,7 @@ from training.config.files import Keys, parse_overrides
 from training.config.schema import LIMITS
 
 ConfigName = Annotated[
-    str | None, Option(help="A TOML file, or quick, smoke, strong, textbook, connect4, five.")
+    str | None, Option(help="A TOML file, or a name such as quick, smoke, strong or connect4.")
 ]
 Settings = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Override any config key.")
