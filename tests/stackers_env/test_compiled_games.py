@@ -101,7 +101,7 @@ def test_a_chain_wins_against_every_defence(game):
         if truth.obvious_value(board) != 1 and first_cell(board) != NO_CHAIN:
             assert is_won(board)
             chains += 1
-    assert chains or game.misere or game.cells <= 16
+    assert chains or game.misere or len(game.lines) < 30
 
 
 @pytest.mark.parametrize("game", [*truth.GAMES, Game(1, 1, 2, 2)], ids=str)
