@@ -2,12 +2,13 @@
 
 import warnings
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 from stackers_env.errors import InputError
 from stackers_env.files import StrPath
-from training.callbacks.display import Display, is_notebook
+from training.callbacks.display import Display, compiling_shown, is_notebook
 from training.config.layers import Source, default_folder
 from training.config.schema import LIMITS
 from training.runs.folder import RunFolder
@@ -42,7 +43,7 @@ def train(
     folder = RunFolder(default_folder(config) if run_dir is None else Path(run_dir).expanduser())
     if not folder.path.exists():
         resolve_config(None, None, config, overrides, trust)  # a bad config leaves no folder behind
-    with folder.claimed():
+    with folder.claimed(), ExitStack() as stack:
         store = StateStore(folder.state_folder)
         saved = store.load()
         resolved = resolve_config(folder, saved, config, overrides, trust)
@@ -53,6 +54,7 @@ def train(
             )
         changed = changes(saved.header["config"], resolved) if saved else {}
         if is_notebook() if progress is None else progress:
+            stack.enter_context(compiling_shown())
             watchers.append(Display(changed.values()))
         elif changed.keys() - {*LIMITS, *MACHINES_KEYS}:
             warnings.warn(f"{folder.path} changes {', '.join(changed.values())}", stacklevel=2)

@@ -1,14 +1,17 @@
 """The `kernel` decorator: Numba, with our options and our disk cache."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any, TypeVar, cast
 
 import numba
 import numba.extending
 import numpy as np
+from numba.core.registry import CPUDispatcher
 
 from stackers_env.kernels import patches
 from stackers_env.kernels.cache import KernelCache
+from stackers_env.kernels.inner import inner_type
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -32,12 +35,18 @@ _OPTIONS: dict[str, Any] = {
 }
 
 
+class _Kernel(CPUDispatcher):
+    @cached_property
+    def _numba_type_(self) -> Any:
+        return inner_type(self)
+
+
 def kernel(function: Function) -> Function:
     """Compile a function that allocates nothing and runs without the GIL.
 
     Reference counting is off: it would cost more than the work of most small kernels.
     """
-    compiled = numba.njit(**_OPTIONS)(function)
+    compiled = _Kernel(function, targetoptions=_OPTIONS | {"nopython": True, "boundscheck": None})
     compiled._cache = KernelCache(compiled)
     patches.watch(function.__module__)
     return cast(Function, compiled)

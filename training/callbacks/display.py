@@ -3,9 +3,11 @@
 import math
 import time
 from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from statistics import fmean
 from typing import Any
 
+from numba.core import event
 from rich.console import Console, Group, RenderableType
 from rich.jupyter import JupyterMixin
 from rich.live import Live
@@ -23,6 +25,13 @@ _SECONDS_BETWEEN_LINES = 10
 _SECONDS_BETWEEN_FRAMES = 0.5
 _SECONDS_BEFORE_ADVICE = 15
 _LONG_WAIT = 0.2  # of the time
+_PARTS = {
+    "stackers_env.games": "the rules",
+    "agents.network.backprop": "the learner",
+    "agents.search": "the search",
+    "agents.classic": "the monitor's opponent",
+    "agents.ladder": "the rating ladder",
+}
 _TITLES = {"policy_loss": "policy loss", "value_loss": "value loss"}
 
 
@@ -34,6 +43,27 @@ def say(text: str) -> None:
     print(text, flush=True)
 
 
+class _CompileNotes(event.Listener):
+    def __init__(self) -> None:
+        self._parts: set[str] = set()
+
+    def on_start(self, compiling: Any) -> None:
+        module = compiling.data["dispatcher"].__module__
+        part = next((words for name, words in _PARTS.items() if module.startswith(name)), None)
+        if part and part not in self._parts:
+            once = "" if self._parts else " A machine does this once, in about half a minute."
+            self._parts.add(part)
+            say(f"Compiling {part}.{once}")
+
+    def on_end(self, compiling: Any) -> None:
+        pass
+
+
+def compiling_shown() -> AbstractContextManager[object]:
+    notes: AbstractContextManager[object] = event.install_listener("numba:compile", _CompileNotes())
+    return notes
+
+
 def _clock(seconds: float) -> str:
     minutes, second = divmod(max(0, round(seconds)), 60)
     return f"{minutes // 60}:{minutes % 60:02}:{second:02}"
@@ -43,7 +73,6 @@ class Display(Callback):
     def __init__(self, changes: Iterable[str] = ()) -> None:
         """`changes` are those that this call makes to a saved run's settings."""
         self._changes = list(changes)
-        say("Compiling the search. The first time on a machine, this takes about a minute.")
         self._console = Console()
         self._live: Live | None = None
         self._cell: Any = None

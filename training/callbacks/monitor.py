@@ -35,7 +35,7 @@ class Monitor(Callback):
         cores = usable_cores()
         self._threads = min(config.workers or cores, cores)  # the workers may be a cluster's
         self._openings = choose_openings(self._settings.games // 2, 0, game=game or STACKERS)
-        self._has_ladder = game is STACKERS
+        self._has_ladder, self._is_ladder_compiled = game is STACKERS, False
         self._positions = shipped_positions(game) if game else []
         self._cost = _FIRST_GUESS * self._settings.games
         self._spent, self._points_passed = 0.0, 0
@@ -49,13 +49,15 @@ class Monitor(Callback):
             for entrant in entrants:
                 entrant.close()
             common_game(entrants)
-            if self._has_ladder:
-                load(f"ladder,rung={len(RUNGS) - 1}")
 
     def __call__(self, run: Run) -> None:
         assert isinstance(run, LiveRun)
         if not self._settings.games:
             return
+        if self._has_ladder and not self._is_ladder_compiled and run.progress.iteration > 1:
+            with run.progress.clocks_stopped():  # and not sooner, so that training starts quickly
+                load(f"ladder,rung={len(RUNGS) - 1}")
+            self._is_ladder_compiled = True
         elapsed, start = run.progress.seconds, time.perf_counter()
         if self._points_due(run) > self._points_passed:
             self._points_passed = self._points_due(run)

@@ -17,13 +17,15 @@ from training.config.sizing import sized
 from training.play.pool import Budget, LocalPool
 
 _WORTH_SWITCHING = 1.25
-_SMALL_NETWORK = 600_000  # weights; up to here, sparse sums are used without timing
+_SMALL_NETWORK = 600_000  # weights in blocks; up to here, sparse sums are used without timing
 _MOST_THREADS = 8  # that are timed, and that play on a GPU
 _SHORT_AND_VARIED = {"search.simulations": 4, "selfplay.random_opening_moves": 32}
 
 
 def is_small(config: Config) -> bool:
-    return config.network.is_compilable and config.network.weight_count <= _SMALL_NETWORK
+    """The first layer does not count, as only a few of its rows are ever summed."""
+    network = config.network
+    return network.is_compilable and 2 * network.depth * network.width**2 <= _SMALL_NETWORK
 
 
 def gpu_threads(cores: int) -> int:
