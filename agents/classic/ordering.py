@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stackers_env.games.rules import Cells, Position, below, play, playable
-from stackers_env.games.tables import BLOCK
 from stackers_env.geometry import LONGEST_SIDE
 from stackers_env.kernels.bits import NONE, count, has, lowest, without_lowest
 from stackers_env.kernels.jit import Record, as_int, kernel
@@ -42,16 +41,14 @@ def _pressure(game: Record, position: Position, cell: int) -> int:
 def _merit(game: Record, position: Position, cell: int) -> int:
     """Building and blocking lines is good; opening the cell above for the other side is bad."""
     merit = _pressure(game, position, cell) - 70 * has(below(game, position.my_wins), cell)
-    to_above = game.pegs * game.stride
-    for block in range(cell * game.stride, (cell + 1) * game.stride, BLOCK):
-        for index in range(BLOCK):
-            line = read(game.through, block + index)
-            mine, yours = line & position.me, line & position.you
-            merit += _promise(mine, yours, 7, 22) + _promise(yours, mine, 6, 18)
-            merit += 2 if mine | yours == NONE else 0
-            line = read(game.through, block + index + to_above)
-            mine, yours = line & position.me, line & position.you
-            merit -= _promise(mine, yours, 3, 10) + _promise(yours, mine, 3, 11)
+    for index in range(game.stride):
+        line = read(game.through, cell * game.stride + index)
+        mine, yours = line & position.me, line & position.you
+        merit += _promise(mine, yours, 7, 22) + _promise(yours, mine, 6, 18)
+        merit += 2 if mine | yours == NONE else 0
+        line = read(game.through, (cell + game.pegs) * game.stride + index)
+        mine, yours = line & position.me, line & position.you
+        merit -= _promise(mine, yours, 3, 10) + _promise(yours, mine, 3, 11)
     return -merit if game.misere else merit
 
 

@@ -44,11 +44,10 @@ def _safe_threats(game: Record, position: Position) -> Cells:
     """The safe moves after which the mover threatens to win."""
     moves = stacking_threats(game, position.me, position.my_wins)
     unplayable = ~playable(game, position)
-    for block in range(0, game.line_count, BLOCK):
-        for index in range(BLOCK):
-            gap = read(game.lines, block + index) & ~position.me
-            third_cell = without_lowest(without_lowest(gap))
-            moves |= NONE if third_cell | (gap & unplayable) else gap
+    for index in range((game.line_count + BLOCK - 1) & -BLOCK):
+        gap = read(game.lines, index) & ~position.me
+        third_cell = without_lowest(without_lowest(gap))
+        moves |= NONE if third_cell | (gap & unplayable) else gap
     return moves & safe_moves(game, position)
 
 

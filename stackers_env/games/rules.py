@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from stackers_env.games.tables import BLOCK
 from stackers_env.kernels.bits import NONE, ONE, Bits, count, has, lowest, without_lowest
 from stackers_env.kernels.jit import Record, as_int, kernel
 from stackers_env.kernels.wide import read, read_like, write
@@ -77,10 +76,9 @@ def below(game: Record, cells: Cells) -> Cells:
 @kernel
 def _winning_cells(discs: Cells, lines: NDArray[np.uint64], first: int, size: int) -> Cells:
     cells = discs & NONE
-    for block in range(first, first + size, BLOCK):
-        for index in range(BLOCK):
-            gap = read(lines, block + index) & ~discs
-            cells |= NONE if without_lowest(gap) else gap
+    for index in range(size):
+        gap = read(lines, first + index) & ~discs
+        cells |= NONE if without_lowest(gap) else gap
     return cells
 
 
