@@ -51,7 +51,7 @@ def _automatic_device(config: Config) -> str:
         return "cpu"
     if device == "mps":  # Apple's GPU may be slower than its cores, so it is timed.
         rate = partial(samples_a_second, config, precision="float32")
-        return probe.fastest(("learning", config.network), ["cpu", "mps"], rate)
+        return probe.fastest(("learning", config.game, config.network), ["cpu", "mps"], rate)
     return device
 
 
@@ -122,7 +122,7 @@ def with_learning_precision(config: Config, device: str) -> Config:
     is_settled = device == "cpu" and probe.is_small(config)
     choices = ["float32"] if is_settled else probe.torch_precisions(device)
     rate = partial(samples_a_second, config, device)
-    best = probe.fastest(("learning", device, config.network), choices, rate)
+    best = probe.fastest(("learning", device, config.game, config.network), choices, rate)
     return changed(config, {"learning.precision": best})
 
 

@@ -83,7 +83,7 @@ def test_its_agent_acts_labels_and_gives_a_module(run, tmp_path):
     seen = np.array([observe(board) for board in boards])
     assert agent.act(seen).tolist() == agent.choose_pegs(boards)
     outcomes = agent.module()(torch.tensor(seen))[1].softmax(1).detach().numpy()
-    assert agent.label(seen).values == pytest.approx(outcomes @ [1, 0, -1], abs=1e-5)
+    assert agent.label(seen).values == pytest.approx(outcomes @ [1, 0, -1], abs=0.01)  # int8
     assert agents.load(agents.save(agent.module(), tmp_path / "a")).game == SMALL
     exported = np.load(training.export_samples(run, tmp_path / "a.npz"))
     for row in range(0, len(exported["values"]), 97):

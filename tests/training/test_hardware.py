@@ -101,6 +101,13 @@ def test_apples_gpu_learns_only_where_it_is_faster(machine, monkeypatch):
     assert (learning, playing) == (("mps", 1), "cpu")
 
 
+def test_what_was_fastest_for_one_game_is_not_assumed_of_another(machine):
+    keys = {"device": "cpu", "network.width": 1024}
+    assert allocate(keys)[1] != "int8"
+    machine["int8"] = 99.0
+    assert allocate(keys | {"game.columns": 5})[1] == "int8" != allocate(keys)[1]
+
+
 @pytest.mark.skipif(torch.cuda.is_available(), reason="this GPU works")
 def test_a_gpu_that_is_listed_and_runs_no_kernel_gives_way_to_the_processor(monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)

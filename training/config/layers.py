@@ -45,7 +45,11 @@ def request_of(source: Source | None, overrides: Mapping[str, Any] | None) -> Re
         keys = _with_limits(read_keys(source))
     elif source is not None:
         raise InputError(f"a config is a name, a file, a Config or a dict, not {source!r:.40}")
-    return Request(name, keys, asked | _with_limits(typed(overrides or {})))
+    asked |= _with_limits(typed(overrides or {}))
+    if name and (asked.get("knowledge") is False or asked.get("game.rules")):
+        # A shipped config only suggests its features, and these runs can have none.
+        keys = {key: value for key, value in keys.items() if key != "network.features"}
+    return Request(name, keys, asked)
 
 
 def _with_limits(keys: Keys) -> Keys:

@@ -18,12 +18,16 @@ from training.play.pool import Budget, LocalPool
 
 _WORTH_SWITCHING = 1.25
 _SMALL_NETWORK = 600_000  # weights; up to here, sparse sums are used without timing
+_COSTLY_INPUTS = 1024
 _MOST_THREADS = 8  # that are timed, and that play on a GPU
 _SHORT_AND_VARIED = {"search.simulations": 4, "selfplay.random_opening_moves": 32}
 
 
 def is_small(config: Config) -> bool:
-    return config.network.is_compilable and config.network.weight_count <= _SMALL_NETWORK
+    """Sparse sums skip the inputs that are 0, so a great many patterns cost no more than lines."""
+    network = config.network
+    weights = network.width * (_COSTLY_INPUTS + 2 * network.depth * network.width)
+    return network.is_compilable and weights <= _SMALL_NETWORK
 
 
 def gpu_threads(cores: int) -> int:
@@ -96,6 +100,6 @@ def with_selfplay_precision(config: Config, device: str, cores: int) -> Config:
     choices = ["int8"] if config.network.is_compilable else []
     if not is_small(config):
         choices += torch_precisions(device)
-    question = "playing", device, config.network, cores if device != "cpu" else 1
+    question = "playing", device, config.game, config.network, cores if device != "cpu" else 1
     best = fastest(question, choices, partial(selfplay_rate, config, device, cores))
     return changed(config, {"selfplay.precision": best})

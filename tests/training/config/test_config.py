@@ -84,6 +84,15 @@ def test_without_knowledge_the_network_is_plain_unless_asked_otherwise():
         assert make_config(read_keys("quick") | mine).network == plain
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", ["quick", "smoke", "strong", "textbook"])
+def test_a_shipped_configs_features_give_way_where_there_can_be_none(name):
+    rules = {"game.rules": "python:examples.tictactoe:TicTacToe", "network.architecture": "mlp"}
+    for keys in ({"knowledge": False}, rules | {"selfplay.midgame_share": 0}):
+        for source in (name, load_config(name)):
+            assert load_config(source, keys).network.features == "discs"
+
+
 def test_a_resumed_run_keeps_its_precision_unless_auto_is_asked_for():
     saved = keys_of(load_config("quick", {"selfplay.precision": "float32"}))
     auto = {"selfplay.precision": "auto"}

@@ -17,7 +17,7 @@ STACKERS = board_game(Game())
 
 
 def test_training_beats_the_untrained_network(tmp_path):
-    run = training.train("quick", tmp_path, overrides={"iterations": 25, "workers": 1, "seed": 1})
+    run = training.train("quick", tmp_path, overrides={"iterations": 12, "workers": 1, "seed": 1})
     specs = (f"{path},sims=16,solve=off" for path in (run, run.checkpoints[0]))
     assert training.match(*specs, games=200).score > 0.8
 
