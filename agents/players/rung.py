@@ -25,8 +25,8 @@ class RungAgent(PositionalAgent):
         self.batch_size = max(1, min(50, _SIMULATIONS_A_BATCH // (rung.simulations + 1)))
 
     def warm_up(self, game: Game | None = None) -> None:
-        game = board_game(STACKERS)
-        game.masks(start := game.starts(1))
+        rules = board_game(STACKERS)
+        rules.masks(start := rules.starts(1))
         if self._rung.random_share + self._rung.tactical_share < 1:
             Search(0).best_peg(start[0])
 
