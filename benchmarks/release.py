@@ -18,7 +18,7 @@ from benchmarks.timing import compare, use_one_core
 
 JOBS = {
     "play": "Self-play simulations a second",
-    "solve": "Positions solved a second",
+    "solve": "Positions solved a minute",
     "learn": "Learner samples a second",
 }
 
@@ -48,7 +48,7 @@ def main(commit: str = "e9ced7b", network: str = "pretrained", rounds: int = 40)
             print(f"  {search:<40}{same:>7} of {len(visits)}", flush=True)
         for job, title in JOBS.items():
             jobs = {name: partial(ask, side, job) for name, side in sides.items()}
-            compare(title, jobs, rounds, seconds=0.1)
+            compare(title, jobs, max(1, rounds // 4) if job == "solve" else rounds, seconds=0.1)
     if ours != theirs:
         sys.exit("The visit counts differ")
 

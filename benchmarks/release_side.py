@@ -39,8 +39,9 @@ def position(plies: int, rng: random.Random) -> Board:
 class Side:
     def __init__(self, network: Path) -> None:
         checkpoint = load_checkpoint(network)
-        config = make_config(KEYS | {f"network.{key}": value for key, value in checkpoint.config})
-        self._evaluator = make_evaluator(checkpoint.config, checkpoint.weights)
+        keys = getattr(checkpoint, "design", None) or checkpoint.config  # its name in e9ced7b
+        config = make_config(KEYS | {f"network.{key}": value for key, value in keys})
+        self._evaluator = make_evaluator(config.network, checkpoint.weights)
         self._worker = Worker(config, np.random.default_rng(0))
         self._learner = Learner(config, torch.device("cpu"), "float32")
         self._learner.start_from(checkpoint.weights)  # fresh weights leave far more units active
@@ -77,7 +78,7 @@ class Side:
 
     def solve(self) -> int:
         solver = Solver()  # a new one, which remembers none of them
-        return len([solver.value(board) for board in self._endings])
+        return 60 * len([solver.value(board) for board in self._endings])  # for a rate a minute
 
     def learn(self) -> int:
         for _ in range(STEPS):
