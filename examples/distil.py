@@ -20,7 +20,7 @@ observations = torch.as_tensor(np.concatenate(positions))
 policies, values, _ = map(torch.as_tensor, teacher.label(observations))
 
 torch.manual_seed(0)
-student = agents.new_module(width=32, depth=1)
+student = agents.new_module(features="lines", width=32, depth=1)
 optimiser = torch.optim.Adam(student.parameters(), lr=5e-3)
 for rows in torch.randint(len(observations), (600, 256)):
     logits, outcome = student(observations[rows])

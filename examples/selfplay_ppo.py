@@ -9,7 +9,7 @@ import agents
 import training
 
 torch.manual_seed(0)
-rng, pool, network = np.random.default_rng(0), [], agents.new_module(width=64)
+rng, pool, network = np.random.default_rng(0), [], agents.new_module(features="lines", width=64)
 optimiser = torch.optim.Adam(network.parameters(), lr=3e-3)
 envs = gymnasium.make_vec("stackers_env:Stackers-v0", num_envs=128)
 for update in range(30):
