@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stackers_env.games.rules import Position
-from stackers_env.geometry import LINE_MASKS, MASKS_THROUGH, PEG_ZERO
+from stackers_env.games.tables import tables_of
+from stackers_env.geometry import LINE_MASKS, MASKS_THROUGH, PEG_ZERO, STACKERS
 from stackers_env.kernels.bits import NONE, Bits, bit, lowest, without_lowest
 from stackers_env.kernels.jit import kernel
 
@@ -18,6 +19,9 @@ LINES = np.array(LINE_MASKS, Bits)
 # Rows are filled up with repeats, which lets the loop in `play` become one vector instruction.
 THROUGH = np.array([(masks * 2)[:8] for masks in MASKS_THROUGH], Bits)
 _PEG_ZERO = Bits(PEG_ZERO)
+
+GAME = np.array([tables_of(STACKERS)])
+"""A kernel that passes on `GAME[0]` gets the shared kernels with these tables folded in."""
 
 POSITION_FIELD = "position", "u8", (4, 1)
 

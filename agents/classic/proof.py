@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from agents.classic.bitboard import (
     FLOOR,
+    GAME,
     LEVEL,
     POSITION_FIELD,
     pegs_of,
@@ -34,21 +35,19 @@ from agents.classic.table import Key, Table, bounds_of, key_of, remember
 from agents.classic.zugzwang import ceiling, live_cells
 from stackers_env.games.chains import NO_CHAIN, ChainStack, new_chain_stack, winning_chain
 from stackers_env.games.rules import Position, disc_count, read_position, write_position
-from stackers_env.games.tables import tables_of
-from stackers_env.geometry import CELLS, STACKERS
+from stackers_env.geometry import CELLS
 from stackers_env.kernels.bits import NONE, Bits, count, lowest, without_lowest
 from stackers_env.kernels.jit import Record, as_int, kernel
 
 NO, YES, OPEN = 0, 1, 2
 
-_GAME = tables_of(STACKERS)
 _SHARED_BELOW = 46  # discs; later positions are solved too soon to be worth sharing out
 _SPARE_MOVE = Bits(2**63)
 
 _FRAME = np.dtype(
     [
         POSITION_FIELD,
-        *move_list_fields(_GAME),
+        *move_list_fields(GAME[0]),
         ("hashed", "u8"),
         ("half", "u8"),
         ("has_key", "?"),
@@ -67,7 +66,7 @@ class Prover(NamedTuple):
     frames: NDArray[np.void]
     history: NDArray[np.int32]
     replies: NDArray[np.int32]  # a history for each last move
-    chain_stack: ChainStack
+    chain_links: NDArray[np.void]
     table: Table
     busy: NDArray[np.uint64]  # hashes of positions that are being searched; empty for one thread
 
@@ -75,7 +74,9 @@ class Prover(NamedTuple):
 def new_prover(table: Table, busy: NDArray[np.uint64]) -> Prover:
     frames, replies = np.zeros(CELLS + 1, _FRAME), np.zeros((2, CELLS, CELLS), np.int32)
     state = np.zeros(1, _STATE)[0]
-    return Prover(state, frames, new_history(_GAME), replies, new_chain_stack(_GAME), table, busy)
+    return Prover(
+        state, frames, new_history(GAME[0]), replies, new_chain_stack(GAME[0]).links, table, busy
+    )
 
 
 @kernel
@@ -123,7 +124,7 @@ def _enter(prover: Prover, frame: Record, position: Position, needs_win: bool) -
         taken = ~empty | spare
         first, second = taken & ~(position.you & yours), taken & ~(position.me & mine)
         key = key_of(prover.table, first, second, _SPARE_MOVE if can_pass else NONE)
-        if winning_chain(position, prover.chain_stack) != NO_CHAIN:
+        if winning_chain(position, ChainStack(GAME[0], prover.chain_links)) != NO_CHAIN:
             return YES
         least, most = bounds_of(prover.table, key)
         if not least < needs_win <= most:
@@ -132,7 +133,7 @@ def _enter(prover: Prover, frame: Record, position: Position, needs_win: bool) -
             return YES
         frame.hashed, frame.half = key
     write_position(frame, position)
-    list_moves(prover.chain_stack.game, frame, position, moves, prover.history[discs & 1])
+    list_moves(GAME[0], frame, position, moves, prover.history[discs & 1])
     add_bonus(frame, prover.replies[discs & 1, frame.last_cell])
     return OPEN
 

@@ -86,7 +86,10 @@ def enter(player: Player, trust: bool = False) -> Entrant:
 
 
 def common_game(entrants: Sequence[Entrant], wanted: Game | None = None) -> Game:
-    """The game that all can play. If any would do, that is `wanted`, or else Stackers."""
+    """The game that all can play. If any would do, that is `wanted`, or else Stackers.
+
+    They are made ready to play it.
+    """
     game, reason = wanted and check_game(wanted), "the match is of"
     for entrant in entrants:
         own = entrant.agent.game
@@ -96,6 +99,8 @@ def common_game(entrants: Sequence[Entrant], wanted: Game | None = None) -> Game
             raise InputError(f"{entrant.name} plays {own}, but {reason} {game}")
         if own and not game:
             game, reason = own, f"{entrant.name} plays"
+    for entrant in entrants:  # a larger board compiles anew, which must not count as a move's time
+        entrant.agent.warm_up(game or STACKERS)
     return game or STACKERS
 
 
