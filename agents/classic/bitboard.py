@@ -6,6 +6,8 @@ The solver's search and the frozen ladder are written against these.
 import numpy as np
 from numpy.typing import NDArray
 
+from stackers_env.games import chains
+from stackers_env.games.chains import ChainStack
 from stackers_env.games.rules import Position
 from stackers_env.games.tables import tables_of
 from stackers_env.geometry import LINE_MASKS, MASKS_THROUGH, PEG_ZERO, STACKERS
@@ -103,3 +105,8 @@ def after_forced_blocks(position: Position) -> Position:
     while forced_blocks(position) & safe_moves(position) and not winning_moves(position):
         position = play(position, lowest(forced_blocks(position)))
     return position
+
+
+@kernel
+def winning_chain(position: Position, stack: ChainStack) -> int:
+    return chains.winning_chain(position, ChainStack(GAME[0], stack.links, stack.pairs))

@@ -20,6 +20,7 @@ from agents.classic.bitboard import (
     pegs_of,
     play,
     safe_moves,
+    winning_chain,
     winning_moves,
 )
 from agents.classic.ordering import (
@@ -33,7 +34,7 @@ from agents.classic.ordering import (
 )
 from agents.classic.table import Key, Table, bounds_of, key_of, remember
 from agents.classic.zugzwang import ceiling, live_cells
-from stackers_env.games.chains import NO_CHAIN, ChainStack, new_chain_stack, winning_chain
+from stackers_env.games.chains import NO_CHAIN, ChainStack, new_chain_stack
 from stackers_env.games.rules import Position, disc_count, read_position, write_position
 from stackers_env.geometry import CELLS
 from stackers_env.kernels.bits import NONE, Bits, count, lowest, without_lowest
@@ -66,7 +67,7 @@ class Prover(NamedTuple):
     frames: NDArray[np.void]
     history: NDArray[np.int32]
     replies: NDArray[np.int32]  # a history for each last move
-    chain_links: NDArray[np.void]
+    chain_stack: ChainStack
     table: Table
     busy: NDArray[np.uint64]  # hashes of positions that are being searched; empty for one thread
 
@@ -75,7 +76,7 @@ def new_prover(table: Table, busy: NDArray[np.uint64]) -> Prover:
     frames, replies = np.zeros(CELLS + 1, _FRAME), np.zeros((2, CELLS, CELLS), np.int32)
     state = np.zeros(1, _STATE)[0]
     return Prover(
-        state, frames, new_history(GAME[0]), replies, new_chain_stack(GAME[0]).links, table, busy
+        state, frames, new_history(GAME[0]), replies, new_chain_stack(GAME[0]), table, busy
     )
 
 
@@ -124,7 +125,7 @@ def _enter(prover: Prover, frame: Record, position: Position, needs_win: bool) -
         taken = ~empty | spare
         first, second = taken & ~(position.you & yours), taken & ~(position.me & mine)
         key = key_of(prover.table, first, second, _SPARE_MOVE if can_pass else NONE)
-        if winning_chain(position, ChainStack(GAME[0], prover.chain_links)) != NO_CHAIN:
+        if winning_chain(position, prover.chain_stack) != NO_CHAIN:
             return YES
         least, most = bounds_of(prover.table, key)
         if not least < needs_win <= most:

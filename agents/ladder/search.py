@@ -11,10 +11,11 @@ from agents.classic.bitboard import (
     position_of,
     safe_moves,
     sensible_moves,
+    winning_chain,
     winning_moves,
 )
 from agents.ladder.network import ONE, Network, evaluate, new_network
-from stackers_env.games.chains import NO_CHAIN, ChainStack, new_chain_stack, winning_chain
+from stackers_env.games.chains import NO_CHAIN, ChainStack, new_chain_stack
 from stackers_env.games.rules import Discs, Position, disc_count, read_position, write_position
 from stackers_env.geometry import CELLS, PEGS
 from stackers_env.kernels.bits import bit, has, lowest, without_lowest
@@ -32,12 +33,7 @@ _NODE = np.dtype(
     align=True,
 )
 
-Nodes = Links = NDArray[np.void]
-
-
-@kernel
-def _chain(position: Position, links: Links) -> int:
-    return winning_chain(position, ChainStack(GAME[0], links))
+Nodes = NDArray[np.void]
 
 
 @kernel
@@ -47,7 +43,7 @@ def _sign(node: Record) -> int:
 
 
 @kernel
-def _expand(node: Record, position: Position, network: Network, links: Links) -> int:
+def _expand(node: Record, position: Position, network: Network, stack: ChainStack) -> int:
     """Returns the node's value. The root is left unproved, so that its moves are searched."""
     write_position(node, position)
     node.ply = disc_count(position)
@@ -56,7 +52,7 @@ def _expand(node: Record, position: Position, network: Network, links: Links) ->
         if not winning_moves(position) and not safe_moves(position):
             node.exact = -ONE * _sign(node) * (disc_count(position) < CELLS)
             return int(node.exact)
-        if winning_moves(position) or _chain(position, links) != NO_CHAIN:
+        if winning_moves(position) or winning_chain(position, stack) != NO_CHAIN:
             node.exact = ONE * _sign(node)
             return int(node.exact)
     node.candidates = safe_moves(position)
@@ -98,16 +94,16 @@ def _back_up(nodes: Nodes, index: int, value: int) -> None:
 
 
 @kernel
-def _best_cell(nodes: Nodes, network: Network, links: Links, discs: Discs) -> int:
+def _best_cell(nodes: Nodes, network: Network, stack: ChainStack, discs: Discs) -> int:
     """There is at most one simulation for each of `nodes` after the root."""
     root, position = nodes[0], position_of(discs[0], discs[1])
     if winning_moves(position) or not without_lowest(safe_moves(position)):
         return int(lowest(sensible_moves(position)))
-    chain = _chain(position, links)
+    chain = winning_chain(position, stack)
     if len(nodes) > 1 and chain != NO_CHAIN:
         return chain
     root.parent = -1
-    _back_up(nodes, as_int(0), _expand(root, position, network, links))
+    _back_up(nodes, as_int(0), _expand(root, position, network, stack))
     for fresh in range(1, len(nodes)):
         index, first, value = as_int(0), _select(root), 0
         while nodes[index].candidates:
@@ -116,7 +112,7 @@ def _best_cell(nodes: Nodes, network: Network, links: Links, discs: Discs) -> in
             if not node.child[cell % PEGS]:
                 node.child[cell % PEGS], nodes[fresh].parent, nodes[fresh].cell = fresh, index, cell
                 after = after_forced_blocks(play(read_position(node), cell))
-                index, value = fresh, _expand(nodes[fresh], after, network, links)
+                index, value = fresh, _expand(nodes[fresh], after, network, stack)
                 break
             index = as_int(node.child[cell % PEGS])
         _back_up(nodes, index, value)  # a node that was met again is a tie
@@ -142,7 +138,7 @@ class Search:
         self._memory = (
             np.zeros(simulations + 1, _NODE),
             new_network(),
-            new_chain_stack(GAME[0]).links,
+            new_chain_stack(GAME[0]),
         )
 
     def best_peg(self, discs: Discs) -> int:

@@ -9,6 +9,7 @@ from stackers_env.games.rules import (
     Cells,
     Position,
     forced_blocks,
+    open_lines,
     play,
     playable,
     position_field,
@@ -17,10 +18,9 @@ from stackers_env.games.rules import (
     stacking_threats,
     write_position,
 )
-from stackers_env.games.tables import BLOCK
 from stackers_env.kernels.bits import NONE, lowest, without_lowest
 from stackers_env.kernels.jit import Record, kernel
-from stackers_env.kernels.wide import read, write
+from stackers_env.kernels.wide import WORD, read, read_like, write
 
 NO_CHAIN = -1
 _MAX_THREATS = 12
@@ -32,23 +32,49 @@ class ChainStack(NamedTuple):
 
     game: Record
     links: NDArray[np.void]
+    pairs: NDArray[np.uint64]
+    """The attacker's open lines that lack two discs. Only these can become threats."""
 
 
 def new_chain_stack(game: Record) -> ChainStack:
-    fields = [position_field(game), ("untried", "u8", game["whole"].shape), ("cell", "i8")]
-    return ChainStack(game, np.zeros(_MAX_THREATS, fields))
+    words = game["whole"].shape
+    link = [position_field(game), ("untried", "u8", words), ("cell", "i8"), ("pairs", "i8")]
+    pairs = np.zeros((game["line_count"] + 1, *words), np.uint64)
+    return ChainStack(game, np.zeros(_MAX_THREATS, link), pairs)
 
 
 @kernel
-def _safe_threats(game: Record, position: Position) -> Cells:
+def _safe_threats(position: Position, stack: ChainStack, pairs: int) -> Cells:
     """The safe moves after which the mover threatens to win."""
-    moves = stacking_threats(game, position.me, position.my_wins)
-    unplayable = ~playable(game, position)
-    for index in range((game.line_count + BLOCK - 1) & -BLOCK):
-        gap = read(game.lines, index) & ~position.me
-        third_cell = without_lowest(without_lowest(gap))
-        moves |= NONE if third_cell | (gap & unplayable) else gap
-    return moves & safe_moves(game, position)
+    moves = stacking_threats(stack.game, position.me, position.my_wins)
+    unplayable = ~playable(stack.game, position)
+    for index in range(pairs):
+        gap = read_like(stack.pairs, index, moves) & ~position.me
+        moves |= NONE if gap & unplayable else gap
+    return moves & safe_moves(stack.game, position)
+
+
+@kernel
+def _list_pairs(position: Position, stack: ChainStack) -> int:
+    """Returns how many the mover has."""
+    size = 0
+    for first in range(0, stack.game.line_count, WORD):
+        lines = open_lines(stack.game, position, first)[1]
+        while lines:
+            write(stack.pairs, size, read(stack.game.lines, first + lowest(lines)))
+            size, lines = size + 1, without_lowest(lines)
+    return size
+
+
+@kernel
+def _add_pairs(position: Position, stack: ChainStack, size: int, cell: int) -> int:
+    """Append those that the mover's disc in `cell` has made, and return the new number."""
+    for index in range(stack.game.lines_through[cell]):
+        line = read(stack.game.through, cell * stack.game.stride + index)
+        second = without_lowest(line & ~position.me)
+        write(stack.pairs, size, line)
+        size += (second != NONE) & (without_lowest(second) | line & position.you == NONE)
+    return size
 
 
 @kernel
@@ -57,11 +83,12 @@ def winning_chain(position: Position, stack: ChainStack) -> int:
 
     The mover must have no immediate win. Where a line loses, nothing is a threat.
     """
-    game, links = stack
+    game, links = stack.game, stack.links
     if game.misere:
         return NO_CHAIN
     write_position(links[0], position)
-    write(links[0].untried, 0, _safe_threats(game, position))
+    links[0].pairs = _list_pairs(position, stack)
+    write(links[0].untried, 0, _safe_threats(position, stack, links[0].pairs))
     depth = nodes = 0
     while depth >= 0 and nodes < _MAX_NODES:
         link = links[depth]
@@ -77,7 +104,9 @@ def winning_chain(position: Position, stack: ChainStack) -> int:
             return int(links[0].cell)
         if depth + 1 < _MAX_THREATS:
             attacker = play(game, defender, lowest(forced_blocks(game, defender)))
+            pairs = _add_pairs(attacker, stack, link.pairs, link.cell)
             depth += 1
             write_position(links[depth], attacker)
-            write(links[depth].untried, 0, _safe_threats(game, attacker))
+            write(links[depth].untried, 0, _safe_threats(attacker, stack, pairs))
+            links[depth].pairs = pairs
     return NO_CHAIN

@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from stackers_env.games.tables import BLOCK
 from stackers_env.kernels.bits import NONE, ONE, Bits, count, has, lowest, without_lowest
 from stackers_env.kernels.jit import Record, as_int, kernel
-from stackers_env.kernels.wide import read, read_like, write
+from stackers_env.kernels.wide import WORD, low_word, read, read_like, write
 
 Cells = Any
 """A set of cells: `uint64`, or a wide integer for a board of more than 64."""
@@ -131,7 +132,9 @@ def pegs_of(game: Record, cells: Cells) -> Cells:
 def play(game: Record, position: Position, cell: int) -> Position:
     """The position after a move, from the other side."""
     me = position.me | cell_mask(game, cell)
-    wins = position.my_wins | _winning_cells(me, game.through, cell * game.stride, game.stride)
+    # Vector instructions take the filler for nothing, but they do not take wide integers.
+    size = game.stride if len(game.whole) == 1 else as_int(game.lines_through[cell])
+    wins = position.my_wins | _winning_cells(me, game.through, cell * game.stride, size)
     empty = ~(me | position.you)
     return Position(position.you, me, position.your_wins & empty, wins & empty)
 
@@ -171,6 +174,27 @@ def sensible_moves(game: Record, position: Position) -> Cells:
         if moves:
             return moves
     return playable(game, position)
+
+
+@kernel
+def open_lines(game: Record, view: Position, first: int) -> tuple[Bits, Bits]:
+    """Of 64 lines, those that only `view.me` has entered: lacking more than two discs, or two."""
+    far = near = NONE
+    for index in range(min(WORD, (game.line_count - first + BLOCK - 1) & -BLOCK)):
+        # Word by word, since vector instructions do not take wide integers.
+        own = opposed = NONE
+        lacking = 0
+        for word in range(len(game.whole)):
+            line, shift = game.lines[np.uintp(first + index), word], Bits(WORD * word)
+            mine = line & low_word(view.me >> shift)
+            own, opposed = own | mine, opposed | line & low_word(view.you >> shift)
+            second = without_lowest(line ^ mine)
+            lacking += (line != mine) + (second != NONE) + (without_lowest(second) != NONE)
+        is_open = (own != NONE) & (opposed == NONE)
+        far |= Bits(is_open & (lacking > 2)) << Bits(index)
+        near |= Bits(is_open & (lacking == 2)) << Bits(index)
+    # The lines that fill up the table look open until both sides have moved.
+    return far & ~NONE >> Bits(max(0, first + WORD - game.line_count)), near
 
 
 @kernel

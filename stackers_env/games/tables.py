@@ -44,6 +44,7 @@ def _dtype(words: int) -> np.dtype[np.void]:
             ("odd", "u8", (words,)),  # the third level, the fifth and so on, which decide endgames
             ("peg_of", "u1", (cells,)),
             ("level_of", "u1", (cells,)),
+            ("lines_through", "u1", (cells,)),  # how many there are
             ("lines", "u8", (most_lines(words), words)),
             # The lines through each cell. One more level has none, so the top has a cell above.
             ("through", "u8", (2 * cells * _MOST_LINES_THROUGH, words)),
@@ -83,5 +84,6 @@ def tables_of(game: Game) -> Record:
     tables["lines"][: len(game.lines)] = as_words(game.line_masks, words)
     tables["stride"] = stride = -(-max(map(len, game.masks_through)) // BLOCK) * BLOCK
     for cell, lines in enumerate(game.masks_through):
+        tables["lines_through"][cell] = len(lines)
         tables["through"][cell * stride :][: len(lines)] = as_words(lines, words)
     return tables

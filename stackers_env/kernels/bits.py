@@ -11,7 +11,7 @@ from llvmlite import ir
 from numba import types
 
 from stackers_env.kernels.jit import Record, intrinsic, kernel
-from stackers_env.kernels.wide import WORD, mask_type
+from stackers_env.kernels.wide import WORD, bit_of, mask_type
 
 Bits = np.uint64
 
@@ -49,7 +49,7 @@ def bit(index: int | Bits) -> Bits:
 
 @kernel
 def has(mask: Bits, index: int) -> bool:
-    return bool(mask >> Bits(index) & ONE)
+    return bool(bit_of(mask, index))
 
 
 @kernel

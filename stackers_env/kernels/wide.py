@@ -122,6 +122,20 @@ def low_word(_context: Any, value: Any) -> Any:
 
 
 @intrinsic
+def bit_of(_context: Any, value: Any, index: Any) -> Any:
+    """0 or 1. Picking out the word first is much quicker than shifting all of them."""
+
+    def generate(_context: Any, builder: Any, _: Any, args: Any) -> Any:
+        word, (value, index) = ir.IntType(WORD), args
+        if (words := value.type.width // WORD) > 1:
+            vector = builder.bitcast(value, ir.VectorType(word, words))
+            value = builder.extract_element(vector, builder.udiv(index, word(WORD)))
+        return builder.and_(builder.lshr(value, builder.urem(index, word(WORD))), word(1))
+
+    return types.int64(mask_type(value), types.int64), generate
+
+
+@intrinsic
 def digest(_context: Any, value: Any) -> Any:
     """One word that depends on all of them, for a hash."""
 

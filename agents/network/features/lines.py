@@ -14,14 +14,15 @@ from stackers_env.games.rules import (
     below,
     disc_count,
     no_cells,
+    open_lines,
     peg_of,
     playable,
     position_of,
     stacking_threats,
 )
-from stackers_env.games.tables import BLOCK, tables_of
+from stackers_env.games.tables import tables_of
 from stackers_env.geometry import Game
-from stackers_env.kernels.bits import NONE, Bits, count, lowest, without_lowest
+from stackers_env.kernels.bits import NONE, count, lowest, without_lowest
 from stackers_env.kernels.jit import Record, as_int, kernel
 from stackers_env.kernels.wide import WORD, read
 
@@ -45,22 +46,6 @@ def _add_pegs(game: Record, active: Indices, size: int, start: int, cells: Cells
 
 
 @kernel
-def _open_lines(game: Record, view: Position, first: int) -> tuple[Bits, Bits]:
-    """Of 64 lines, those that only `view.me` has entered: lacking more than two discs, or two."""
-    far = near = NONE
-    size = min(WORD, (game.line_count - first + BLOCK - 1) & -BLOCK)
-    for index in range(size):
-        line = read(game.lines, first + index)
-        is_open = (line & view.me != NONE) & (line & view.you == NONE)
-        second = without_lowest(line & ~view.me)
-        far |= Bits(is_open & (without_lowest(second) != NONE)) << Bits(index)
-        near |= Bits(is_open & (second != NONE)) << Bits(index)
-    # The lines that fill up the table look open until both sides have moved.
-    real = ~NONE >> Bits(max(0, first + WORD - game.line_count))
-    return far & real, near & ~far & real
-
-
-@kernel
 def _add_side(
     game: Record, layout: Record, active: Indices, size: int, side: int, view: Position
 ) -> tuple[int, Cells, Cells]:
@@ -72,7 +57,7 @@ def _add_side(
     pairs = crossings = odd_makers = no_cells(game)
     threats = stacking_threats(game, view.me, view.my_wins)
     for first in range(0, game.line_count, WORD):
-        single, paired = _open_lines(game, view, first)
+        single, paired = open_lines(game, view, first)
         if layout.detail > 1:
             size = patterns.add_lines(
                 game, layout, active, size, side, view, first, single | paired

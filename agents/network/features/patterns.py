@@ -8,16 +8,11 @@ from numpy.typing import NDArray
 
 from agents.network.features.layout import MOST_COUNTED, OWN, PEG_STATES, PLACES, TEMPO_SIZES
 from stackers_env.games.rules import Cells, Position, above, below, disc_count, peg_of, playable
-from stackers_env.kernels.bits import ONE, Bits, count, lowest, without_lowest
-from stackers_env.kernels.jit import Record, as_int, kernel
-from stackers_env.kernels.wide import low_word, read
+from stackers_env.kernels.bits import Bits, count, lowest, without_lowest
+from stackers_env.kernels.jit import Record, kernel
+from stackers_env.kernels.wide import bit_of, read
 
 Indices = NDArray[np.int32]
-
-
-@kernel
-def _at(cells: Cells, cell: int) -> int:
-    return as_int(low_word(cells >> Bits(cell)) & ONE)
 
 
 @kernel
@@ -38,7 +33,7 @@ def add_lines(
         if game.connect <= PLACES:  # the states of its cells, read in base 3
             for place in range(PLACES):
                 cell = layout.line_cells[line, place]
-                code = 3 * code + OWN * _at(view.me, cell) + _at(open_cells, cell)
+                code = 3 * code + OWN * bit_of(view.me, cell) + bit_of(open_cells, cell)
         else:
             gap = read(game.lines, line) & ~view.me
             more, ready = count(gap) - 2, count(gap & open_cells)
@@ -70,9 +65,8 @@ def add_pegs(
     while cells:
         cell, code = lowest(cells), 0
         for ours, theirs, winning in (further_up, next_up):
-            code = (
-                PEG_STATES * code + _at(ours, cell) + 2 * _at(theirs, cell) + 3 * _at(winning, cell)
-            )
+            state = bit_of(ours, cell) + 2 * bit_of(theirs, cell) + 3 * bit_of(winning, cell)
+            code = PEG_STATES * code + state
         pattern = layout.peg_starts[game.level_of[np.uintp(cell)]] + code
         active[np.uintp(size)] = layout.peg_patterns + game.pegs * pattern + peg_of(game, cell)
         size += 1
