@@ -1,6 +1,5 @@
 """`stackers render`: a position as a PNG, or a whole game as an animated GIF."""
 
-import os
 from pathlib import Path
 from typing import Annotated
 
@@ -8,26 +7,15 @@ from typer import Argument, Option
 
 from agents.runtime.commands import run
 from agents.ui.pictures import as_gif, as_png
-from stackers_env.board import Board
+from agents.ui.sources import find_record
 from stackers_env.errors import InputError
 from stackers_env.geometry import Game
 from stackers_env.outputs import claimed, starting_with, write_atomically
-from stackers_env.records import read_records
 
 _KINDS = {
     ".png": starting_with("a PNG picture", b"\x89PNG"),
     ".gif": starting_with("a GIF picture", b"GIF8"),
 }
-
-
-def _find_board(source: str, game: int, variant: Game) -> Board:
-    if os.path.exists(source) or "/" in source or source.lower().endswith((".jsonl", ".txt")):
-        boards = [record.board for record in read_records(Path(source), variant)]
-    else:
-        boards = [Board.from_moves(source, variant)]
-    if game > len(boards):
-        raise InputError(f"--game {game}: {source} holds only {len(boards)}")
-    return boards[game - 1]
 
 
 def main(
@@ -43,9 +31,9 @@ def main(
     suffix = out.suffix.lower()
     if suffix not in _KINDS:
         raise InputError(f"{out} must end in .png or .gif")
-    board = _find_board(" ".join(source), game, Game.parse(variant))
+    record = find_record(" ".join(source), game, Game.parse(variant))
     with claimed(out, _KINDS[suffix]):
-        write_atomically(out, as_png(board) if suffix == ".png" else as_gif(board, ms))
+        write_atomically(out, as_png(record) if suffix == ".png" else as_gif(record, ms))
     print(f"Wrote {out}")
 
 

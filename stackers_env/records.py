@@ -27,6 +27,8 @@ class GameRecord(NamedTuple):
     """How many of the first moves were given rather than chosen."""
     forfeit: str | None = None
     """Why the player to move lost without moving."""
+    red_starts: bool = False
+    """Whether the first player had the red discs, as in every other game of a series."""
 
     @property
     def winner(self) -> int | None:
@@ -45,6 +47,7 @@ class GameRecord(NamedTuple):
             "opening": self.opening,
             "winner": self.winner,
             "forfeit": self.forfeit,
+            **({"red_starts": True} if self.red_starts else {}),
         }
 
 
@@ -104,8 +107,11 @@ def _parse_record(game: Game, line: str) -> GameRecord:
     board, fields = parse_line(line, game)
     match fields.get("players", GameRecord(board).players), fields.get("opening", 0):
         case [str(first), str(second)], int(opening):
-            forfeit = fields.get("forfeit")
-            return GameRecord(board, (first, second), opening, str(forfeit) if forfeit else None)
+            forfeit = str(fields["forfeit"]) if fields.get("forfeit") else None
+            red_starts = fields.get("red_starts") or False
+            if red_starts not in (True, False):
+                raise InputError('"red_starts" should be true or false')
+            return GameRecord(board, (first, second), opening, forfeit, bool(red_starts))
     raise InputError('"players" should be two names, and "opening" a whole number')
 
 

@@ -5,25 +5,37 @@ import io
 from PIL import Image
 
 from stackers_env.board import Board
+from stackers_env.records import GameRecord
 from stackers_env.rendering.picture import draw
 
 _LAST_FRAME_MILLISECONDS = 3000
 
 
-def as_png(board: Board) -> bytes:
+def _frame(record: GameRecord, length: int) -> Image.Image:
+    """The game after `length` moves. Players are shown if they have names, or one forfeits."""
+    moves = record.board.moves
+    is_named = record.players != GameRecord(record.board).players or record.forfeit
+    return draw(
+        Board.from_moves(moves[:length], record.board.game),
+        record.red_starts,
+        record.players if is_named else None,
+        record.forfeit if length == len(moves) else None,
+    )
+
+
+def as_png(record: GameRecord) -> bytes:
     file = io.BytesIO()
-    draw(board).save(file, "PNG", optimize=True)
+    _frame(record, len(record.board.moves)).save(file, "PNG", optimize=True)
     return file.getvalue()
 
 
-def as_gif(board: Board, milliseconds: int) -> bytes:
+def as_gif(record: GameRecord, milliseconds: int) -> bytes:
+    moves = len(record.board.moves)
     # One palette for all frames lets each store only what changed.
-    palette = draw(board).quantize(128, Image.Quantize.MAXCOVERAGE)
+    palette = _frame(record, moves).quantize(128, Image.Quantize.MAXCOVERAGE)
     first, *rest = (
-        draw(Board.from_moves(board.moves[:length], board.game)).quantize(
-            palette=palette, dither=Image.Dither.NONE
-        )
-        for length in range(len(board.moves) + 1)
+        _frame(record, length).quantize(palette=palette, dither=Image.Dither.NONE)
+        for length in range(moves + 1)
     )
     durations = [milliseconds] * len(rest) + [_LAST_FRAME_MILLISECONDS]
     file = io.BytesIO()

@@ -4,9 +4,10 @@ from rich.console import Console
 from rich.text import Text
 
 from agents.ui.analysis import Analysis, Length, Mistake
+from agents.ui.analysis.review import summary
 from stackers_env.board import Board
-from stackers_env.geometry import STACKERS, Game
 from stackers_env.notation import format_moves
+from stackers_env.records import GameRecord
 from stackers_env.rendering.text import COLOURS, board_text
 
 _RESULTS = {1: "win", 0: "tie", -1: "loss"}
@@ -35,7 +36,7 @@ def _prior_text(prior: float) -> str:
     return "<0.1%" if 0 < prior < 0.001 else ">99.9%" if 0.999 < prior < 1 else f"{prior:.1%}"
 
 
-def show_analysis(board: Board, analysis: Analysis) -> None:
+def show_analysis(board: Board, analysis: Analysis, red_starts: bool = False) -> None:
     print(f"\n{'peg':<4}{'prior':>7}{'visits':>9}{'value':>8}  proved")
     for opinion in analysis.pegs:
         peg, prior, visits, value, proved = opinion
@@ -47,7 +48,7 @@ def show_analysis(board: Board, analysis: Analysis) -> None:
     if any(opinion.rough for opinion in analysis.pegs):
         print("~ is a rough estimate, from a short search")
     print(f"\nBest line: {format_moves(analysis.line, board.game)}")
-    mover = COLOURS[board.to_move]
+    mover = COLOURS[board.to_move ^ red_starts]
     if analysis.proved:
         length = f" ({_result_text(analysis.value, analysis.length)})" if analysis.length else ""
         print(f"Exact result: a {_RESULTS[int(analysis.value)]} for {mover}{length}")
@@ -55,8 +56,16 @@ def show_analysis(board: Board, analysis: Analysis) -> None:
         print(f"Estimate: {analysis.value:+.2f} for {mover} (+1 is a win, -1 a loss)")
 
 
-def show_review(mistakes: list[Mistake], game: Game = STACKERS) -> None:
-    print("\nThe moves that lost most:" if mistakes else "\nNo move lost much.")
-    for ply, peg, best, before, after in mistakes:
-        move = f"{ply + 1:>2}. {game.peg_names[peg]} by {COLOURS[ply % 2]}"
-        print(f"{move:<17}{before:+.2f} to {after:+.2f}, best was {game.peg_names[best]}")
+def show_review(record: GameRecord, mistakes: list[Mistake]) -> None:
+    print(f"\n{summary(record.board, mistakes)}")
+    names = record.board.game.peg_names
+    for mistake in mistakes:
+        ply, peg, best, *values = mistake
+        before, after = (
+            _RESULTS[int(value)] if proved else f"{value:+.2f}"
+            for value, proved in zip(values, mistake.proved, strict=True)
+        )
+        move = f"{ply + 1:>2}. {names[peg]} by {COLOURS[ply % 2 ^ record.red_starts]}"
+        print(
+            f"{move} {mistake.verdict}".rstrip() + f": {before} to {after}, best was {names[best]}"
+        )

@@ -6,7 +6,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from stackers_env.board import Board
 from stackers_env.geometry import STACKERS, Game
-from stackers_env.rendering.text import status
+from stackers_env.rendering.text import COLOURS, status
 
 _ZOOM = 2  # drawn large and then shrunk, for smooth edges
 
@@ -106,8 +106,41 @@ def _draw_disc(
         pen.ellipse(_oval(game, cell, 18, 9), None, _shade(colour, 0.6), 2 * _ZOOM)
 
 
-def draw(board: Board) -> Image.Image:
-    """The last move has a white ring around it, and a winning row a line through it."""
+def _fitted(text: str, size: int, width: float) -> str:
+    """On one line, and cut in the middle: names that are paths differ at either end."""
+    text = " ".join("".join(c if c.isprintable() else " " for c in text).split())
+    fitted, kept = text, min(len(text) // 2, 60)
+    while kept and (len(fitted) > 120 or _font(size).getlength(fitted) > width * _ZOOM):
+        kept -= 1
+        fitted = f"{text[:kept]}...{text[len(text) - kept :]}"
+    return fitted
+
+
+def _with_caption(image: Image.Image, lines: list[tuple[Colour | None, str]]) -> Image.Image:
+    """Each line may start with a disc of its colour."""
+    taller = Image.new("RGB", (image.width, image.height + (24 * len(lines) + 10) * _ZOOM), _NIGHT)
+    taller.paste(image)
+    pen = ImageDraw.Draw(taller)
+    for row, (colour, text) in enumerate(lines):
+        y = image.height + (24 * row + 10) * _ZOOM
+        if colour:
+            pen.ellipse((24 * _ZOOM, y - 7 * _ZOOM, 38 * _ZOOM, y + 7 * _ZOOM), colour)
+        text = _fitted(text, 15, image.width / _ZOOM - 70)
+        pen.text((46 * _ZOOM, y), text, _INK if colour else _FAINT, _font(15), "lm")
+    return taller
+
+
+def draw(
+    board: Board,
+    red_starts: bool = False,
+    players: tuple[str, str] | None = None,
+    forfeit: str | None = None,
+) -> Image.Image:
+    """The last move has a white ring around it, and a winning row a line through it.
+
+    The `players`, in order of play, go beneath, with the reason for a `forfeit` by the one to move.
+    """
+    colours = COLOURS[::-1] if red_starts else COLOURS
     game = board.game
     image = _arena(game).copy()
     pen = ImageDraw.Draw(image, "RGBA")
@@ -119,14 +152,20 @@ def draw(board: Board) -> Image.Image:
         if cell == board.last_cell:
             pen.ellipse(_oval(game, cell, 38, 1), (255, 255, 255, 50), _WHITE, 2 * _ZOOM)
         if owner is not None:
-            _draw_disc(game, pen, cell, owner, cell in winning_line)
+            _draw_disc(game, pen, cell, owner ^ red_starts, cell in winning_line)
     if winning_line:
         ends = [tuple(_ZOOM * part for part in centre(winning_line[end], game)) for end in (0, -1)]
         pen.line(ends, (255, 255, 255, 70), 9 * _ZOOM)
         pen.line(ends, _WHITE, 3 * _ZOOM)
 
-    pen.text((24 * _ZOOM, 34 * _ZOOM), status(board), _INK, _font(22), "lm")
+    by_forfeit = f"{colours[1 - board.to_move].capitalize()} wins by forfeit"
+    headline = by_forfeit if forfeit else status(board, colours)
+    pen.text((24 * _ZOOM, 34 * _ZOOM), headline, _INK, _font(22), "lm")
     if board.moves:
         move = f"move {len(board.moves)}: {game.peg_names[board.moves[-1]]}"
         pen.text((image.width - 24 * _ZOOM, 36 * _ZOOM), move, _FAINT, _font(16), "rm")
+    if players:
+        sides = [(DISC_COLOURS[seat ^ red_starts], name) for seat, name in enumerate(players)]
+        reason = f"{colours[board.to_move].capitalize()} forfeits: {forfeit}" if forfeit else ""
+        image = _with_caption(image, [*sides, (None, reason)])
     return image.reduce(_ZOOM)

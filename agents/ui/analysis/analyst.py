@@ -6,31 +6,41 @@ from agents.players.base import Agent
 from agents.players.network import NetworkAgent
 from agents.ui.analysis.line import estimated_line, proved_line
 from agents.ui.analysis.opinions import Analysis, Length, PegOpinion, ranked
-from agents.ui.analysis.searches import LONG, SHORT, Finding, Searches
+from agents.ui.analysis.proofs import Finding, Proofs
+from agents.ui.analysis.searches import SHORT, Searches
 from stackers_env.board import Board
 from stackers_env.errors import InputError
 from stackers_env.games.boards import BoardRules
 
 _COMPARED = 3  # the pegs at the top that have all had a long search
 _MOST_LONG_SEARCHES = 6  # after these, only a peg that comes first gets one
+_KNOWN_WIN_SHARE = 8  # for the solver to find the peg of a win that is sure to be there
 
 
 class Analyst:
-    """Analyses with a network agent's weights and budget. Threads can share it."""
+    """Analyses with a network agent's weights and budget, and remembers what it has proved.
+
+    Threads can share it.
+    """
 
     def __init__(self, agent: Agent) -> None:
         if not isinstance(agent, NetworkAgent):
             raise InputError("analysis needs a network: pretrained, a checkpoint or a run folder")
-        self._agent = agent
+        self._agent, self._proofs = agent, Proofs()
 
     def analyse(self, board: Board, effort: int = 1) -> Analysis:
         """`effort` multiplies the budget."""
+        searches = self.searches(board, effort)
+        if board.is_over:
+            return Analysis(float(BoardRules(board.game).result(board)), True, [], [])
+        return _Comparison(searches, board, _priors(self._agent, board)).run()
+
+    def searches(self, board: Board, effort: int = 1) -> Searches:
+        """The searches for one thread to use on positions of this board's game."""
         if effort < 1:
             raise InputError(f"effort must be at least 1, not {effort}")
-        rules = BoardRules(self._agent.board_game(board.game))
-        if board.is_over:
-            return Analysis(float(rules.result(board)), True, [], [])
-        return _Comparison(Searches(self._agent, effort), board, _priors(self._agent, board)).run()
+        self._agent.board_game(board.game)
+        return Searches(self._agent, effort, self._proofs)
 
 
 def _priors(agent: NetworkAgent, board: Board) -> dict[int, float]:
@@ -48,15 +58,16 @@ class _Comparison:
         self._replies: dict[int, Finding] = {}  # of the position after each peg
         self._searched_long: set[int] = set()
         self._lengths: dict[int, Length] = {}
+        self._ceiling: float = 1  # no peg is worth more than the position is proved to be
 
     def run(self) -> Analysis:
-        solver = self._searches.solver(self._board, LONG)
-        solved = solver.move_values(self._board) if solver else {}
+        whole = self._as_a_whole()
+        self._searches.solve_pegs(self._board)
         for peg in self._pegs:
-            if (value := solved.get(peg)) is None:
-                self._replies[peg] = self._searches.search(self._board.play(peg), SHORT)
-            else:
-                self._replies[peg] = Finding(-value, True)
+            self._replies[peg] = self._searches.search(self._board.play(peg), SHORT)
+        if whole.proved and whole.peg is not None:
+            self._replies[self._twins[whole.peg]] = Finding(-whole.value, True, whole.simulations)
+        self._ceiling = whole.value if whole.proved else 1
         self._compare()
         while self._refute_the_leader():
             self._compare()
@@ -65,7 +76,27 @@ class _Comparison:
         pegs = ranked(map(self._opinion, self._twins))
         best = pegs[0]
         proved = all(peg.proved for peg in pegs) or (best.proved and best.value == 1)
-        return Analysis(best.value, proved, pegs, self._line(best))
+        if proved:
+            whole = Finding(best.value, True, peg=best.peg)
+        self._remember(whole, pegs)
+        value = whole.value if whole.proved else best.value
+        return Analysis(value, whole.proved, pegs, self._line(best))
+
+    def _as_a_whole(self) -> Finding:
+        """The searches that the position got as a peg of the one before, so that the two agree."""
+        board, searches = self._board, self._searches
+        if not searches.settle(board).proved and board.moves:
+            searches.solve_pegs(Board.from_moves(board.moves[:-1], board.game))
+        whole = searches.settle(board)
+        if whole.proved and whole.value >= 0 and whole.peg is None:
+            return searches.prove(board, _KNOWN_WIN_SHARE)
+        return whole
+
+    def _remember(self, whole: Finding, pegs: list[PegOpinion]) -> None:
+        self._searches.proofs.add(self._board, whole)
+        for opinion in pegs:
+            reply = Finding(-opinion.value, opinion.proved)
+            self._searches.proofs.add(self._board.play(opinion.peg), reply)
 
     def _compare(self) -> None:
         while (contender := self._next_contender()) is not None:
@@ -108,7 +139,8 @@ class _Comparison:
         value, proved, visits, _ = self._replies[twin]
         rough = not proved and twin not in self._searched_long
         prior, length = self._priors.get(peg, 0.0), self._lengths.get(twin)
-        return PegOpinion(peg, prior, visits, 0.0 - value, proved, rough=rough, length=length)
+        value = min(0.0 - value, self._ceiling)
+        return PegOpinion(peg, prior, visits, value, proved, rough=rough, length=length)
 
     def _line(self, best: PegOpinion) -> list[int]:
         line = proved_line if best.proved else estimated_line

@@ -51,7 +51,7 @@ def proved_line(searches: Searches, board: Board, best: PegOpinion) -> Board:
 def _keeping_the_value(searches: Searches, board: Board, pegs: list[int]) -> int | None:
     if len(pegs) == 1:
         return pegs[0]
-    if (found := searches.search(board, 1)).proved:
+    if (found := searches.search(board, 1)).proved and found.peg is not None:
         return found.peg
     solver = searches.solver(board, 1)
     return solver.best_move(board, pegs) if solver else None

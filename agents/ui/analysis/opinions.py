@@ -56,7 +56,8 @@ class Analysis(NamedTuple):
     @property
     def length(self) -> Length | None:
         """Of a proved win or loss, if it is known."""
-        return self.pegs[0].length if self.proved and self.pegs else None
+        is_shown = self.proved and self.pegs and self.pegs[0].value == self.value
+        return self.pegs[0].length if is_shown else None
 
     def to_json(self) -> dict[str, object]:
         """All its fields, by name."""

@@ -1,18 +1,23 @@
-"""The moves of a game that lost most."""
+"""The move that lost a game, and the others that lost most."""
 
-from typing import NamedTuple
+from itertools import islice
+from typing import Any, NamedTuple, Self
 
 from agents.ui.analysis.analyst import Analyst
+from agents.ui.analysis.searches import LONG
 from stackers_env.board import Board
 
-# The page's review.js has the same two.
 _LEAST_LOSS = 0.2  # ten points of win chance
 _MOST_MISTAKES = 5
+_MOST_CHECKS = 10
+_CHECK_EFFORT = 4
+_AS_GOOD_AS_LOST = -0.5
+# The solver's share of a check's budget when it looks for the losing move. It runs out only once.
+_DECIDING_SHARE = 6
+_DEEP_PROOFS_FROM = 14  # discs; before that, what is not proved soon is out of reach
 
 
-class Mistake(NamedTuple):
-    """A move, and the game's value for its player before and after it."""
-
+class _Figures(NamedTuple):
     ply: int
     """How many moves came before it."""
     peg: int
@@ -21,16 +26,124 @@ class Mistake(NamedTuple):
     after: float
 
 
-def review(analyst: Analyst, game: Board) -> list[Mistake]:
-    """The few moves that lost most, the worst first."""
-    moves = game.moves
-    boards = [Board.from_moves(moves[:ply], game.game) for ply in range(len(moves) + 1)]
-    analyses = [analyst.analyse(board) for board in boards]
-    mistakes = []
-    for ply, peg in enumerate(moves):
-        best, after = analyses[ply].pegs[0], 0.0 - analyses[ply + 1].value
-        played = next(opinion for opinion in analyses[ply].pegs if opinion.peg == peg)
-        # Where nothing better was seen, the drop is only the next analysis seeing further.
-        if played.value < best.value and best.value - after >= _LEAST_LOSS:
-            mistakes.append(Mistake(ply, peg, best.peg, best.value, after))
-    return sorted(mistakes, key=lambda mistake: mistake.after - mistake.before)[:_MOST_MISTAKES]
+class Mistake(_Figures):
+    """A move, and the game's value for its player before and after it.
+
+    Unpacks as `ply, peg, best, before, after`. The other fields go by name only.
+    """
+
+    proved = (False, False)
+    """Whether `before` and `after` are exact."""
+    lost_the_game = False
+    """Whether it is the loser's last move that changed the result: certainly, if both are exact."""
+
+    def __new__(
+        cls, *figures: Any, proved: tuple[bool, bool] = (False, False), **named: Any
+    ) -> Self:
+        mistake = super().__new__(cls, *figures, **named)
+        mistake.proved = proved
+        return mistake
+
+    @property
+    def loss(self) -> float:
+        """How much value the move gave away."""
+        return self.before - self.after
+
+    @property
+    def verdict(self) -> str:
+        """In words, for the move that lost the game; else empty."""
+        if not self.lost_the_game:
+            return ""
+        return "lost the game" if all(self.proved) else "probably lost the game"
+
+    def to_json(self) -> dict[str, object]:
+        """All its fields, by name."""
+        named = {"proved": self.proved, "lost_the_game": self.lost_the_game}
+        return self._asdict() | named | {"verdict": self.verdict}
+
+
+def review(analyst: Analyst, game: Board, opening: int = 0) -> list[Mistake]:
+    """The move that lost the game, and then the few others that lost most, the worst first.
+
+    The first `opening` moves were given, so nobody is blamed for them.
+    """
+    reviewer = _Reviewer(analyst, game, opening)
+    losing = reviewer.losing_move()
+    others = reviewer.slips(but=losing.ply if losing else None)
+    return [*([losing] if losing else []), *others][:_MOST_MISTAKES]
+
+
+def summary(game: Board, mistakes: list[Mistake]) -> str:
+    """A sentence to go above the list."""
+    if any(mistake.lost_the_game for mistake in mistakes):
+        return "The move that lost" + (", and others that lost much:" if mistakes[1:] else ":")
+    heading = "The moves that lost most:" if mistakes else "No move lost much."
+    if game.winner is None:
+        return heading
+    return f"None of the loser's own moves was found to lose the game. {heading}"
+
+
+class _Reviewer:
+    def __init__(self, analyst: Analyst, game: Board, opening: int) -> None:
+        self._moves, self._winner = game.moves, game.winner
+        self._plies = range(max(opening, 0), len(game.moves))
+        self._boards = [
+            Board.from_moves(game.moves[:ply], game.game) for ply in range(len(game.moves) + 1)
+        ]
+        self._glance = analyst.searches(game)
+        self._check = analyst.searches(game, _CHECK_EFFORT)
+
+    def losing_move(self) -> Mistake | None:
+        """Going back from the end, the loser's first move from a position that was not lost."""
+        if self._winner is None:
+            return None
+        plies = [ply for ply in reversed(self._plies) if ply % 2 != self._winner]
+        while plies and self._is_proved_lost(self._boards[plies[0]]):
+            del plies[0]
+        losing = self._last_to_matter(plies)
+        if losing:
+            losing.lost_the_game = True
+        return losing
+
+    def _is_proved_lost(self, board: Board) -> bool:
+        share = _DECIDING_SHARE if len(board.moves) >= _DEEP_PROOFS_FROM else LONG
+        found = self._check.prove(board, share)
+        return found.proved and found.value < 0
+
+    def _last_to_matter(self, plies: list[int]) -> Mistake | None:
+        """Where the proofs end, estimates tell whether the game was as good as lost already."""
+        smaller = []
+        for mistake in filter(None, map(self._checked, plies)):
+            if mistake.before > _AS_GOOD_AS_LOST and mistake.loss >= _LEAST_LOSS:
+                return mistake
+            smaller.append(mistake)
+        return max(smaller, key=lambda mistake: mistake.loss, default=None)
+
+    def slips(self, but: int | None) -> list[Mistake]:
+        """The largest drops at a glance that a deeper check bears out. Of equals, the latest."""
+        values = {
+            ply: self._glance.settle(self._boards[ply]).value
+            for ply in reversed(range(self._plies.start, len(self._boards)))
+        }
+        drops = {ply: values[ply] + values[ply + 1] for ply in reversed(self._plies) if ply != but}
+        suspects = sorted(drops, key=drops.__getitem__, reverse=True)[:_MOST_CHECKS]
+        checked = (self._checked(ply) for ply in suspects if drops[ply] >= _LEAST_LOSS)
+        confirmed = (
+            mistake
+            for mistake in filter(None, checked)
+            if mistake.loss >= _LEAST_LOSS and mistake.before > _AS_GOOD_AS_LOST
+        )
+        return sorted(islice(confirmed, _MOST_MISTAKES), key=lambda mistake: -mistake.loss)
+
+    def _checked(self, ply: int) -> Mistake | None:
+        """The move beside the best other one, each searched alike. `None` if it is no worse."""
+        board, peg = self._boards[ply], self._moves[ply]
+        played = self._check.settle(self._boards[ply + 1])
+        found = self._check.settle(board)
+        if found.peg is None or found.peg == peg or (found.proved and found.value < 0):
+            return None
+        other = self._check.settle(board.play(found.peg))
+        if other.value >= played.value:
+            return None
+        figures = ply, peg, found.peg, 0.0 - other.value, 0.0 - played.value
+        return Mistake(*figures, proved=(other.proved, played.proved))

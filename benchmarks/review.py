@@ -1,0 +1,76 @@
+"""How often the review names the move that lost, in games where the exact solver can tell.
+
+The games are those of `evaluate`. The solver works alone here, with more nodes than the review's.
+"""
+
+import time
+from collections import Counter
+from itertools import count
+from statistics import mean
+
+import training
+from agents import load
+from agents.classic.solver import Solver
+from agents.runtime.commands import run
+from agents.ui.analysis import Analyst, review
+from stackers_env.board import Board
+from stackers_env.records import GameRecord
+
+MATCHES = [
+    ("tactical", "tactical"),
+    ("pretrained,sims=16", "alphabeta,depth=3"),
+    ("alphabeta,depth=4", "mcts,sims=1000"),
+    ("pretrained,sims=64", "pretrained,sims=16"),
+]
+
+
+def game(number: int) -> GameRecord:
+    """The matches take turns, and so do their sides at starting."""
+    players = MATCHES[number // 2 % len(MATCHES)]
+    return training.match(*players, games=2, seed=number // 2, workers=1).records[number % 2]
+
+
+def losing_ply(solver: Solver, record: GameRecord) -> int | None:
+    """The loser's last move from a position that was not lost, if that can be established."""
+    moves = record.board.moves
+    plies = () if record.board.winner is None else range(len(moves) - 2, record.opening - 1, -2)
+    for ply in plies:
+        value = solver.value(Board.from_moves(moves[:ply]))
+        if value != -1:
+            return None if value is None else ply
+    return None
+
+
+def main(
+    games: int = 50, agent: str = "pretrained,sims=4000", nodes: int = 20_000_000, start: int = 0
+) -> None:
+    """Review GAMES games whose losing move is established, from game START. AGENT is the page's."""
+    solver, network = Solver(nodes, table_bits=22), load(agent)
+    counts, seconds = Counter[str](), list[float]()
+    for number in count(start):
+        record = game(number)
+        if (truth := losing_ply(solver, record)) is None:
+            counts["ties, and games beyond the solver"] += 1
+            continue
+        began = time.process_time()
+        mistakes = review(Analyst(network), record.board, record.opening)
+        seconds.append(time.process_time() - began)
+        losing = next((mistake for mistake in mistakes if mistake.lost_the_game), None)
+        named = losing.ply if losing else None
+        counts["established"] += 1
+        counts["named"] += named == truth
+        counts["named with a proof"] += bool(losing and named == truth and all(losing.proved))
+        counts["entries from a proved loss"] += sum(
+            mistake.ply > truth and (mistake.ply - truth) % 2 == 0 for mistake in mistakes
+        )
+        counts["entries in the opening"] += sum(m.ply < record.opening for m in mistakes)
+        print(f"Game {number}: solver {truth}, review {named}, {seconds[-1]:.1f} s", flush=True)
+        if len(seconds) == games:
+            break
+    for name, total in counts.items():
+        print(f"{name:<36}{total:>4}")
+    print(f"A review's processor time: mean {mean(seconds):.1f} s, longest {max(seconds):.1f} s")
+
+
+if __name__ == "__main__":
+    run(main)
