@@ -12,16 +12,18 @@ import training
 from agents import load
 from agents.classic.solver import Solver
 from agents.runtime.commands import run
-from agents.ui.analysis import Analyst, review
+from agents.ui.analysis import Analyst, Mistake, review
 from stackers_env.board import Board
 from stackers_env.records import GameRecord
 
 MATCHES = [
     ("tactical", "tactical"),
     ("pretrained,sims=16", "alphabeta,depth=3"),
-    ("alphabeta,depth=4", "mcts,sims=1000"),
-    ("pretrained,sims=64", "pretrained,sims=16"),
+    ("pretrained,sims=0,temperature=1", "pretrained,sims=0,temperature=1"),
+    ("alphabeta,depth=1", "tactical"),
 ]
+# With fewer discs than this, the solver gets a tenth of its nodes: it would seldom use more well.
+DEEP_FROM = 20
 
 
 def game(number: int) -> GameRecord:
@@ -30,15 +32,30 @@ def game(number: int) -> GameRecord:
     return training.match(*players, games=2, seed=number // 2, workers=1).records[number % 2]
 
 
-def losing_ply(solver: Solver, record: GameRecord) -> int | None:
+def losing_ply(solver: Solver, nodes: int, record: GameRecord) -> int | None:
     """The loser's last move from a position that was not lost, if that can be established."""
     moves = record.board.moves
     plies = () if record.board.winner is None else range(len(moves) - 2, record.opening - 1, -2)
     for ply in plies:
+        solver.nodes = nodes if ply >= DEEP_FROM else nodes // 10
         value = solver.value(Board.from_moves(moves[:ply]))
         if value != -1:
             return None if value is None else ply
     return None
+
+
+def marks(mistakes: list[Mistake], truth: int, opening: int) -> dict[str, int]:
+    """After the losing move, the loser's every position is a proved loss."""
+    named = [mistake for mistake in mistakes if mistake.lost_the_game and mistake.ply == truth]
+    return {
+        "established": 1,
+        "named": len(named),
+        "named with a proof": sum(all(mistake.proved) for mistake in named),
+        "entries from a proved loss": sum(
+            m.ply > truth and m.ply % 2 == truth % 2 for m in mistakes
+        ),
+        "entries in the opening": sum(mistake.ply < opening for mistake in mistakes),
+    }
 
 
 def main(
@@ -49,22 +66,16 @@ def main(
     counts, seconds = Counter[str](), list[float]()
     for number in count(start):
         record = game(number)
-        if (truth := losing_ply(solver, record)) is None:
+        if (truth := losing_ply(solver, nodes, record)) is None:
             counts["ties, and games beyond the solver"] += 1
+            print(f"Game {number}: not established", flush=True)
             continue
         began = time.process_time()
         mistakes = review(Analyst(network), record.board, record.opening)
         seconds.append(time.process_time() - began)
-        losing = next((mistake for mistake in mistakes if mistake.lost_the_game), None)
-        named = losing.ply if losing else None
-        counts["established"] += 1
-        counts["named"] += named == truth
-        counts["named with a proof"] += bool(losing and named == truth and all(losing.proved))
-        counts["entries from a proved loss"] += sum(
-            mistake.ply > truth and (mistake.ply - truth) % 2 == 0 for mistake in mistakes
-        )
-        counts["entries in the opening"] += sum(m.ply < record.opening for m in mistakes)
-        print(f"Game {number}: solver {truth}, review {named}, {seconds[-1]:.1f} s", flush=True)
+        found = marks(mistakes, truth, record.opening)
+        counts.update(found)
+        print(f"Game {number}, lost by move {truth + 1}, {seconds[-1]:.1f} s: {found}", flush=True)
         if len(seconds) == games:
             break
     for name, total in counts.items():

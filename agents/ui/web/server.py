@@ -1,4 +1,4 @@
-"""The server keeps no game. Each request carries its moves, and names an agent by number alone."""
+"""The server keeps no game. Each request carries its moves, and can load no agent."""
 
 import json
 import logging
@@ -20,7 +20,8 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from agents.players.base import Agent, ForfeitError
 from agents.players.spec import load, parse
-from agents.ui.analysis import Analyst
+from agents.ui.analysis import Analyst, review
+from agents.ui.analysis.review import summary
 from agents.ui.levels import LEVELS, load_opponent
 from agents.ui.web.guard import MAX_BODY_BYTES, guard, refusal
 from agents.ui.web.thinker import Thinker
@@ -34,6 +35,7 @@ from stackers_env.records import GameRecord, parse_records
 THINKING_SECONDS = 30.0
 _ANALYSIS_SIMULATIONS = 4000
 _MOST_EFFORT = 64
+_REVIEW_PATIENCE = 10  # times that for one move or position
 
 
 class Choices(NamedTuple):
@@ -52,22 +54,28 @@ class Position(BaseModel):
 
 
 class Turn(Position):
-    agent: Annotated[int, Field(ge=0)]
+    agent: str
 
 
 class Question(Position):
     effort: Annotated[int, Field(ge=1, le=_MOST_EFFORT)] = 1
 
 
-class PlayedGame(Position):
-    players: Annotated[list[str], Field(min_length=2, max_length=2)] | None = None
+class Line(Position):
     opening: Annotated[int, Field(ge=0)] = 0
+
+
+class PlayedGame(Line):
+    players: Annotated[list[str], Field(min_length=2, max_length=2)] | None = None
     forfeit: str | None = None
+    red_starts: bool = False
 
     def to_record(self) -> GameRecord:
         record = GameRecord(Board.from_moves(self.moves))
         first, second = self.players or record.players
-        return record._replace(players=(first, second), opening=self.opening, forfeit=self.forfeit)
+        return GameRecord(
+            record.board, (first, second), self.opening, self.forfeit, self.red_starts
+        )
 
 
 class _AsciiResponse(JSONResponse):
@@ -99,8 +107,9 @@ def make_app(
     app.add_exception_handler(
         RequestValidationError, lambda _, __: refusal(422, "the request is malformed or too long")
     )
-    players = [(agent, Thinker(seconds)) for agent in agents.values()]
+    players = {name: (agent, Thinker(seconds)) for name, agent in agents.items()}
     first_look, deeper_look = Thinker(seconds), Thinker(seconds)  # neither waits for the other
+    reviewer = Thinker(_REVIEW_PATIENCE * seconds)
 
     @app.get("/api/setup")
     def setup() -> dict[str, Any]:
@@ -123,8 +132,8 @@ def make_app(
 
     @app.post("/api/move")
     async def move(turn: Turn) -> dict[str, int]:
-        if turn.agent >= len(players):
-            raise InputError(f"there is no agent number {turn.agent}")
+        if turn.agent not in players:
+            raise InputError(f"this server has no agent named {turn.agent!r:.200}")
         board, (agent, thinker) = Board.from_moves(turn.moves), players[turn.agent]
         return {"peg": await thinker.think(lambda: agent(board))}
 
@@ -134,6 +143,12 @@ def make_app(
         if question.effort == 1:
             return (await first_look.think(lambda: analyst.analyse(board))).to_json()
         return (await deeper_look.think(lambda: analyst.analyse(board, question.effort))).to_json()
+
+    @app.post("/api/review")
+    async def review_line(line: Line) -> dict[str, Any]:
+        board = Board.from_moves(line.moves)
+        mistakes = await reviewer.think(lambda: review(analyst, board, line.opening))
+        return {"summary": summary(board, mistakes), "mistakes": [m.to_json() for m in mistakes]}
 
     mimetypes.add_type("text/javascript", ".js")  # the registry of Windows may say text/plain
     mimetypes.add_type("text/css", ".css")

@@ -1,21 +1,23 @@
-// Joins the game, the drawings and the server. Every change goes through `update`.
+// Joins the session, the drawings and the server. Every change goes through `update`.
 
 import { Analyses } from "./analyses.js";
 import { ask, readMoves } from "./api.js";
 import { Arena } from "./arena.js";
 import { drawControls, drawError, listAgents } from "./controls.js";
-import { byId, isRepeatClick } from "./dom.js";
-import { Game } from "./game.js";
+import { byId, isRepeatClick, sleep } from "./dom.js";
+import { AGENT_SETTINGS } from "./fields.js";
 import { drawGraph, plyAt } from "./graph.js";
 import { listenToKeys } from "./keys.js";
+import { arrange, showReview } from "./layout.js";
 import { drawLevels } from "./levels.js";
 import { Link } from "./link.js";
-import { drawMoves } from "./moves.js";
+import { drawBranches, drawGames, drawMoves } from "./moves.js";
 import { Records, save } from "./records.js";
-import { drawReview, findMistakes } from "./review.js";
+import { Review, drawReview } from "./review.js";
 import { moveText } from "./rules.js";
+import { Session } from "./session.js";
 import { drawHeadline, drawPlayers, drawPrompt, drawVerdict } from "./status.js";
-import { withName } from "./words.js";
+import { shortName, withName } from "./words.js";
 
 // So that the eye can follow.
 const SHORTEST_TURN_MS = { play: 200, watch: 600 };
@@ -24,34 +26,40 @@ const BETWEEN_GAMES_MS = 2000;
 const setup = await ask("setup");
 const link = new Link();
 const records = new Records(setup);
-const analyses = new Analyses(setup.maxEffort, update, halt);
-let game = new Game(setup);
+const analyses = new Analyses(setup.maxEffort, update);
+let session = new Session(setup);
+let review = null;
 let isWatching = false;
-let isReviewing = false;
 let isReadingLink = false;
 let isWaiting = false; // for an agent's move, or for the next game
-let error = null; // {message, beneath, halts}; while one halts, nothing more is asked of the server
+let error = null; // {message, beneath, halts}; while one halts, no agent is asked to move
 
-const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
-const showsAnalysis = () => game.mode !== "play" || Boolean(game.hints);
+const showsAnalysis = () => session.mode !== "play" || Boolean(session.hints);
+
+// An agent of the mode's unfinished series that this server does not have.
+function missingAgent() {
+  const { series } = session.table;
+  if (session.mode === "analyse" || (series.board.isOver && !series.awaitsNextGame)) return undefined;
+  return series.players?.find((name, player) => player !== series.you && !setup.agents.includes(name));
+}
 
 function agentToMove() {
-  const { isOver, toMove } = game.board;
-  const { seat, opponent, first, second } = game.inForce;
-  if (isOver || error?.halts) return null;
-  if (game.mode === "watch") return isWatching ? [first, second][toMove] : null;
-  // A game between others is not taken over, nor a scored one reopened, until the user says so.
-  const isFree = (game.playedIn === "play" || !game.players) && !game.series.hasScored;
-  return game.mode === "play" && isFree && toMove !== seat && game.ply === game.line.length ? opponent : null;
+  const isRunning = session.mode === "play" || isWatching;
+  return isRunning && !error?.halts && missingAgent() === undefined ? session.table.series.agentToMove : null;
 }
+
+// Whether a peg would be the user's move in their game. Any other is only tried out.
+const isAtTheGame = () => session.mode === "play" && session.table.isLive;
 
 function canMove() {
-  const { isOver, toMove } = game.board;
-  return !isOver && (game.mode === "play" ? toMove === game.inForce.seat : !isWatching);
+  const { board, series } = session.table;
+  return !board.isOver && !isWatching && (!isAtTheGame() || board.toMove === series.seat);
 }
 
-const canResume = () => game.playedIn === "watch" && !game.isBlank && (!game.board.isOver || game.series.awaitsNextGame);
-const canUndoMove = () => game.ply > (game.mode === "play" ? game.inForce.seat : 0);
+function canResume() {
+  const { series } = session.tables.watch;
+  return series.hasBegun && (!series.board.isOver || series.awaitsNextGame) && missingAgent() === undefined;
+}
 
 // Wraps a user's action: whatever it does or throws, the page then shows.
 const change = (action, beneath) => async (...given) => {
@@ -64,115 +72,132 @@ const change = (action, beneath) => async (...given) => {
   update();
 };
 
-function halt(failure) {
-  error = { message: failure.message, halts: true };
-}
-
 function step(ply) {
   isWatching = false;
-  game.goTo(ply);
+  session.table.goTo(ply);
 }
 
 const playPeg = change((peg) => {
-  if (!canMove() || game.board.heights[peg] === 4) return;
-  if (game.mode === "play") game.play(peg);
-  else game.explore(peg);
+  const { table } = session;
+  if (!canMove() || table.board.heights[peg] === 4) return;
+  if (isAtTheGame()) table.play(peg);
+  else table.tryOut(peg);
 });
 const goTo = change(step);
-const goToBranch = change((line, ply) => {
-  game.follow(line);
-  step(ply);
+const goToPosition = change((line, ply) => {
+  isWatching = false;
+  session.table.show(line, ply);
 });
+const removeBranch = change((branch) => session.table.remove(branch));
+const showTable = change((name) => (session.shown = name));
+const study = change((record) => session.study(record));
 const arena = new Arena(byId("arena"), playPeg);
 
 function update() {
   if (isReadingLink) return;
-  isWatching &&= game.mode === "watch" && (!game.board.isOver || game.series.awaitsNextGame);
-  link.write(game);
-  const positions = [...game.line.keys(), game.line.length].map((ply) => game.line.slice(0, ply));
-  const wanted = showsAnalysis() && !error?.halts;
+  const { table, mode } = session;
+  isWatching &&= mode === "watch" && (!table.series.board.isOver || table.series.awaitsNextGame);
+  if (!review?.belongsTo(table)) review = null;
+  link.write(session);
+  const positions = [...table.line.keys(), table.line.length].map((ply) => table.line.slice(0, ply));
   // Deepening would take time from an agent that is thinking.
-  const deepens = wanted && !isWatching && agentToMove() === null;
-  analyses.want(wanted ? [game.moves, ...positions] : [], deepens ? game.moves : null);
+  const deepens = showsAnalysis() && !isWatching && agentToMove() === null;
+  analyses.want(showsAnalysis() ? [table.moves, ...positions] : [], deepens ? table.moves : null);
   draw(positions.map(analyses.of));
   advance();
 }
 
 function draw(chances) {
-  const { board, colourOf, players } = game;
+  const { table, mode } = session;
+  const { board, colourOf, record } = table;
+  const nameIn = (players, player) => players && shortName(players[player], [...players, ...setup.agents]);
+  const titleIn = (players, player) => withName(colourOf(player), nameIn(players, player));
+  const shownReview = mode === "analyse" ? review : null;
   const view = {
+    table,
     board,
     colourOf,
-    nameOf: (player) => players?.[player],
-    titleOf: (player) => withName(colourOf(player), players?.[player]),
-    analysis: showsAnalysis() && !board.isOver ? chances[game.ply] : undefined,
+    titleIn,
+    nameOf: (player) => nameIn(record.players, player),
+    titleOf: (player) => titleIn(record.players, player),
+    analysis: showsAnalysis() && !board.isOver ? chances[table.ply] : undefined,
     canMove: canMove(),
-    isReviewing,
-    mistakes: isReviewing && showsAnalysis() ? findMistakes(game.line, chances) : null,
+    mistakes: shownReview?.mistakesIn(table.line) ?? [],
   };
-  const canBringBack = link.canBringBack;
   arena.draw(view);
   drawLevels(byId("levels"), view, playPeg);
-  drawHeadline(view, setup.agents[agentToMove()]);
-  drawVerdict(view, analyses.isDeepening(game.moves));
-  drawPlayers(game, view);
-  drawPrompt(game, view, agentToMove() !== null);
-  drawMoves(game, view, goTo, goToBranch);
-  drawControls(game, { isWatching, canResume: canResume(), canUndo: canUndoMove() || canBringBack, canBringBack });
+  drawHeadline(view, table.isLive && agentToMove() !== null);
+  drawVerdict(view, analyses.isDeepening(table.moves), showsAnalysis() && analyses.failure);
+  drawPlayers(view);
+  drawPrompt(view, mode, missingAgent());
+  drawMoves(view, goTo);
+  drawBranches(view, goToPosition, removeBranch);
+  drawGames(session, showTable, study);
+  drawControls(session, { isWatching, canResume: canResume(), isReviewed: Boolean(shownReview?.covers(table.line)) });
   byId("insight").hidden = !showsAnalysis();
-  drawGraph(byId("graph"), chances, game.ply, view);
-  drawReview(view, chances, goTo);
-  records.draw(game);
+  drawGraph(byId("graph"), chances, table.ply, view);
+  drawReview(shownReview, view, goToPosition);
+  records.draw(table.series);
   drawError(error);
 }
 
 // Does what needs no user: an agent's move or, in Watch, the start of the series' next game.
 async function advance() {
-  const isBetweenGames = () => isWatching && game.board.isOver && game.series.awaitsNextGame;
+  const isBetweenGames = () => isWatching && session.table.series.awaitsNextGame;
   if (isWaiting || (agentToMove() === null && !isBetweenGames())) return;
   isWaiting = true;
-  if (isBetweenGames()) await sleep(BETWEEN_GAMES_MS).then(() => isBetweenGames() && game.nextGame());
+  if (isBetweenGames()) await sleep(BETWEEN_GAMES_MS).then(() => isBetweenGames() && session.table.nextGame());
   else await fetchMove();
   isWaiting = false;
   update();
 }
 
 async function fetchMove() {
-  const turn = { moves: moveText(game.moves), agent: agentToMove() };
-  const answer = ask("move", turn).catch((failure) => ({ failure }));
-  const [{ peg, failure }] = await Promise.all([answer, sleep(SHORTEST_TURN_MS[game.mode])]);
-  if (turn.moves !== moveText(game.moves) || turn.agent !== agentToMove()) return;
-  if (!failure) game.play(peg);
-  else if (failure.cause?.forfeit) game.concede(failure.message);
-  else halt(failure);
-}
-
-function undo() {
-  if (!canUndoMove()) return link.canBringBack && history.back();
-  const isOwnTurn = game.mode === "play" && game.board.toMove === game.inForce.seat;
-  step(game.ply - (isOwnTurn ? 2 : 1));
+  const { table } = session;
+  const { game } = table.series;
+  const answer = ask("move", { moves: moveText(game.moves), agent: agentToMove() }).catch((failure) => ({ failure }));
+  const [{ peg, failure }] = await Promise.all([answer, sleep(SHORTEST_TURN_MS[session.mode])]);
+  if (session.table.series.game !== game || agentToMove() === null) return;
+  if (!failure) table.play(peg);
+  else if (failure.cause?.forfeit) table.series.concede(failure.message);
+  else error = { message: failure.message, halts: true };
 }
 
 function run() {
-  if (!isWatching && !canResume()) {
-    if (game.isBlank || game.board.isOver || game.settings["best-of"] > 1) game.restart();
-    else game.playOn();
-  }
   isWatching = !isWatching;
+  if (!isWatching) return;
+  if (session.table.series.hasBegun && !canResume()) session.restart();
+  session.table.goLive();
+}
+
+async function startReview() {
+  const { table } = session;
+  session.enter("analyse");
+  const isNew = !review?.covers(table.line);
+  const started = (review = isNew ? new Review(table) : review);
+  update();
+  showReview();
+  if (!isNew) return;
+  await started.fetch();
+  // The server has proved more than it knew when it first looked at these positions.
+  const plies = started.mistakes.map(({ ply }) => ply);
+  const { moves } = started.record;
+  const isAffected = (ply) => ply >= Math.max(...plies) || plies.includes(ply) || plies.includes(ply - 1);
+  if (plies.length) for (const ply of moves.keys()) if (isAffected(ply)) analyses.forgetEstimate(moves.slice(0, ply));
 }
 
 async function followLink() {
   [isWatching, isReadingLink] = [false, true];
-  const { game: linked, damaged } = await link.read(setup);
-  [game, isReadingLink] = [linked, false];
-  if (damaged.length) throw new Error(`Part of this link is damaged (${damaged.join(", ")}). The rest is shown.`);
+  const { session: linked, problem } = await link.read(setup);
+  [session, isReadingLink] = [linked, false];
+  if (problem) throw new Error(problem);
 }
 
 async function loadPasted(event) {
   event.preventDefault();
   const moves = await readMoves(byId("pasted").value);
   if (!moves.length) throw new Error("There are no moves to load. Paste a list such as a1 d4 d1.");
-  game.study({ moves });
+  session.study({ moves });
   byId("pasted").blur();
 }
 
@@ -180,37 +205,36 @@ async function openFile({ target }) {
   const [file] = target.files;
   target.value = "";
   await records.open(file);
-  records.study(0, game);
+  records.study(0, session);
 }
 
 // Each click of a double click counts for these.
 const repeatable = {
   "to-start": () => step(0),
-  back: () => step(game.ply - 1),
-  forward: () => step(game.ply + 1),
-  "to-end": () => step(game.line.length),
+  back: () => step(session.table.ply - 1),
+  forward: () => step(session.table.ply + 1),
+  "to-end": () => step(session.table.line.length),
   "turn-left": () => arena.turn(-Math.PI / 8),
   "turn-right": () => arena.turn(Math.PI / 8),
-  undo,
+  undo: () => (isAtTheGame() ? session.table.undo() : step(session.table.ply - 1)),
 };
 const single = {
-  "new-game": () => game.restart(),
-  "next-game"() {
-    game.enter(game.playedIn);
-    game.nextGame();
-    isWatching = game.mode === "watch";
+  "new-game": () => session.restart(),
+  clear: () => session.restart(),
+  "next-game": () => session.table.nextGame(),
+  return: () => session.table.goLive(),
+  "play-on": () => session.startFromHere("play"),
+  "watch-on"() {
+    session.startFromHere("watch");
+    isWatching = true;
   },
-  return: () => step(game.line.length),
-  "play-on": () => game.playOn(),
-  "bring-back": () => history.back(),
-  review: () => (isReviewing = !isReviewing),
-  "open-review"() {
-    game.enter("analyse");
-    isReviewing = true;
-    update();
-    byId("insight").scrollIntoView({ block: "nearest" });
+  "bring-back"() {
+    session.bringBack();
+    isWatching = false;
   },
-  save: () => save(game.toRecords()),
+  review: startReview,
+  save: () => save(session.table.series.records),
+  "save-line": () => save([session.table.record]),
   retry: () => {},
   run,
 };
@@ -219,19 +243,22 @@ function listen() {
   const on = (id, type, action, beneath) => byId(id).addEventListener(type, change(action, beneath));
   for (const [id, action] of Object.entries(repeatable)) on(id, "click", action);
   for (const [id, action] of Object.entries(single)) on(id, "click", (event) => isRepeatClick(event) || action());
-  for (const name in game.settings) on(name, "change", ({ target }) => game.choose(name, Number(target.value)));
-  for (const button of document.querySelectorAll("[data-mode]")) {
-    button.addEventListener("click", change(() => game.enter(button.dataset.mode)));
+  for (const name in session.settings) {
+    on(name, "change", ({ target: { value } }) => session.choose(name, AGENT_SETTINGS.includes(name) ? value : Number(value)));
   }
-  on("hints", "change", ({ target }) => (game.hints = Number(target.checked)));
-  on("graph", "click", (event) => step(plyAt(byId("graph"), event, game.line.length)));
-  on("records", "change", ({ target }) => records.study(Number(target.value), game));
+  for (const button of document.querySelectorAll("[data-mode]")) {
+    button.addEventListener("click", change(() => session.enter(button.dataset.mode)));
+  }
+  on("hints", "change", ({ target }) => (session.hints = Number(target.checked)));
+  on("graph", "click", (event) => step(plyAt(byId("graph"), event, session.table.line.length)));
+  on("records", "change", ({ target }) => records.study(Number(target.value), session));
   on("paste", "submit", loadPasted, byId("paste"));
   on("file", "change", openFile, byId("file").closest(".row"));
   addEventListener("popstate", change(followLink)); // hashchange would come too late to stop a write
   listenToKeys(change((name) => repeatable[name]()), playPeg);
 }
 
+arrange();
 listAgents(setup.agents);
 listen();
-change(() => (setup.records.length && !location.hash ? records.study(0, game) : followLink()))();
+change(() => (setup.records.length && !location.hash ? records.study(0, session) : followLink()))();

@@ -133,11 +133,11 @@ export class Arena {
     const { x, y } = this.at(opinion.peg, ROD_HEIGHT + 0.2);
     const { peg, proved, rough } = opinion;
     const text = `${chanceText(opinion)} ${lengthText(opinion)}`.trim();
-    const width = 0.24 + 0.14 * text.length;
+    const width = 0.2 + 0.17 * text.length;
     return svg(
       "g",
       { class: classes({ tag: true, peg: true, best, proved, rough }), "data-peg": peg },
-      svg("rect", { x: x - width / 2, y: y - 0.17, width, height: 0.34, rx: proved ? 0.02 : 0.17 }),
+      svg("rect", { x: x - width / 2, y: y - 0.2, width, height: 0.4, rx: proved ? 0.02 : 0.2 }),
       svg("text", { x, y }, text),
     );
   }

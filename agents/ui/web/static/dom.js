@@ -19,6 +19,8 @@ export const svg = (tag, attributes = {}, ...children) =>
 
 export const classes = (flags) => Object.keys(flags).filter((name) => flags[name]).join(" ");
 
+export const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
+
 export const isRepeatClick = (event) => event?.detail > 1;
 
 // Changes a container's elements in place. Replacing them would lose the keyboard's focus, and

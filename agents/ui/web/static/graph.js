@@ -38,7 +38,7 @@ export function drawGraph(element, analyses, now, { colourOf, titleOf, mistakes 
     svg("line", { class: "now", x1: across(now), x2: across(now), y1: 0, y2: 2 * MIDDLE }),
     svg("polyline", { class: "curve", points: curve }),
     ...points.filter((point) => point.proved).map(diamond),
-    ...(mistakes ?? []).map(({ ply }) => ring(pointAt(ply + 1))),
+    ...mistakes.filter(({ ply }) => analyses[ply + 1]).map(({ ply }) => ring(pointAt(ply + 1))),
     caption(0, 16),
     caption(1, 2 * MIDDLE - 8),
   ]);

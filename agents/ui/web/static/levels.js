@@ -31,7 +31,8 @@ function cellButton({ board, analysis, colourOf, canMove }, level, peg, onPeg) {
     disabled: !(next && canMove),
     onclick: (event) => isRepeatClick(event) || onPeg(peg),
   };
-  return html("button", attributes, chance);
+  // Without its percent sign, a rough figure fits the cell at a size that can be read.
+  return html("button", attributes, opinion?.rough ? chance.slice(0, -1) : chance);
 }
 
 export function drawLevels(container, view, onPeg) {

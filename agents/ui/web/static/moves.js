@@ -1,24 +1,56 @@
-// The move list and its branches.
+// The move list, its branches, and the other games that Analyse can look at.
 
 import { byId, classes, html, redraw } from "./dom.js";
 import { moveText, pegName } from "./rules.js";
 
-export function drawMoves(game, { colourOf, titleOf, mistakes }, onPly, onBranch) {
+const MOST_MOVES_IN_A_LABEL = 6;
+const TITLES = { play: "Your game", watch: "Watched game", analyse: "Analysis board" };
+
+const choice = (isChosen, onclick, text) => html("button", { "aria-pressed": String(isChosen), onclick }, text);
+
+export function drawMoves({ table, colourOf, titleOf, mistakes }, onPly) {
   const move = (peg, ply) => {
-    const mistake = mistakes?.some((each) => each.ply === ply);
     const attributes = {
-      class: classes({ [colourOf(ply % 2)]: true, mistake }),
+      class: classes({ [colourOf(ply % 2)]: true, mistake: mistakes.some((each) => each.ply === ply) }),
       title: `Move ${ply + 1}, by ${titleOf(ply % 2)}`,
-      "aria-pressed": String(ply + 1 === game.ply),
+      "aria-pressed": String(ply + 1 === table.ply),
       onclick: () => onPly(ply + 1),
     };
     return html("span", {}, html("span", { class: "number" }, `${ply + 1}.`), html("button", attributes, pegName(peg)));
   };
-  const branch = (line) => {
-    const fork = Math.max(0, line.findIndex((peg, ply) => game.line[ply] !== peg));
-    const text = `Branch at move ${fork + 1}: ${moveText(line.slice(fork, fork + 3), " ")}`;
-    return html("button", { onclick: () => onBranch(line, fork + 1) }, text);
+  redraw(byId("moves"), table.line.map(move));
+}
+
+// The moves from the fork. A long label keeps those where it leaves the branch that is most like it.
+function labelOf(branch, table) {
+  const fork = table.forkOf(branch);
+  const others = table.branches.filter((other) => other !== branch);
+  const own = Math.max(fork, ...others.map((other) => branch.findIndex((peg, ply) => other[ply] !== peg)));
+  const from = (ply, count) => `${ply + 1}. ${moveText(branch.slice(ply, ply + count), " ")}`;
+  const isFar = own >= fork + MOST_MOVES_IN_A_LABEL;
+  const end = isFar ? own + 3 : fork + MOST_MOVES_IN_A_LABEL;
+  const text = isFar ? `${from(fork, 2)} … ${from(own, 3)}` : from(fork, MOST_MOVES_IN_A_LABEL);
+  return `Tried: ${text}${end < branch.length ? " …" : ""}`;
+}
+
+export function drawBranches({ table }, onPosition, onRemove) {
+  const entry = (branch) => {
+    const label = labelOf(branch, table);
+    const remove = html("button", { class: "remove", "aria-label": `Remove ${label}`, onclick: () => onRemove(branch) }, "×");
+    return html("span", { class: "branch" }, choice(branch === table.branch, () => onPosition(branch), label), remove);
   };
-  redraw(byId("moves"), game.line.map(move));
-  redraw(byId("branches"), game.branches.map(branch));
+  const { series, branches } = table;
+  const played = html("span", { class: "played" }, choice(!table.branch, () => onPosition(series.game.moves), "★ Played game"));
+  redraw(byId("branches"), [...(branches.length && series.hasBegun ? [played] : []), ...branches.map(entry)]);
+}
+
+export function drawGames({ mode, shown, tables }, onTable, onRecord) {
+  const entries = Object.entries(tables).flatMap(([name, { series, isBlank }]) => {
+    if (isBlank) return [];
+    const title = (index) => TITLES[name] + (series.games.length > 1 ? ` ${index + 1}` : "");
+    const earlier = series.games.slice(0, -1).map((_, index) => choice(false, () => onRecord(series.record(index)), title(index)));
+    return [...earlier, choice(name === shown, () => onTable(name), title(earlier.length))];
+  });
+  const isAChoice = entries.length > (tables[shown].isBlank ? 0 : 1);
+  redraw(byId("games"), mode === "analyse" && isAChoice ? entries : []);
 }

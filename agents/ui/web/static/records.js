@@ -2,7 +2,8 @@
 
 import { ask } from "./api.js";
 import { byId, html } from "./dom.js";
-import { boardAfter, moveText, startsWith } from "./rules.js";
+import { COLOURS, boardAfter, isSameLine, moveText } from "./rules.js";
+import { shortName } from "./words.js";
 
 const STORE = "records";
 
@@ -32,9 +33,10 @@ export class Records {
   }
 
   #list(records) {
-    const entry = ({ players, moves, winner, forfeit }, index) => {
+    const entry = ({ players, moves, winner, forfeit, red_starts }, index) => {
       const result = ["1–0", "0–1"][winner] ?? (boardAfter(moves, this.setup.lines).isOver ? "a tie" : "unfinished");
-      const text = `${index + 1}. ${players[0]} (yellow) v ${players[1]} (red): ${result}${forfeit ? " by forfeit" : ""}`;
+      const [first, second] = players.map((name, player) => `${shortName(name, players)} (${COLOURS[player ^ red_starts]})`);
+      const text = `${index + 1}. ${first} v ${second}: ${result}${forfeit ? " by forfeit" : ""}`;
       return html("option", { value: index }, text);
     };
     this.all = records;
@@ -43,24 +45,21 @@ export class Records {
     byId("records").hidden = !records.length;
   }
 
-  study(index, game) {
-    game.study(this.all[index]);
-    game.record.index = index;
+  study(index, session) {
+    session.study({ ...this.all[index], redStarts: Boolean(this.all[index].red_starts) }, index);
   }
 
   // Selects the game's record, unless the list has changed since it was chosen.
-  draw({ record, line, branches }) {
-    const listed = this.all[record?.index];
-    const isListed =
-      listed?.players.every((name, player) => name === record.players[player]) &&
-      [line, ...branches].some((each) => startsWith(each, listed.moves));
-    const index = isListed ? record.index : -1;
+  draw(series) {
+    const listed = this.all[series.index];
+    const isListed = listed && String(listed.players) === String(series.players) && isSameLine(listed.moves, series.game.moves);
+    const index = isListed ? series.index : -1;
     if (byId("records").value !== String(index)) byId("records").value = index;
   }
 }
 
 export async function save(games) {
-  const records = await ask("export", games.map((game) => ({ ...game, moves: moveText(game.moves) })));
+  const records = await ask("export", games.map(({ moves, redStarts, ...rest }) => ({ ...rest, moves: moveText(moves), red_starts: redStarts })));
   const file = new Blob(records.map((record) => `${JSON.stringify(record)}\n`), { type: "application/jsonl" });
   const href = URL.createObjectURL(file);
   html("a", { href, download: "games.jsonl" }).click();

@@ -1,35 +1,54 @@
-// The moves that lost most. As `review` in Python, but from the analyses that the page shows.
+// The server's review of a line. It is asked for once, and stays while the user tries other moves.
 
-import { byId, html, redraw } from "./dom.js";
-import { pegName } from "./rules.js";
+import { ask } from "./api.js";
+import { byId, classes, html, redraw } from "./dom.js";
+import { isSameLine, moveText, pegName, startsWith } from "./rules.js";
 import { chanceText } from "./words.js";
 
-const LEAST_LOSS = 0.2;
-const MOST_MISTAKES = 5;
+export class Review {
+  summary = "Reviewing…";
+  mistakes = [];
+  hasFailed = false;
 
-// `analyses` has an entry for each ply. Null until they have all arrived.
-export function findMistakes(line, analyses) {
-  if (analyses.includes(undefined)) return null;
-  const mistakes = line.flatMap((peg, ply) => {
-    const [best] = analyses[ply].pegs;
-    const played = analyses[ply].pegs.find((opinion) => opinion.peg === peg);
-    const after = { value: -analyses[ply + 1].value, proved: analyses[ply + 1].proved };
-    const loss = best.value - after.value;
-    return played.value < best.value && loss >= LEAST_LOSS ? [{ ply, peg, best, after, loss }] : [];
-  });
-  return mistakes.sort((one, other) => other.loss - one.loss).slice(0, MOST_MISTAKES);
+  constructor(table) {
+    Object.assign(this, { table, record: table.record, games: table.series.games.length });
+  }
+
+  async fetch() {
+    const { moves, opening } = this.record;
+    try {
+      Object.assign(this, await ask("review", { moves: moveText(moves), opening }));
+    } catch (failure) {
+      Object.assign(this, { summary: `The review failed: ${failure.message}`, hasFailed: true });
+    }
+  }
+
+  // Whether its line is still on this table, played or tried as it was.
+  belongsTo(table) {
+    const { moves, players } = this.record;
+    const lines = players ? [table.series.game.moves] : [table.series.game.moves, ...table.branches];
+    return table === this.table && table.series.games.length === this.games && lines.some((line) => startsWith(line, moves));
+  }
+
+  covers = (line) => !this.hasFailed && isSameLine(this.record.moves, line);
+
+  // Those of its mistakes that were made in this line too.
+  mistakesIn = (line) => this.mistakes.filter(({ ply }) => startsWith(line, this.record.moves.slice(0, ply + 1)));
 }
 
-export function drawReview({ isReviewing, mistakes, titleOf }, analyses, onPly) {
-  const entry = ({ ply, peg, best, after }) => {
-    const change = `${chanceText(best)} → ${chanceText(after)}`;
-    const text = `${ply + 1}. ${pegName(peg)} by ${titleOf(ply % 2)}: ${change}. Best was ${pegName(best.peg)}`;
-    return html("button", { onclick: () => onPly(ply) }, text);
+export function drawReview(review, { table, titleIn }, onPosition) {
+  const entry = ({ ply, peg, best, before, after, proved, verdict }) => {
+    const { moves, players } = review.record;
+    const change = [before, after].map((value, index) => chanceText({ value, proved: proved[index] })).join(" → ");
+    const move = `${ply + 1}. ${pegName(peg)} by ${titleIn(players, ply % 2)} ${verdict}`.trim();
+    const attributes = {
+      class: classes({ losing: verdict }),
+      "aria-pressed": String(isSameLine(table.moves, moves.slice(0, ply))),
+      onclick: () => onPosition(moves, ply),
+    };
+    return html("button", attributes, `${move}: ${change}. Best was ${pegName(best)}`);
   };
-  const progress = `Reviewing: ${analyses.filter(Boolean).length} of ${analyses.length} positions…`;
-  const outcome = mistakes?.length ? "The moves that lost most:" : "No move lost much.";
-  byId("review").setAttribute("aria-pressed", isReviewing);
-  byId("review").disabled = analyses.length < 2;
-  byId("review-note").textContent = !isReviewing ? "" : mistakes ? outcome : progress;
-  redraw(byId("mistakes"), (mistakes ?? []).map(entry));
+  byId("findings").hidden = !review;
+  byId("review-note").textContent = review?.summary ?? "";
+  redraw(byId("mistakes"), (review?.mistakes ?? []).map(entry));
 }

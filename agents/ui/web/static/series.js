@@ -1,34 +1,65 @@
-// The rule sheet's tournament: the first to a set number of wins is champion, and a tie counts
+// Games that were played. They grow only by their own players' moves, and shrink only by Undo.
+//
+// The rules are the rule sheet's: the first to a set number of wins is champion, and a tie counts
 // for nobody. Each side keeps its colour, and the starter alternates. One game is a series of one.
 
 import { boardAfter } from "./rules.js";
 
-// The winning player of a finished game, or null for a tie.
-export const winnerOf = ({ moves, forfeit }, lines) =>
-  forfeit ? 1 - (moves.length % 2) : boardAfter(moves, lines).winner;
-
-export const isFinished = ({ moves, forfeit }, lines) => Boolean(forfeit) || boardAfter(moves, lines).isOver;
-
 export class Series {
-  earlier = []; // finished games, as {moves, forfeit}
-  current = null; // the game on the board, once its players have finished it
+  // These four describe the first game.
+  players = null; // two names in order of play, or null if they are not known
+  you = null; // which of them is the user, if either
+  redStarts = false;
+  opening = 0; // how many moves were given
+  bestOf = 1;
+  index = null; // in the list of records, if it came from there
+  games = [{ moves: [], forfeit: null }]; // a forfeit is the reason that the player to move lost
 
-  constructor(bestOf, lines) {
-    Object.assign(this, { bestOf, lines });
+  constructor(lines, fields = {}) {
+    Object.assign(this, { lines }, fields);
   }
 
-  get games() {
-    return this.current ? [...this.earlier, this.current] : this.earlier;
+  // Game `index` with all that a record says of it.
+  record(index = this.games.length - 1) {
+    const isSwapped = index % 2 === 1;
+    const players = this.players && (isSwapped ? [...this.players].reverse() : this.players);
+    return { ...this.games[index], players, redStarts: this.redStarts !== isSwapped, opening: index ? 0 : this.opening };
   }
 
-  // A player of game `index` as a player of the game on the board, or the other way round.
-  sameSide = (player, index) => player ^ ((this.earlier.length - index) & 1);
+  get records() {
+    return this.games.map((_, index) => this.record(index)).filter(({ moves, forfeit }) => moves.length || forfeit);
+  }
+
+  boardOf({ moves, forfeit }) {
+    const board = boardAfter(moves, this.lines);
+    return forfeit ? { ...board, forfeit, isOver: true, winner: 1 - board.toMove } : board;
+  }
+
+  // From here on, a player is one of the last game.
+
+  get game() {
+    return this.games.at(-1);
+  }
+
+  get board() {
+    return this.boardOf(this.game);
+  }
+
+  get seat() {
+    return this.you === null ? null : this.you ^ ((this.games.length - 1) % 2);
+  }
+
+  // The name of the agent whose turn it is, or null.
+  get agentToMove() {
+    const { isOver, toMove } = this.board;
+    return isOver || toMove === this.seat ? null : this.record().players?.[toMove] ?? null;
+  }
 
   get wins() {
     const wins = [0, 0];
     this.games.forEach((game, index) => {
-      const winner = winnerOf(game, this.lines);
-      if (winner !== null) wins[this.sameSide(winner, index)]++;
+      const { winner } = this.boardOf(game);
+      if (winner !== null) wins[winner ^ ((this.games.length - 1 - index) % 2)]++;
     });
     return wins;
   }
@@ -38,17 +69,39 @@ export class Series {
     return this.bestOf > 1 && player >= 0 ? player : null;
   }
 
-  // Whether the game on the board has been counted in a score.
-  get hasScored() {
-    return this.bestOf > 1 && this.current !== null;
-  }
-
   get awaitsNextGame() {
-    return this.hasScored && this.champion === null;
+    return this.bestOf > 1 && this.board.isOver && this.champion === null;
   }
 
-  advance() {
-    this.earlier.push(this.current);
-    this.current = null;
+  // The ply of the user's last move in this game, or -1.
+  get yourLastPly() {
+    const { moves, opening } = this.record();
+    return moves.findLastIndex((_, ply) => ply >= opening && ply % 2 === this.seat);
+  }
+
+  // An agent's first move against the user does not count.
+  get hasBegun() {
+    if (this.games.length > 1 || this.opening) return true;
+    return this.you === null ? this.records.length > 0 : this.yourLastPly >= 0;
+  }
+
+  #setGame(moves, forfeit = null) {
+    this.games = [...this.games.slice(0, -1), { moves, forfeit }];
+  }
+
+  play(peg) {
+    this.#setGame([...this.game.moves, peg]);
+  }
+
+  concede(reason) {
+    this.#setGame(this.game.moves, reason);
+  }
+
+  undo() {
+    if (this.yourLastPly >= 0) this.#setGame(this.game.moves.slice(0, this.yourLastPly));
+  }
+
+  nextGame() {
+    if (this.awaitsNextGame) this.games = [...this.games, { moves: [], forfeit: null }];
   }
 }

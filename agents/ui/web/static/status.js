@@ -2,24 +2,23 @@
 
 import { byId, html, redraw } from "./dom.js";
 import { COLOURS, moveText } from "./rules.js";
-import { winnerOf } from "./series.js";
 import { capitalised, chanceText, lengthText } from "./words.js";
 
-export function drawHeadline({ board, colourOf, nameOf }, thinker) {
+export function drawHeadline({ board, colourOf, nameOf }, isThinking) {
   const player = board.winner ?? board.toMove;
   const isTie = board.isOver && board.winner === null;
-  const doing = board.forfeit ? "wins by forfeit" : board.isOver ? "wins" : thinker ? "is thinking…" : "to move";
+  const doing = board.forfeit ? "wins by forfeit" : board.isOver ? "wins" : isThinking ? "is thinking…" : "to move";
   byId("status").textContent = isTie ? "A tie" : `${capitalised(colourOf(player))} ${doing}`;
-  const name = thinker ?? nameOf(player);
+  const name = nameOf(player);
   byId("mover").textContent = name && !isTie ? `(${name})` : "";
   byId("turn").className = `chip ${isTie ? "" : colourOf(player)}`;
-  document.body.classList.toggle("thinking", Boolean(thinker));
+  document.body.classList.toggle("thinking", isThinking);
 }
 
-export function drawVerdict({ board, analysis, titleOf }, isDeepening) {
+export function drawVerdict({ board, analysis, titleOf }, isDeepening, failure) {
   const chance = analysis && chanceText(analysis).toLowerCase();
   const verdict = analysis?.proved ? `Proved ${chance}` : `About ${chance}`;
-  byId("verdict").textContent = analysis ? `${verdict} for ${titleOf(board.toMove)}` : "";
+  byId("verdict").textContent = analysis ? `${verdict} for ${titleOf(board.toMove)}` : failure ? `No analysis: ${failure}` : "";
   byId("length").textContent = analysis?.length ? ` in ${lengthText(analysis)}` : "";
   byId("best-line").textContent = `Best line: ${analysis ? moveText(analysis.line, " ") : "–"}`;
   const visits = analysis?.pegs[0].visits.toLocaleString("en");
@@ -27,8 +26,8 @@ export function drawVerdict({ board, analysis, titleOf }, isDeepening) {
   byId("depth").textContent = depth + (analysis && isDeepening ? "Looking deeper…" : "");
 }
 
-export function drawPlayers({ series }, { colourOf, nameOf }) {
-  const isSeries = series.bestOf > 1;
+export function drawPlayers({ table: { series, branch, record }, colourOf, nameOf }) {
+  const isSeries = series.bestOf > 1 && !branch;
   const side = (colour) => {
     const player = Number(colourOf(1) === colour);
     const name = nameOf(player) ?? capitalised(colour);
@@ -36,11 +35,11 @@ export function drawPlayers({ series }, { colourOf, nameOf }) {
       "div",
       { class: "player", "data-colour": colour },
       html("span", { class: `chip ${colour}`, role: "img", "aria-label": colour }),
-      html("span", { class: "name", title: name }, name),
+      html("span", { class: "name", title: record.players?.[player] ?? name }, name),
       isSeries && html("b", { class: "wins" }, series.wins[player]),
     );
   };
-  const round = isSeries ? `Game ${series.earlier.length + 1}, best of ${series.bestOf}` : "v";
+  const round = isSeries ? `Game ${series.games.length}, best of ${series.bestOf}` : branch && series.hasBegun ? "tried line" : "v";
   redraw(byId("players"), [side(COLOURS[0]), html("span", { id: "round", class: isSeries && "series" }, round), side(COLOURS[1])]);
 }
 
@@ -48,27 +47,20 @@ function seriesNews(series, { titleOf }) {
   const { champion, wins } = series;
   if (champion !== null) return `Champion: ${titleOf(champion)}, by ${wins[champion]}–${wins[1 - champion]}.`;
   if (!series.awaitsNextGame) return "";
-  const replay = winnerOf(series.current, series.lines) === null ? "A tie is played again. " : "";
+  const replay = series.board.winner === null ? "A tie is played again. " : "";
   return `${replay}${capitalised(titleOf(1))} starts the next game.`;
 }
 
-export function drawPrompt(game, view, isAgentMoving) {
-  const { board, canMove, titleOf } = view;
-  const { mode, ply, line, series } = game;
-  const isBack = mode === "play" && ply < line.length;
-  const isHeld = mode === "play" && !board.isOver && !canMove && !isAgentMoving;
-  const isUncounted = series.bestOf > 1 && board.isOver && !series.hasScored;
+export function drawPrompt(view, mode, missingAgent) {
+  const { table, board, titleOf } = view;
+  const { series, branch, isLive, ply, line } = table;
+  const isBack = !branch && !isLive;
   const sentences = [
     board.forfeit && `${capitalised(titleOf(board.toMove))} forfeits: ${board.forfeit.replace(/\.?$/, ".")}`,
     isBack && `You are looking back, at move ${ply} of ${line.length}.`,
-    isBack && canMove && "Make a move to play on from here.",
-    isHeld && !isBack && "The game is paused.",
-    isUncounted && "This ending was only tried out, and does not count. Step back to go on with the series.",
-    !isBack && seriesNews(series, view),
+    branch && (series.hasBegun || mode !== "analyse") && "This line is only tried out, and does not count.",
+    isLive && seriesNews(series, view),
+    isLive && missingAgent !== undefined && `This server has no agent “${missingAgent}”, so the game cannot go on.`,
   ];
-  byId("prompt-text").textContent = sentences.filter(Boolean).join(" ");
-  byId("return").hidden = !isBack;
-  byId("play-on").hidden = !isHeld;
-  byId("open-review").hidden = mode !== "play" || !board.isOver;
-  byId("next-game").hidden = isBack || !series.awaitsNextGame;
+  byId("prompt").textContent = sentences.filter(Boolean).join(" ");
 }

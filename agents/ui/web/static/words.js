@@ -10,3 +10,20 @@ export function chanceText({ value, proved, rough }) {
 export const lengthText = ({ length }) => (length ? `${length.exact ? "" : "≤"}${length.moves}` : "");
 
 export const withName = (colour, name) => (name ? `${colour} (${name})` : colour);
+
+const LONGEST_WHOLE_NAME = 16;
+const partsOf = (name) => name.split(/(?=[/\\,.])/);
+
+// A long name without the start and the end that it shares with all the others of its kind, so that
+// what tells them apart is seen. A path that has no such others keeps its last part.
+export function shortName(name, names) {
+  if (name.length <= LONGEST_WHOLE_NAME) return name;
+  const parts = partsOf(name);
+  const kin = names.filter((other) => other !== name && other.length > LONGEST_WHOLE_NAME).map(partsOf).filter(([first]) => first === parts[0]);
+  if (!kin.length) return name.replace(/^.*[/\\](?=.)/, "…/");
+  const isShared = (index) => kin.every((other) => other.at(index) === parts.at(index));
+  let [start, end] = [0, parts.length];
+  while (start < end - 1 && isShared(start)) start++;
+  while (start < end - 1 && isShared(end - 1 - parts.length)) end--;
+  return `${start ? "…" : ""}${parts.slice(start, end).join("")}${end < parts.length ? "…" : ""}`;
+}
