@@ -7,6 +7,7 @@ import pytest
 import truth
 
 from agents import load
+from agents.classic.solver import Solver
 from agents.ui.analysis import Analyst, Length, review
 from agents.ui.analysis.lengths import lengths
 from stackers_env import Board
@@ -136,6 +137,59 @@ def test_a_review_finds_the_missed_block_and_the_missed_win(analyst):
     losses = [mistake.before - mistake.after for mistake in mistakes]
     assert losses == sorted(losses, reverse=True)
     assert 7 not in [mistake.ply for mistake in mistakes]  # the block itself
+
+
+@pytest.mark.parametrize(
+    ("moves", "number"),
+    [
+        (
+            "b3 d4 d4 b2 b4 d4 d4 c3 a1 b1 d1 a1 a4 c2 b3 c4 c1 b4 c1 b3 c2 b1 b4 d3 a4 d1 d1 b3 "
+            "d2 c3 d3 c2 b1 c3 c3 d3 b1 c1 c1 d2 d1 d3 a3 a2 b2 b2 a1 a1",
+            37,
+        ),
+        (
+            "d3 c4 c1 c4 c2 b4 c3 b4 b3 a3 c1 c2 c3 b1 b2 d4 a4 d1 a2 d2 d3 c1 b3 a3 b3 b3 d3 d3 "
+            "a1 a4 d4 c3 d4 d4 a3 a3 c3 d2 c1 b2 a2 c4 c2 c4",
+            35,
+        ),
+    ],
+)
+def test_a_review_names_the_last_move_that_changed_the_result(analyst, moves, number):
+    game, solver = Board.from_moves(moves), Solver()
+    losing, *others = review(analyst, game, opening=32)
+    before = Board.from_moves(game.moves[: losing.ply])
+    values = solver.move_values(before)
+    assert (losing.ply + 1, losing.verdict) == (number, "lost the game")
+    assert (losing.before, losing.after) == (values[losing.best], values[losing.peg]) == (1, -1)
+    assert others
+    assert all(32 <= other.ply < losing.ply and not other.lost_the_game for other in others)
+    assert review(analyst, game, opening=number) == []
+
+
+def test_a_review_blames_no_move_from_a_lost_position(analyst):
+    blamed = 0
+    for seed, board in enumerate(truth.late_positions(30, 54)):
+        opening, agent = len(board.moves), load("random", seed=seed)
+        while not board.is_over:
+            board = board.play(agent(board))
+        values = [truth.minimax(Board.from_moves(board.moves[:n])) for n in range(opening, 65)]
+        plies = range(len(board.moves) - 2, opening - 1, -2) if board.winner is not None else ()
+        expected = [ply for ply in plies if values[ply - opening] > -1][:1]
+        mistakes = review(analyst, board, opening)
+        assert [mistake.ply for mistake in mistakes if mistake.lost_the_game] == expected
+        assert all(m.before == values[m.ply - opening] > m.after for m in mistakes)
+        blamed += len(expected)
+    assert blamed >= 5
+
+
+def test_a_proof_carries_over_to_the_next_position():
+    moves = "d3 d3 c4 b3 a3 d1 c3 d1 d4 d3 b1 b3 b2 a1 b2 d3 d4 d4 c3 a1 b1 b1 d4 a3"
+    board, agent = Board.from_moves(moves), load("pretrained,sims=4000")
+    analysis = (first := Analyst(agent)).analyse(board)
+    assert (analysis.value, analysis.proved) == (1, True)
+    for analyst in (first, Analyst(agent)):
+        after = analyst.analyse(board.play(analysis.pegs[0].peg))
+        assert (after.value, after.proved) == (-1, True)
 
 
 def test_an_opinion_unpacks_as_released_and_keeps_its_length(analyst):

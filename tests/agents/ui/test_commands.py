@@ -1,15 +1,20 @@
+import io
 import json
 import re
+from pathlib import Path
 
 import pytest
 import truth
 from commandline import fail, succeed
 from PIL import Image
 
+from agents.ui.pictures import as_png
 from stackers_env.notation import format_moves
-from stackers_env.records import GameRecord, write_records
+from stackers_env.records import GameRecord, read_records, write_records
+from stackers_env.rendering.picture import DISC_COLOURS, centre
 
 STARTER_WINS = "a1 b1 a1 b1 a1 b1 a1"
+SERIES = Path(__file__).parents[2] / "samples" / "v1-series" / "games.jsonl"
 
 
 def lines(text):
@@ -52,8 +57,10 @@ def test_analyse_tells_proofs_from_estimates(tmp_path):
     assert "~ is a rough estimate" in output
     output = succeed("analyse", "c1b2c1b2c1b2", "--review", "--agent", "pretrained,sims=200")
     assert "Best line: c1\nExact result: a win for yellow (win in 1)" in output
-    assert re.search(r" 6\. b2 by red .* to -1\.00, best was c1", output)
-    assert "Yellow wins" in succeed("analyse", STARTER_WINS)
+    assert re.search(r" 6\. b2 by red .* to loss, best was c1", output)
+    output = succeed("analyse", SERIES, "--game", 2, "--review", "--agent", "pretrained,sims=200")
+    assert "Red wins" in output
+    assert re.search(r" 6\. b1 by yellow (probably )?lost the game: .* best was a1", output)
     assert "move 2" in fail("analyse", "a1 e9")
     assert "needs a network" in fail("analyse", "--agent", "random")
 
@@ -66,3 +73,11 @@ def test_render_draws_a_position_and_a_recorded_game(tmp_path):
     with Image.open(tmp_path / "game.gif") as gif, Image.open(tmp_path / "position.png") as png:
         assert (gif.n_frames, png.format) == (len(game.moves) + 1, "PNG")
     assert "only 2" in fail("render", tmp_path / "games.jsonl", "--game", 3)
+
+
+def test_a_picture_shows_a_records_colours_names_and_forfeit():
+    first, second, forfeited = read_records(SERIES)
+    for record, colour in zip((first, second), DISC_COLOURS, strict=True):
+        assert Image.open(io.BytesIO(as_png(record))).getpixel(centre(0)) == colour
+    changes = [{}, {"forfeit": None}, {"forfeit": "x" * 9999}, {"players": ("\ud800\n", "b" * 999)}]
+    assert len({as_png(forfeited._replace(**change)) for change in changes}) == len(changes)

@@ -112,10 +112,10 @@ def save_records(page, downloads):
     def is_whole(path):
         return path.suffix in ("", ".jsonl") and path.stat().st_size > 0
 
-    def save():
+    def save(button="#save"):
         """Firefox reports no download over BiDi, so this watches the folder."""
         earlier = set(downloads.iterdir())
-        page.click("#save")
+        page.click(button)
         wait_for(lambda: any(map(is_whole, set(downloads.iterdir()) - earlier)))
         return read_records(next(filter(is_whole, set(downloads.iterdir()) - earlier)))
 

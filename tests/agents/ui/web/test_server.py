@@ -29,7 +29,7 @@ def patient():
 
 
 def test_an_agent_moves(client):
-    answer = client.post("/api/move", json={"moves": "c1b2c1b2c1", "agent": 0})
+    answer = client.post("/api/move", json={"moves": "c1b2c1b2c1", "agent": "tactical"})
     assert answer.json() == {"peg": 2}
 
 
@@ -37,8 +37,7 @@ def test_an_agent_moves(client):
     "turn",
     [
         {"agent": "random"},
-        {"agent": -1},
-        {"agent": 2},
+        {"agent": 0},
         {"spec": "random"},
         {"moves": "a1" * 5},
         {"moves": "a1b1a1b1a1b1a1"},
@@ -46,7 +45,7 @@ def test_an_agent_moves(client):
     ],
 )
 def test_only_named_agents_and_real_positions_are_taken(client, turn):
-    answer = client.post("/api/move", json={"moves": "", "agent": 0} | turn)
+    answer = client.post("/api/move", json={"moves": "", "agent": "tactical"} | turn)
     assert answer.status_code in (400, 422)
     assert isinstance(answer.json()["detail"], str)
 
@@ -90,7 +89,8 @@ def test_requests_are_bounded_in_size(client):
 
 
 def test_a_stuck_agent_times_out_and_holds_up_no_other(client):
-    statuses = [client.post("/api/move", json={"moves": "", "agent": n}) for n in (1, 1, 0)]
+    names = ["stuck", "stuck", "tactical"]
+    statuses = [client.post("/api/move", json={"moves": "", "agent": name}) for name in names]
     assert [answer.status_code for answer in statuses] == [504, 503, 200]
 
 
