@@ -16,12 +16,9 @@ from agents.ui.analysis import Analyst, Mistake, review
 from stackers_env.board import Board
 from stackers_env.records import GameRecord
 
-MATCHES = [
-    ("tactical", "tactical"),
-    ("pretrained,sims=16", "alphabeta,depth=3"),
-    ("pretrained,sims=0,temperature=1", "pretrained,sims=0,temperature=1"),
-    ("alphabeta,depth=1", "tactical"),
-]
+# Most games between stronger agents are lost too early for the solver, and take long to give up on.
+TACTICAL, STRONGER = ("tactical", "tactical"), ("pretrained,sims=16", "alphabeta,depth=3")
+MATCHES = [TACTICAL, STRONGER, TACTICAL, TACTICAL]
 # With fewer discs than this, the solver gets a tenth of its nodes: it would seldom use more well.
 DEEP_FROM = 20
 

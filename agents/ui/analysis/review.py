@@ -70,7 +70,8 @@ def review(analyst: Analyst, game: Board, opening: int = 0) -> list[Mistake]:
     reviewer = _Reviewer(analyst, game, opening)
     losing = reviewer.losing_move()
     others = reviewer.slips(but=losing.ply if losing else None)
-    return [*([losing] if losing else []), *others][:_MOST_MISTAKES]
+    mistakes = [*([losing] if losing else []), *others][:_MOST_MISTAKES]
+    return [reviewer.as_advised(mistake) for mistake in mistakes]
 
 
 def summary(game: Board, mistakes: list[Mistake]) -> str:
@@ -85,7 +86,7 @@ def summary(game: Board, mistakes: list[Mistake]) -> str:
 
 class _Reviewer:
     def __init__(self, analyst: Analyst, game: Board, opening: int) -> None:
-        self._moves, self._winner = game.moves, game.winner
+        self._analyst, self._moves, self._winner = analyst, game.moves, game.winner
         self._plies = range(max(opening, 0), len(game.moves))
         self._boards = [
             Board.from_moves(game.moves[:ply], game.game) for ply in range(len(game.moves) + 1)
@@ -134,6 +135,17 @@ class _Reviewer:
             if mistake.loss >= _LEAST_LOSS and mistake.before > _AS_GOOD_AS_LOST
         )
         return sorted(islice(confirmed, _MOST_MISTAKES), key=lambda mistake: -mistake.loss)
+
+    def as_advised(self, mistake: Mistake) -> Mistake:
+        """Of several moves that are proved as good, name the one that an analysis puts first."""
+        if not mistake.proved[0]:
+            return mistake
+        best = self._analyst.analyse(self._boards[mistake.ply]).pegs[0]
+        if not best.proved or best.value != mistake.before:
+            return mistake
+        advised = mistake._replace(best=best.peg)
+        vars(advised).update(vars(mistake))
+        return advised
 
     def _checked(self, ply: int) -> Mistake | None:
         """The move beside the best other one, each searched alike. `None` if it is no worse."""

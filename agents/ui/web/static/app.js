@@ -222,7 +222,7 @@ const single = {
   "new-game": () => session.restart(),
   clear: () => session.restart(),
   "next-game": () => session.table.nextGame(),
-  return: () => session.table.goLive(),
+  return: () => (session.mode === "analyse" ? session.table.leaveBranch() : session.table.goLive()),
   "play-on": () => session.startFromHere("play"),
   "watch-on"() {
     session.startFromHere("watch");

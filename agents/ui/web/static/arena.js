@@ -133,7 +133,7 @@ export class Arena {
     const { x, y } = this.at(opinion.peg, ROD_HEIGHT + 0.2);
     const { peg, proved, rough } = opinion;
     const text = `${chanceText(opinion)} ${lengthText(opinion)}`.trim();
-    const width = 0.2 + 0.17 * text.length;
+    const width = 0.3 + 0.16 * text.length;
     return svg(
       "g",
       { class: classes({ tag: true, peg: true, best, proved, rough }), "data-peg": peg },

@@ -73,7 +73,12 @@ export class Table {
 
   remove(branch) {
     this.branches = this.branches.filter((other) => other !== branch);
-    if (this.branch === branch) this.show(this.series.game.moves, Math.min(this.ply, this.forkOf(branch)));
+    if (this.branch === branch) this.leaveBranch();
+  }
+
+  // Shows the played game, at the position from which the branch was tried.
+  leaveBranch() {
+    if (this.branch) this.show(this.series.game.moves, Math.min(this.ply, this.forkOf(this.branch)));
   }
 
   // A move of the played game. The board follows, unless it shows something else.
