@@ -12,6 +12,7 @@ _MOST_MISTAKES = 5
 _MOST_CHECKS = 10
 _CHECK_EFFORT = 4
 _AS_GOOD_AS_LOST = -0.5
+_AT_ONCE = 2  # moves of the winner
 # The solver's share of a check's budget when it looks for the losing move. It runs out only once.
 _DECIDING_SHARE = 6
 _DEEP_PROOFS_FROM = 14  # discs; before that, what is not proved soon is out of reach
@@ -129,12 +130,15 @@ class _Reviewer:
         drops = {ply: values[ply] + values[ply + 1] for ply in reversed(self._plies) if ply != but}
         suspects = sorted(drops, key=drops.__getitem__, reverse=True)[:_MOST_CHECKS]
         checked = (self._checked(ply) for ply in suspects if drops[ply] >= _LEAST_LOSS)
-        confirmed = (
-            mistake
-            for mistake in filter(None, checked)
-            if mistake.loss >= _LEAST_LOSS and mistake.before > _AS_GOOD_AS_LOST
-        )
+        confirmed = (mistake for mistake in checked if mistake and self._is_worth_listing(mistake))
         return sorted(islice(confirmed, _MOST_MISTAKES), key=lambda mistake: -mistake.loss)
+
+    def _is_worth_listing(self, mistake: Mistake) -> bool:
+        """From a position that is as good as lost, only a move that loses at once is."""
+        if mistake.loss < _LEAST_LOSS or mistake.before > _AS_GOOD_AS_LOST:
+            return mistake.loss >= _LEAST_LOSS
+        ends = self._glance.lengths(self._boards[mistake.ply], [mistake.peg], -1)
+        return any(length.moves <= _AT_ONCE for length in ends.values())
 
     def as_advised(self, mistake: Mistake) -> Mistake:
         """Of several moves that are proved as good, name the one that an analysis puts first."""

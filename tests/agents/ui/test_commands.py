@@ -57,7 +57,7 @@ def test_analyse_tells_proofs_from_estimates(tmp_path):
     assert "~ is a rough estimate" in output
     output = succeed("analyse", "c1b2c1b2c1b2", "--review", "--agent", "pretrained,sims=200")
     assert "Best line: c1\nExact result: a win for yellow (win in 1)" in output
-    assert re.search(r" 6\. b2 by red .* to loss, best was c1", output)
+    assert re.search(r" 6\. b2 by red: .* to loss, best was c1", output)
     output = succeed("analyse", SERIES, "--game", 2, "--review", "--agent", "pretrained,sims=200")
     assert "Red wins" in output
     assert re.search(r" 6\. b1 by yellow (probably )?lost the game: .* best was a1", output)
@@ -77,7 +77,7 @@ def test_render_draws_a_position_and_a_recorded_game(tmp_path):
 
 def test_a_picture_shows_a_records_colours_names_and_forfeit():
     first, second, forfeited = read_records(SERIES)
-    for record, colour in zip((first, second), DISC_COLOURS, strict=True):
-        assert Image.open(io.BytesIO(as_png(record))).getpixel(centre(0)) == colour
+    for record, colour in zip((second, first), DISC_COLOURS, strict=True):
+        assert Image.open(io.BytesIO(as_png(record))).getpixel(centre(1)) == colour
     changes = [{}, {"forfeit": None}, {"forfeit": "x" * 9999}, {"players": ("\ud800\n", "b" * 999)}]
     assert len({as_png(forfeited._replace(**change)) for change in changes}) == len(changes)
