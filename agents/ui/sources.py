@@ -9,9 +9,14 @@ from stackers_env.geometry import Game
 from stackers_env.records import GameRecord, read_records
 
 
+def _is_a_path(source: str) -> bool:
+    has_a_folder = "/" in source.replace("1/2-1/2", "")  # which may end a move list
+    return os.path.exists(source) or has_a_folder or source.lower().endswith((".jsonl", ".txt"))
+
+
 def find_record(source: str, number: int, variant: Game) -> GameRecord:
     """`number` counts from 1."""
-    if os.path.exists(source) or "/" in source or source.lower().endswith((".jsonl", ".txt")):
+    if _is_a_path(source):
         records = read_records(Path(source), variant)
     else:
         records = [GameRecord(Board.from_moves(source, variant))]

@@ -69,7 +69,7 @@ def test_render_draws_a_position_and_a_recorded_game(tmp_path):
     game = truth.random_game(0)
     write_records(tmp_path / "games.jsonl", [GameRecord(truth.random_game(1)), GameRecord(game)])
     succeed("render", tmp_path / "games.jsonl", "--game", 2, "--out", tmp_path / "game.gif")
-    succeed("render", "a1", "d4", "--out", tmp_path / "position.png")
+    succeed("render", "a1", "d4", "1/2-1/2", "--out", tmp_path / "position.png")
     with Image.open(tmp_path / "game.gif") as gif, Image.open(tmp_path / "position.png") as png:
         assert (gif.n_frames, png.format) == (len(game.moves) + 1, "PNG")
     assert "only 2" in fail("render", tmp_path / "games.jsonl", "--game", 3)
