@@ -5,6 +5,16 @@ import { Reader, VERSION, fieldsOf, fieldsOfTables } from "./fields.js";
 import { isPlainLink, upgrade } from "./plain-link.js";
 
 const RETRY_MS = 1000;
+const STORE = "replaced";
+
+// Chromium drops the state of an entry that changes during its reload, as when an agent moves.
+function stateBeforeReload() {
+  try {
+    return performance.getEntriesByType("navigation")[0]?.type === "reload" ? sessionStorage.getItem(STORE) : null;
+  } catch {
+    return null; // storage is turned off
+  }
+}
 
 export class Link {
   #hash = null; // of the session as it was last read or written
@@ -20,7 +30,8 @@ export class Link {
     const reader = new Reader(isReadable ? fields : new URLSearchParams(), setup);
     if (isPlainLink(fields)) await upgrade(reader);
     const session = await reader.session();
-    session.replaced = await new Reader(new URLSearchParams(history.state?.replaced ?? ""), setup).tables();
+    const replaced = history.state?.replaced ?? (this.#hash === null ? stateBeforeReload() : null);
+    session.replaced = await new Reader(new URLSearchParams(replaced ?? ""), setup).tables();
 
     const damage = reader.damaged.size ? `Part of this link is damaged (${[...reader.damaged].join(", ")}). The rest is shown.` : null;
     const problem = isReadable ? damage : "This link cannot be read. A link to a position ends like #moves=a1d4d1.";
@@ -46,6 +57,7 @@ export class Link {
     try {
       if (replacements !== this.#replacements || this.#isDamaged) history.pushState(state, "", hash);
       else history.replaceState(state, "", hash);
+      sessionStorage.setItem(STORE, state.replaced);
     } catch {} // some refuse by throwing, and others in silence
     const isStored = location.hash === hash;
     if (isStored) this.#isDamaged = false;
