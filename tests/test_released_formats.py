@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from commandline import ROOT
 
+import agents
 import training
 from agents.network.checkpoint import find_checkpoint, load_checkpoint
 from agents.network.evaluators import make_evaluator
@@ -85,6 +86,12 @@ def test_a_checkpoint_of_another_game_names_it():
     )
 
 
-def test_the_first_pretrained_network_never_changes():
-    digest = hashlib.sha256(find_checkpoint("pretrained-v1").read_bytes()).hexdigest()
-    assert digest.startswith("d72ba0dba0938f7c50f05d4b")
+@pytest.mark.parametrize(("name", "start"), [("v1", "d72ba0dba0938f7c50f05d4b"), ("v2", "46e8ffd2bc3b73f3686acc61")])
+def test_a_pretrained_network_with_a_version_never_changes(name, start):
+    digest = hashlib.sha256(find_checkpoint(f"pretrained-{name}").read_bytes()).hexdigest()
+    assert digest.startswith(start)
+
+
+def test_the_connect_four_network_is_small_and_opens_in_the_middle():
+    assert find_checkpoint("pretrained-connect4").stat().st_size < 2_000_000
+    assert agents.load("pretrained-connect4,sims=200")(Board(Game(7, 1, 6))) == 3
