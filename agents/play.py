@@ -18,6 +18,8 @@ from stackers_env.errors import InputError
 from stackers_env.geometry import STACKERS, Game, require_stackers
 from stackers_env.records import read_records
 
+_SHIPPED = {STACKERS: "pretrained", Game(7, 1, 6): "pretrained-connect4"}
+
 Level = StrEnum("Level", ["easy", "medium", "hard"])
 Colour = StrEnum("Colour", ["yellow", "red"])
 Starter = StrEnum("Starter", ["me", "opponent", "random"])
@@ -41,9 +43,8 @@ def _play_in_terminal(
             you, other = "you", opponent
         agents, names = ((agent, None), (other, you)) if mine else ((None, agent), (you, other))
         game = agent.board_game(game) if agent else game or STACKERS
-        own = agent if agent and agent.game else None
-        spec = "pretrained,sims=5000" if game == STACKERS else "mcts,sims=2000"
-        adviser = cache(lambda: own if own and game != STACKERS else load(spec))
+        own = agent if agent and agent.game and game not in _SHIPPED else None
+        adviser = cache(lambda: own or load(f"{_SHIPPED.get(game, 'mcts')},sims=5000"))
         Table(agents, names, lambda board: adviser()(board), game).play(starter, series)
 
 
@@ -85,7 +86,7 @@ def main(
     elif len(names) > 1 or records:
         raise InputError("several opponents, and --records, need --web")
     else:
-        default = "pretrained" if wanted in (None, STACKERS) else "mcts"
+        default = _SHIPPED.get(wanted or STACKERS, "mcts")
         _play_in_terminal(
             names[0] if names else default, colour, first, series, seed, wanted, trust
         )

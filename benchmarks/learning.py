@@ -8,13 +8,13 @@ from training import Run, match
 
 
 def main(
-    commit: str = "b7ee2d2", games: int = 300, seed: int = 0, out: Path = Path("runs/learning")
+    commit: str = "e9ced7b", games: int = 300, seed: int = 0, out: Path = Path("runs/learning")
 ) -> None:
-    """The runs take 12 minutes, one after another."""
+    """The runs take 11 minutes, one after another."""
     flags = f"--workers 2 --seed {seed}"
     with checked_out(commit) as checkout:
         theirs = train(out / f"{seed}-{commit}", f"{flags} --minutes 5", checkout)
-    for minutes in (5, 1.7):
+    for minutes in (5, 1):
         ours = train(out / f"{seed}-{minutes}", f"{flags} --minutes {minutes}")
         result = match(f"{ours},ms=10", f"{theirs},ms=10", games)
         memory = max(row["memory_mb"] for row in Run(ours).metrics)

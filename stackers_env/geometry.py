@@ -160,7 +160,7 @@ def _tables(columns: int, rows: int, levels: int, connect: int) -> dict[str, obj
 
 STACKERS = Game()
 
-# The compiled code knows this one game, by these names.
+# The solver and the ladder know this one game, by these names.
 PEGS, CELLS, PEG_ZERO = STACKERS.pegs, STACKERS.cells, STACKERS.peg_zero
 LINES, LINE_MASKS, MASKS_THROUGH = STACKERS.lines, STACKERS.line_masks, STACKERS.masks_through
 SYMMETRIES, CELL_SYMMETRIES = STACKERS.symmetries, STACKERS.cell_symmetries

@@ -100,6 +100,7 @@ def run_session(
                 if isinstance(callback, Callback):
                     watchers.enter_context(watching(callback, run))
             Trainer(state, run, callbacks).train()
+            del state  # its replay window would otherwise add to the memory that the plots take
             if figures := monitor.last_figures(run):
                 with run.amending(figures):
                     for callback in callbacks[1:] if run.progress.iteration else ():
