@@ -55,18 +55,19 @@ def test_a_patch_takes_effect_and_reaches_no_other_process(python):
 
 
 def test_a_patch_that_comes_too_late_warns_and_is_not_saved(python):
-    output, warning = python(f"{SAFE_MOVES}show()\nrules.BLOCK = 1\nshow()")
+    output, warning = python(f"{SAFE_MOVES}show()\nrules.NONE = rules.ONE\nshow()")
     assert output == "16 16"
-    assert "rules.BLOCK changed after it was compiled" in warning
+    assert "rules.NONE changed after it was compiled" in warning
     output, warning = python(f"base.scaled(1)\nbase.FACTOR = 5\n{BOTH}")
     assert "changed after it was compiled" in warning
     assert python(f"base.FACTOR = 5\n{BOTH}") == ("5 5", "")
 
 
 def test_a_damaged_or_unwritable_cache_means_compiling_again(python, tmp_path):
-    python(BOTH)
+    all_three = f"{BOTH}; base.scaled(1)"
+    python(all_three)
     damages = [lambda _: b"", lambda data: data[:-9], lambda data: bytes(len(data))]
     for path, damage in zip((tmp_path / "cache").iterdir(), damages, strict=True):
         path.write_bytes(damage(path.read_bytes()))
-    assert python(BOTH) == ("2 2", "")
+    assert python(all_three) == ("2 2", "")
     assert python(BOTH, cache=os.path.join(tmp_path, "mine", "top.py", "cache")) == ("2 2", "")
