@@ -22,7 +22,8 @@ class _UnfinishedLibrary(JITCodeLibrary):
 
 
 def _compile(dispatcher: Any, arguments: tuple[Any, ...]) -> Any:
-    flags, target = compiler.Flags(), dispatcher.targetctx
+    flags: Any = compiler.Flags()
+    target = dispatcher.targetctx
     dispatcher.targetdescr.options.parse_as_flags(flags, dispatcher.targetoptions)
     flags.no_compile = flags.no_cpython_wrapper = True
     library = _UnfinishedLibrary(target.codegen(), dispatcher.__qualname__)

@@ -46,7 +46,9 @@ def kernel(function: Function) -> Function:
 
     Reference counting is off: it would cost more than the work of most small kernels.
     """
-    compiled = _Kernel(function, targetoptions=_OPTIONS | {"nopython": True, "boundscheck": None})
+    compiled: Any = _Kernel(
+        function, targetoptions=_OPTIONS | {"nopython": True, "boundscheck": None}
+    )
     compiled._cache = KernelCache(compiled)
     patches.watch(function.__module__)
     return cast(Function, compiled)
