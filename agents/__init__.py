@@ -8,10 +8,21 @@ pegs = agent.act(observations, masks)
 from agents.players.base import Agent, ForfeitError, Labels
 from agents.players.spec import load
 from agents.players.tuning import export_onnx, new_module, save
-from agents.runtime.imports import with_users_folders
 from stackers_env.games.interface import Rules
+from stackers_env.games.lookup import check_game
+from stackers_env.imports import with_users_folders
 
-__all__ = ["Agent", "ForfeitError", "Labels", "Rules", "export_onnx", "load", "new_module", "save"]
+__all__ = [
+    "Agent",
+    "ForfeitError",
+    "Labels",
+    "Rules",
+    "check_game",
+    "export_onnx",
+    "load",
+    "new_module",
+    "save",
+]
 
 # Our package would otherwise hide a user's own folder of the same name.
 __path__ = with_users_folders(__path__, __name__)

@@ -11,7 +11,6 @@ from agents.ui.analysis import Analyst
 from agents.ui.analysis import review as review_game
 from agents.ui.sources import find_record
 from agents.ui.terminal import show_analysis, show_board, show_review
-from stackers_env.notation import format_moves
 from stackers_env.outputs import claimed, json_with, write_json
 
 _ANALYSIS = json_with("an analysis", "moves", "pegs", "line")
@@ -31,14 +30,14 @@ def main(
     """Print each peg's prior, visits and value, the best line, and any exact result."""
     with claimed(json, _ANALYSIS):
         with load(agent, trust=trust) as loaded:
-            record = find_record(" ".join(moves or []), game, loaded.board_game())
+            record = find_record(" ".join(moves or []), game, loaded.game_for())
             board, analyst = record.board, Analyst(loaded)
             mistakes = review_game(analyst, board, record.opening) if review else []
             analysis = analyst.analyse(board)
         show_board(board, record.red_starts)
         if not board.is_over:
             show_analysis(board, analysis, record.red_starts)
-        figures = {"moves": format_moves(board.moves, board.game)} | analysis.to_json()
+        figures = {"moves": record.to_json()["moves"]} | analysis.to_json()
         if review:
             show_review(record, mistakes)
             figures["mistakes"] = [mistake.to_json() for mistake in mistakes]

@@ -6,7 +6,6 @@ from typer import Argument, Exit, Option
 
 from agents.runtime.commands import GameOption, TrustOption, run
 from agents.ui.protocol import serve
-from stackers_env.geometry import Game
 
 
 def main(
@@ -19,7 +18,7 @@ def main(
 
     A bad line is answered with `error: ...`, and makes the exit status 1.
     """
-    raise Exit(0 if serve(spec, seed, Game.parse(game) if game else None, trust) else 1)
+    raise Exit(0 if serve(spec, seed, game, trust) else 1)
 
 
 if __name__ == "__main__":

@@ -11,14 +11,15 @@ from typer import Argument, Option
 from agents.players.series import Series
 from agents.players.spec import load
 from agents.runtime.commands import GameOption, TrustOption, run
-from agents.runtime.imports import require_extra
 from agents.ui.levels import LEVELS, load_opponent
 from agents.ui.table import Table
 from stackers_env.errors import InputError
+from stackers_env.games.lookup import Variant, find_game
 from stackers_env.geometry import STACKERS, Game, require_stackers
+from stackers_env.imports import require_extra
 from stackers_env.records import read_records
 
-_SHIPPED = {STACKERS: "pretrained", Game(7, 1, 6): "pretrained-connect4"}
+_SHIPPED: dict[Variant, str] = {STACKERS: "pretrained", Game(7, 1, 6): "pretrained-connect4"}
 
 Level = StrEnum("Level", ["easy", "medium", "hard"])
 Colour = StrEnum("Colour", ["yellow", "red"])
@@ -31,20 +32,23 @@ def _play_in_terminal(
     first: Starter,
     series: Series | None,
     seed: int | None,
-    game: Game | None,
+    game: Variant | None,
     trust: bool,
 ) -> None:
+    from agents.players.network import NetworkAgent  # which loads Numba
+
     mine = int(colour == Colour.red)
     starter = {Starter.me: mine, Starter.opponent: 1 - mine, Starter.random: None}[first]
     with ExitStack() as stack:
         agent, you, other = None, "player 1", "player 2"
         if opponent.lower() != "human":
-            agent = stack.enter_context(load_opponent(opponent, seed, trust))
+            agent = stack.enter_context(load_opponent(opponent, seed, trust, game))
             you, other = "you", opponent
         agents, names = ((agent, None), (other, you)) if mine else ((None, agent), (you, other))
-        game = agent.board_game(game) if agent else game or STACKERS
-        own = agent if agent and agent.game and game not in _SHIPPED else None
-        adviser = cache(lambda: own or load(f"{_SHIPPED.get(game, 'mcts')},sims=5000"))
+        game = agent.game_for(game) if agent else game or STACKERS
+        own = agent if isinstance(agent, NetworkAgent) and game not in _SHIPPED else None
+        simulations = 5000 if isinstance(game, Game) else 200  # Python takes a while over each
+        adviser = cache(lambda: own or load(f"{_SHIPPED.get(game, 'mcts')},sims={simulations}"))
         Table(agents, names, lambda board: adviser()(board), game).play(starter, series)
 
 
@@ -72,7 +76,7 @@ def main(
     """Play against an agent or another person."""
     names = [*(specs or []), *([level.value] if level else [])]
     series = Series.best_of(best_of) if best_of else None
-    wanted = Game.parse(game) if game else None
+    wanted = find_game(game) if game else None
     if web:
         require_stackers(wanted or STACKERS, "the page")
         require_extra("--web", "web", "fastapi", "uvicorn")

@@ -9,6 +9,7 @@ from agents.runtime.commands import run
 from agents.ui.pictures import as_gif, as_png
 from agents.ui.sources import find_record
 from stackers_env.errors import InputError
+from stackers_env.games.lookup import require_board
 from stackers_env.geometry import Game
 from stackers_env.outputs import claimed, starting_with, write_atomically
 
@@ -32,6 +33,7 @@ def main(
     if suffix not in _KINDS:
         raise InputError(f"{out} must end in .png or .gif")
     record = find_record(" ".join(source), game, Game.parse(variant))
+    require_board(record.board.game, "a picture")
     with claimed(out, _KINDS[suffix]):
         write_atomically(out, as_png(record) if suffix == ".png" else as_gif(record, ms))
     print(f"Wrote {out}")

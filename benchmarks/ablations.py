@@ -9,6 +9,8 @@ from training.reports.groups import summary_cells
 
 VARIANTS = {
     "the default": {},
+    "ReLU in place of its square": {"network.activation": "relu"},
+    "64 simulations": {"search.simulations": 64},
     "lines in place of patterns": {"network.features": "lines"},
     "no line features": {"network.features": "discs"},
     "no shared weights": {"network.share_weights": False},
@@ -22,10 +24,16 @@ VARIANTS = {
 }
 
 
-def main(minutes: float = 1, seeds: int = 3, out: Path = Path("runs/ablations")) -> None:
-    """Each run has MINUTES on one core. Several techniques are speed, so the budget is time."""
+def main(
+    minutes: float = 1, seeds: int = 3, only: str = "", out: Path = Path("runs/ablations")
+) -> None:
+    """Each run has MINUTES on one core. Several techniques are speed, so the budget is time.
+
+    ONLY is a part of the names of the variants to train.
+    """
     keys = {"minutes": minutes, "monitor.points": 1, "monitor.time_share": 1e-9}
-    result = run_sweep("quick", out, variants=VARIANTS, seeds=seeds, overrides=keys, progress=True)
+    variants = {name: changes for name, changes in VARIANTS.items() if only in name}
+    result = run_sweep("quick", out, variants=variants, seeds=seeds, overrides=keys, progress=True)
     header, *rows = summary_cells(result.table)
     print_table(header, rows)
 

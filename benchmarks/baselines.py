@@ -4,54 +4,82 @@ Needs the `examples` extra. Results are kept in OUT as they come, so the same co
 """
 
 import json
+import re
 import shlex
 import subprocess
 import sys
-import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from agents.runtime.commands import run
+from stackers_env import Board
+from stackers_env.baselines import sensible_pegs
+from stackers_env.imports import import_callable
 from stackers_env.outputs import write_json
 from training import grade_agent, rate_agent
 
-EXAMPLES = "masked_ppo", "sb3_maskable_ppo", "torchrl_ppo", "tianshou_dqn", "alphazero"
-SEARCH = "sims=64,solve=off"
-SLOW = {"python:examples.alphazero:agent": 100}  # it gets fewer games
-COMMANDS = {
-    **dict.fromkeys(["random", "tactical", "mcts,sims=100", "mcts,sims=1000", "mcts,sims=10000"]),
-    **dict.fromkeys([f"alphabeta,depth={depth}" for depth in (2, 4, 6)] + ["solver,nodes=100000"]),
-    **{f"python:examples.{name}:agent": f"-m examples.{name}" for name in EXAMPLES},
+CLASSIC = (
+    *("random", "tactical", "mcts,sims=100", "mcts,sims=1000", "mcts,sims=10000"),
+    *("alphabeta,depth=2", "alphabeta,depth=4", "alphabeta,depth=6", "solver,nodes=100000"),
+)
+UNTRAINED = "runs/quick/checkpoints/00000000.safetensors"
+QUICK = "-m training.selfplay --config quick"
+LEARNERS = {  # and the commands that train them
+    **{
+        f"python:examples.{name}:agent": f"-m examples.{name}"
+        for name in ("masked_ppo", "sb3_maskable_ppo", "torchrl_ppo", "tianshou_dqn", "alphazero")
+    },
     "runs/examples/selfplay_ppo.safetensors,sims=0": "-m examples.selfplay_ppo",
-    f"runs/textbook,{SEARCH}": "-m training.selfplay --config textbook",
-    f"runs/quick,{SEARCH}": "-m training.selfplay --config quick",
-    **dict.fromkeys(["runs/quick,sims=0", "runs/quick,sims=800,solve=off"]),
-    **dict.fromkeys(["pretrained-v1,sims=0", "pretrained-v1,sims=800,solve=off"]),
-    **dict.fromkeys(["pretrained,sims=0", "pretrained,sims=800,solve=off"]),
+    "runs/textbook,sims=16": "-m training.selfplay --config textbook --set monitor.games=0",
+    **{f"{UNTRAINED},sims={simulations}": QUICK for simulations in (0, 16)},
+    **{f"runs/quick,sims={simulations}": QUICK for simulations in (0, 16, 800)},
+    **{f"pretrained-v{n},sims={simulations}": "" for n in (1, 2) for simulations in (0, 800)},
 }
 
 
-def seconds_to_train(command: str | None) -> float:
-    start = time.perf_counter()
-    if command:
-        subprocess.run([sys.executable, *shlex.split(command)], check=True, stdout=sys.stderr)
-    return time.perf_counter() - start
+class Sensible:
+    """A board whose legal moves are only those that `tactical` would consider."""
+
+    def __init__(self, board: Board) -> None:
+        self._board, self.legal_moves = board, sensible_pegs(board)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._board, name)
 
 
-def main(games: int = 400, out: Path = Path("runs/baselines.json")) -> None:
-    """All the training comes first, as only that needs a machine with nothing else to do."""
+def players(spec: str) -> dict[str, str | Callable[[Board], int]]:
+    if spec in CLASSIC:
+        return {"as it is": spec}
+    if not spec.startswith("python:"):
+        return {"bare": f"{spec},knowledge=off", "with tactics": f"{spec},knowledge=on,solve=off"}
+    agent = import_callable(spec)
+    agent = partial(agent, simulations=16) if "alphazero" in spec else agent
+    return {"bare": agent, "with tactics": lambda board: agent(Sensible(board))}
+
+
+def measured(player: str | Callable[[Board], int], games: int) -> str:
+    rating, grade = rate_agent(player, games), grade_agent(player)
+    return (
+        f"{rating.elo:.0f} ({rating.elo_low:.0f} to {rating.elo_high:.0f}), {grade.error_rate:.1%}"
+    )
+
+
+def main(games: int = 400, only: str = "", out: Path = Path("runs/baselines.json")) -> None:
+    """Each figure is a rating, its interval and an error rate. ONLY is a pattern for the specs."""
     out.parent.mkdir(parents=True, exist_ok=True)
     table = json.loads(out.read_text()) if out.exists() else {}
-    for spec, command in COMMANDS.items():
+    for spec in filter(re.compile(only).search, [*CLASSIC, *LEARNERS]):
         if spec not in table:
-            table[spec] = {"seconds": round(seconds_to_train(command))}
+            if command := LEARNERS.get(spec):
+                arguments = [sys.executable, *shlex.split(command)]
+                subprocess.run(arguments, check=True, stdout=subprocess.DEVNULL)
+            table[spec] = {way: measured(player, games) for way, player in players(spec).items()}
             write_json(out, table)
-    for spec, row in table.items():
-        if "rating" not in row:
-            rating, grade = rate_agent(spec, SLOW.get(spec, games)), grade_agent(spec)
-            row["rating"] = f"{rating.elo:.0f} ({rating.elo_low:.0f} to {rating.elo_high:.0f})"
-            row["errors"] = f"{grade.error_rate:.1%}"
-            write_json(out, table)
-        print(f"{spec:<48}{row['rating']:<22}{row['errors']:>6}{row['seconds']:>6} s", flush=True)
+        print(
+            spec, *(f"{way}: {text}" for way, text in table[spec].items()), sep="\n  ", flush=True
+        )
 
 
 if __name__ == "__main__":

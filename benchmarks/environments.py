@@ -11,6 +11,7 @@ import gymnasium
 import numpy as np
 from gymnasium.vector import AutoresetMode
 
+from agents.runtime.commands import run
 from benchmarks.timing import Job, compare, use_one_core
 from stackers_env import stackers_v0
 
@@ -100,7 +101,7 @@ def pgx_job(env: Any) -> Job:
     return job
 
 
-def main() -> None:
+def main(rounds: int = 12) -> None:
     use_one_core()
     import pgx
     from pettingzoo.classic.connect_four import connect_four
@@ -112,15 +113,15 @@ def main() -> None:
         "OpenSpiel connect_four": open_spiel_job(),
         "PettingZoo connect_four env()": aec_job(connect_four.env()),
     }
-    compare("One game", single)
+    compare("One game", single, rounds)
     vector = {
         "Stackers make_vec": vector_job(),
         "Stackers make_vec, SAME_STEP": vector_job(autoreset_mode=AutoresetMode.SAME_STEP),
         "Stackers in Pgx": pgx_job(Stackers()),
         "Pgx connect_four": pgx_job(pgx.make("connect_four")),
     }
-    compare(f"{GAMES:,} games", vector)
+    compare(f"{GAMES:,} games", vector, rounds)
 
 
 if __name__ == "__main__":
-    main()
+    run(main)

@@ -3,34 +3,33 @@
 py-spy samples a process in which one worker plays, and counts the samples that find the GIL held.
 """
 
-import math
 import shutil
 import subprocess
 import sys
 import tempfile
 from collections import Counter
-from contextlib import closing
 from pathlib import Path
 
 from agents.network.checkpoint import find_checkpoint, load_checkpoint
 from agents.runtime.commands import run
-from training import load_config
-from training.play.pool import Budget, LocalPool
+from training import SelfPlay, fit_config
 
 RATE = 500  # samples a second
 
 
 def play_for_ever(network: str, simulations: str) -> None:
     checkpoint = load_checkpoint(find_checkpoint(network))
-    keys = {"start_from": network, "selfplay.precision": "int8", "search.simulations": simulations}
-    config = load_config("quick", keys)
-    with closing(LocalPool(config, 1, 0, "cpu")) as pool:
-        pool.start(checkpoint.weights)
+    keys = {
+        "start_from": network,
+        "selfplay.precision": "int8",
+        "search.simulations": int(simulations),
+    }
+    with SelfPlay(fit_config("quick", keys | {"workers": 1}), checkpoint.weights) as selfplay:
         print("ready", flush=True)
         while True:
-            budget = Budget(config.selfplay.moves_per_iteration, math.inf, lambda: False)
-            pool.play(budget, lambda: None)
-            pool.set_weights(checkpoint.weights)
+            selfplay.start()
+            selfplay.finish()
+            selfplay.publish(checkpoint.weights)
 
 
 def samples(pid: int, seconds: int, *flags: str) -> Counter[str]:

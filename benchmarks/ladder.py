@@ -11,14 +11,16 @@ from training import match
 
 MOST_GAMES, FEWEST_GAMES = 3000, 400
 SIMULATIONS = 1_200_000  # a move, over the games of a match
+GAMES_OF_THE_LARGE_NETWORK = 200
 
 
-def main(top: int = len(RUNGS) - 1, seed: int = 0) -> None:
-    """Play the rungs up to TOP. Another SEED shows how much is luck."""
-    rating, variance = 0, 0.0
+def main(bottom: int = 0, top: int = len(RUNGS) - 1, seed: int = 0) -> None:
+    """Play the rungs from BOTTOM to TOP. Another SEED shows how much is luck."""
+    rating, variance = RUNGS[bottom].elo, 0.0
     print("Rung   Games   Step   Rating (95% margin)   Shipped")
-    for number, rung in enumerate(RUNGS[1 : top + 1], 1):
+    for number, rung in enumerate(RUNGS[bottom + 1 : top + 1], bottom + 1):
         games = min(max(SIMULATIONS // (rung.simulations + 1), FEWEST_GAMES), MOST_GAMES) // 2 * 2
+        games = games if rung.network == "pretrained-v1" else GAMES_OF_THE_LARGE_NETWORK
         result = match(f"ladder,rung={number}", f"ladder,rung={number - 1}", games, seed + number)
         rating += round(result.elo)
         variance += ((result.elo_high - result.elo_low) / 2) ** 2

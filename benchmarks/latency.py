@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 
 from agents import load
+from agents.runtime.commands import run
 from benchmarks.timing import use_one_core
 from training.evaluation.openings import choose_openings
 
@@ -29,13 +30,13 @@ def seconds_to_first_move() -> float:
     return time.perf_counter() - start
 
 
-def main() -> None:
+def main(games: int = 40) -> None:
     use_one_core()
     # Processor time leaves out the moments when the machine runs something else.
     clocks = {"by the clock": time.perf_counter, "in processor time": time.process_time}
-    for milliseconds, games in ((10, 40), (100, 8)):
-        for name, clock in clocks.items():
-            times = move_times(milliseconds, games, clock)
+    for milliseconds, count in ((10, games), (100, games // 5)):
+        for name, clock in clocks.items() if count else ():
+            times = move_times(milliseconds, count, clock)
             late = sum(taken > 1.1 * milliseconds for taken in times)
             print(
                 f"ms={milliseconds}, {name}: the longest of {len(times)} moves took "
@@ -46,4 +47,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    run(main)

@@ -6,6 +6,7 @@ import gymnasium
 import numpy as np
 
 import agents
+from agents.runtime.commands import run
 from benchmarks.timing import use_one_core
 from stackers_env import observe
 
@@ -18,7 +19,7 @@ SPECS = (
 )
 
 
-def speeds(spec: str, games: int = 1024, steps: int = 40) -> dict[str, float]:
+def speeds(spec: str, games: int, steps: int) -> dict[str, float]:
     """Three copies of the agent answer the same positions, so none has seen them before."""
     inside, by_boards, by_observations = (agents.load(spec) for _ in range(3))
     envs = gymnasium.make_vec("stackers_env:Stackers-v0", games, opponent=inside, seat=0)
@@ -42,14 +43,14 @@ def speeds(spec: str, games: int = 1024, steps: int = 40) -> dict[str, float]:
     return {name: seconds["search"] / seconds[name] for name in ("step", "act")}
 
 
-def main() -> None:
+def main(games: int = 1024, steps: int = 40) -> None:
     use_one_core()
     print("Speed beside choose_pegs on the same positions")
     for spec in SPECS:
         speeds(spec, 8, 2)  # compiling is not timed
-        ratios = speeds(spec)
+        ratios = speeds(spec, games, steps)
         print(f"  {spec:<22}as opponent {ratios['step']:.2f}x   act {ratios['act']:.2f}x")
 
 
 if __name__ == "__main__":
-    main()
+    run(main)

@@ -21,6 +21,7 @@ from training.play.worker import Worker
 
 # The defaults differ between releases, so every key that affects speed is named.
 KEYS = {"search.simulations": 64, "search.considered": 8, "selfplay.parallel_games": 128}
+KEYS |= {"workers": 1}
 BATCH, STEPS = 512, 5
 SEARCHES = {
     "Gumbel, 64 simulations": SearchSettings(64, gumbel=True),
@@ -39,27 +40,29 @@ def position(plies: int, rng: random.Random) -> Board:
 class Side:
     def __init__(self, network: Path) -> None:
         checkpoint = load_checkpoint(network)
-        keys = getattr(checkpoint, "design", None) or checkpoint.config  # its name in e9ced7b
+        is_old = hasattr(checkpoint, "design")  # as in e9ced7b
+        keys = checkpoint.design if is_old else checkpoint.config
         config = make_config(KEYS | {f"network.{key}": value for key, value in keys})
         self._evaluator = make_evaluator(config.network, checkpoint.weights)
-        self._worker = Worker(config, np.random.default_rng(0))
-        self._learner = Learner(config, torch.device("cpu"), "float32")
-        self._learner.start_from(checkpoint.weights)  # fresh weights leave far more units active
-        turns = [self._worker.play_move(self._evaluator, lambda: False) for _ in range(100)]
-        games, self._rng = np.concatenate([turn.games for turn in turns]), np.random.default_rng(0)
-        if hasattr(config.game, "load"):
-            from training.learning.samples import make_batch, samples_from
-
-            game = config.game.load()
-            self._samples = samples_from(game, games, 0.9, True)
-            self._batch = lambda *drawn: make_batch(game, *drawn)
-        else:  # as in e9ced7b
+        self._rng, worker = np.random.default_rng(0), Worker(config, np.random.default_rng(0))
+        evaluators = self._evaluator if is_old else [self._evaluator]
+        self._play_move = lambda: worker.play_move(evaluators, lambda: False)
+        games = [self._play_move().games for _ in range(100)]
+        if is_old:
             from training.learning.targets import samples_from
 
             from training.learning.replay import make_batch
 
-            self._samples = samples_from(games, 0.9, True)
+            self._learner = Learner(config, torch.device("cpu"), "float32")
+            self._samples = samples_from(np.concatenate(games), 0.9, True)
             self._batch = lambda *drawn: make_batch(*drawn, True)
+        else:
+            from training.learning.samples import make_batch, samples_from
+
+            self._learner, game = Learner(config), config.game.load()
+            self._samples = samples_from(game, games[0].joined(game, games), 0.9, True)
+            self._batch = lambda *drawn: make_batch(game, *drawn)
+        self._learner.start_from(checkpoint.weights)  # fresh weights leave far more units active
         rng = random.Random(0)
         self._endings = [position(30, rng) for _ in range(20)]
 
@@ -74,7 +77,7 @@ class Side:
         return found
 
     def play(self) -> int:
-        return self._worker.play_move(self._evaluator, lambda: False).simulations
+        return self._play_move().simulations
 
     def solve(self) -> int:
         solver = Solver()  # a new one, which remembers none of them

@@ -13,6 +13,7 @@ from contextlib import closing
 from functools import partial
 from statistics import fmean
 from typing import Any, NamedTuple
+from unittest import mock
 
 import numpy as np
 import torch
@@ -22,12 +23,10 @@ from agents.network.evaluators import make_evaluator
 from agents.runtime.commands import run
 from benchmarks.gil import shares_held
 from benchmarks.timing import rate
-from training import Config, load_config
+from training import Config, Learner, ReplayBuffer, load_config
 from training.config.files import changed
 from training.config.sizing import learner_threads, sized
-from training.learning.learner import Learner
-from training.learning.replay import Replay
-from training.learning.samples import game_dtype, make_batch, sample_dtype, samples_from
+from training.play.lineup import Lineup
 from training.play.pool import Budget, LocalPool
 from training.play.worker import Played, Worker, combine
 
@@ -53,31 +52,28 @@ def measure(config: Config, network: str, checkpoint: Checkpoint) -> Costs:
     evaluator, rng = make_evaluator(checkpoint.config, checkpoint.weights), np.random.default_rng(0)
     quick, worker = Worker(changed(config, {"search.simulations": 16}), rng), Worker(config, rng)
     game = config.game.load()
-    parts = [quick.play_move(evaluator, lambda: False) for _ in range(200)]
-    played = combine(parts[100:], game_dtype(game))
+    played = combine(game, [quick.play_move([evaluator]) for _ in range(200)][100:])
     worker.take_over(quick.games)  # which are now at every stage
     turns = []
     for _ in range(10):
         start = time.perf_counter()
-        worker.play_move(evaluator, lambda: False)
+        worker.play_move([evaluator])
         turns.append(time.perf_counter() - start)
 
-    replay = Replay(played.moves, 1.0, sample_dtype(game))
+    replay = ReplayBuffer(config)
 
     def store() -> int:
-        replay.add(samples_from(game, played.games, 1.0, True))
+        replay.add(played.games)
         return played.moves
 
     def step(learner: Learner) -> int:
-        drawn = replay.sample(config.learning.batch_size, rng)
-        symmetries = rng.integers(len(game.action_orders), size=len(drawn))
-        learner.step(make_batch(game, drawn, symmetries), 0.5)
+        learner.step(replay.sample(), 0.5)
         return 1
 
-    store()
-    samples_a_move, seconds = len(replay) / played.moves, []
+    samples_a_move, seconds = len(replay.add(played.games)) / played.moves, []
     for threads in (1, 2):
-        learner = Learner(config, torch.device("cpu"), "float32", threads)
+        with mock.patch("training.learning.learner.learner_threads", return_value=threads):
+            learner = Learner(config)
         learner.start_from(checkpoint.weights)
         step(learner)
         seconds.append(1 / rate(partial(step, learner), 2))
@@ -89,16 +85,18 @@ def measure(config: Config, network: str, checkpoint: Checkpoint) -> Costs:
 class StandIn:
     def __init__(self, config: Config, costs: Costs) -> None:
         self.games = range(config.selfplay.parallel_games)
-        self._nothing = combine([], game_dtype(config.game.load()))
+        self._nothing = combine(config.game.load())
         self._costs, self._calls = costs, 4 + config.search.simulations // 64
 
-    def play_move(self, evaluator: object, should_stop: Callable[[], bool]) -> Played:
+    def play_move(self, evaluators: object, should_stop: Callable[[], bool]) -> Played:
         seconds = random.choice(self._costs.turns)
         work(seconds, seconds * self._costs.gil_share, self._calls)
         return self._nothing._replace(moves=len(self.games))
 
 
-def simulate(config: Config, workers: int, costs: Costs, checkpoint: Checkpoint) -> str:
+def simulate(
+    config: Config, workers: int, costs: Costs, checkpoint: Checkpoint, span: float
+) -> str:
     class Pool(LocalPool):
         def _new_worker(self, index: int) -> Any:
             return StandIn(config, costs)
@@ -111,31 +109,33 @@ def simulate(config: Config, workers: int, costs: Costs, checkpoint: Checkpoint)
         for _ in range(round(steps)):
             work(step, costs.serial_step, 4)  # as if all of its serial part held the GIL
 
-    with closing(Pool(config, workers, threads, "cpu")) as pool:
-        pool.set_weights(checkpoint.weights)
+    with closing(Pool(config, Lineup(config), workers, threads, "cpu")) as pool:
+        pool.set_weights([checkpoint.weights])
         start, iterations = time.perf_counter(), 0
-        while (seconds := time.perf_counter() - start) < 10:
-            pool.play(Budget(moves, math.inf, lambda: False), learn)
+        while (seconds := time.perf_counter() - start) < span:
+            pool.start(Budget(moves, math.inf, bool))
+            learn()
+            pool.finish()
             work(moves * costs.storing_a_move, 0, 1)
-            pool.set_weights(checkpoint.weights)
+            pool.set_weights([checkpoint.weights])
             iterations += 1
     playing = moves / config.selfplay.parallel_games * fmean(costs.turns)
     busy = iterations * (playing + steps * step * threads) / (seconds * workers)
     return f"{busy:>6.0%}{pool.waited / seconds:>9.0%}"
 
 
-def main(network: str = "runs/quick") -> None:
+def main(network: str = "runs/quick", cores: str = "2,16,64,256", seconds: float = 10) -> None:
     """NETWORK is a checkpoint or run folder of the default size."""
     torch.set_num_threads(1)
     checkpoint = load_checkpoint(find_checkpoint(network))
     print("Simulated\ncores  sims  batch  reuse  iteration    GIL  busy  waiting")
-    for workers in (2, 16, 64, 256):
+    for workers in map(int, cores.split(",")):
         config = sized(load_config("quick", {"selfplay.precision": "int8"}), workers)
         costs, learning = measure(config, network, checkpoint), config.learning
         print(
             f"{workers:>5}{config.search.simulations:>6}{learning.batch_size:>7}{learning.reuse:>7}"
             f"{config.selfplay.moves_per_iteration:>11,}{costs.gil_share:>7.1%}"
-            + simulate(config, workers, costs, checkpoint),
+            + simulate(config, workers, costs, checkpoint, seconds),
             flush=True,
         )
 

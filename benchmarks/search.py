@@ -28,7 +28,7 @@ def our_job(simulations: int, evaluator: Evaluator, knowledge: bool, game: GameC
     worker = Worker(config, np.random.default_rng(0))
 
     def job() -> int:
-        return worker.play_move(evaluator, lambda: False).simulations
+        return worker.play_move([evaluator]).simulations
 
     for _ in range(config.game.load().most_moves):  # until games are at every stage
         job()
@@ -96,14 +96,14 @@ def peers_job(simulations: int, like: NetworkConfig | None, env: Any) -> Job:
     return job
 
 
-def main(network: str = "runs/quick") -> None:
+def main(network: str = "runs/quick", budgets: str = "32,200", rounds: int = 12) -> None:
     """NETWORK is a checkpoint or run folder. A trained one searches as it does in self-play."""
     use_one_core()
     from stackers_env.pgx import Stackers
 
     checkpoint = load_checkpoint(find_checkpoint(network))
     evaluator = make_evaluator(checkpoint.config, checkpoint.weights)
-    for simulations in (32, 200):
+    for simulations in map(int, budgets.split(",")):
         for title, ours, like in (
             ("Self-play", evaluator, checkpoint.config),
             ("Search alone (constant evaluator, no game knowledge)", constant, None),
@@ -112,7 +112,7 @@ def main(network: str = "runs/quick") -> None:
                 "Stackers": our_job(simulations, ours, like is not None, GameConfig()),
                 "mctx + Pgx": peers_job(simulations, like, Stackers(layout="flat")),
             }
-            compare(f"{title}, {simulations} simulations a move", jobs)
+            compare(f"{title}, {simulations} simulations a move", jobs, rounds)
 
 
 if __name__ == "__main__":

@@ -10,10 +10,13 @@ from benchmarks.timing import use_one_core
 from training.evaluation.grading import read_positions
 
 
-def main(peer: str = "") -> None:
-    """PEER is a command that reads a move list on each line and prints its 16 values."""
+def main(peer: str = "", every: int = 1) -> None:
+    """PEER is a command that reads a move list on each line and prints its 16 values.
+
+    With EVERY above 1, only one position in so many is solved.
+    """
     use_one_core()
-    positions, solver = read_positions(), Solver()
+    positions, solver = read_positions()[::every], Solver()
     solver.move_values(positions[0].board)  # compiling is not timed
     start = time.perf_counter()
     wrong = sum(solver.move_values(board) != values for board, values in positions)

@@ -18,17 +18,20 @@ def engine(checkout: object, spec: str) -> str:
 
 
 def main(
-    commit: str = "b7ee2d2",
+    commit: str = "e9ced7b",
     network: str = "pretrained",
     ms: int = 50,
     games: int = 400,
     thread_games: int = 400,
 ) -> None:
-    """NETWORK and pretrained-v1 each play the commit's `pretrained`, on one core a game."""
+    """NETWORK plays the commit's `pretrained`, on one core a game."""
     with checked_out(commit) as checkout:
-        for name in (network, "pretrained-v1") if games else ():
-            ours, theirs = engine(ROOT, f"{name},ms={ms}"), engine(checkout, f"pretrained,ms={ms}")
-            _report(f"{name} against {commit}, ms={ms}", ours, theirs, games, workers=0)
+        if games:
+            ours, theirs = (
+                engine(ROOT, f"{network},ms={ms}"),
+                engine(checkout, f"pretrained,ms={ms}"),
+            )
+            _report(f"{network} against {commit}, ms={ms}", ours, theirs, games, workers=0)
     if thread_games:
         two, one = (f"{network},ms={2 * ms},threads={threads}" for threads in (2, 1))
         _report(f"Two threads against one, ms={2 * ms}", two, one, thread_games, workers=1)

@@ -1,7 +1,5 @@
 """Train on a game of your own: all that it needs is the five methods of `agents.Rules`."""
 
-import random
-
 import training
 
 ROWS = [(0, 1, 2), (3, 4, 5), (6, 7, 8), (0, 3, 6), (1, 4, 7), (2, 5, 8), (0, 4, 8), (2, 4, 6)]
@@ -33,12 +31,4 @@ if __name__ == "__main__":
     settings = {"game.rules": TicTacToe, "iterations": 25, "workers": 1}
     settings |= {"network.width": 64, "network.depth": 1, "search.simulations": 16}
     run = training.train("quick", "runs/examples/tictactoe", overrides=settings)
-    agent, rules, results = run.agent("sims=50"), TicTacToe(), []
-    for game in range(50):
-        state, rng, is_agents_turn = rules.start(), random.Random(game), game % 2 == 0
-        while legal := rules.legal(state):
-            state = rules.play(state, agent(state) if is_agents_turn else rng.choice(legal))
-            is_agents_turn = not is_agents_turn
-        results.append(rules.result(state) * (1 if is_agents_turn else -1))
-    wins, ties, losses = map(results.count, (1, 0, -1))
-    print(f"Against random: {wins} wins, {ties} ties, {losses} losses")
+    print(training.match(run.agent("sims=50"), "random", games=50, openings=0))

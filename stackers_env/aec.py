@@ -8,10 +8,10 @@ from gymnasium import spaces
 from numpy.typing import DTypeLike
 from pettingzoo import AECEnv
 
-from stackers_env.board import Board
-from stackers_env.episode import Episode, starting_board
+from stackers_env.episode import new_episode, starting_board
 from stackers_env.errors import InputError
-from stackers_env.geometry import STACKERS, Game
+from stackers_env.games.lookup import AnyBoard, GameName
+from stackers_env.geometry import STACKERS
 from stackers_env.observations import Array, Encoding
 from stackers_env.rendering.renderer import RENDER_METADATA, Renderer
 
@@ -29,7 +29,7 @@ class StackersAEC(AECEnv[str, dict[str, Array], Any]):
     Rewards: 1 and -1, or 0 and 0 for a tie, at the end only. The agent who did not act last
     takes its final step first.
 
-    `game` puts another board in place of the 4 x 4 x 4 one.
+    `game` puts another board in place of the 4 x 4 x 4 one, or rules of your own or of OpenSpiel.
     """
 
     metadata = {"name": "stackers_v0", "is_parallelizable": False, **RENDER_METADATA}  # noqa: RUF012
@@ -40,22 +40,23 @@ class StackersAEC(AECEnv[str, dict[str, Array], Any]):
         layout: str = "flat",
         illegal: str = "forfeit",
         dtype: DTypeLike = np.float32,
-        game: Game = STACKERS,
+        game: GameName = STACKERS,
     ) -> None:
         super().__init__()
         encoding = Encoding(layout, dtype, True, game)
-        self._episode = Episode(encoding, illegal)
-        self._renderer = Renderer(render_mode)
+        self._episode = new_episode(encoding, illegal)
+        self._renderer = Renderer(render_mode, encoding.game)
         self.render_mode = render_mode
         self.possible_agents = list(AGENTS)
         self.observation_spaces = {agent: encoding.space() for agent in AGENTS}
-        self.action_spaces = {agent: spaces.Discrete(game.pegs) for agent in AGENTS}
+        self.action_spaces = {agent: spaces.Discrete(encoding.game.actions) for agent in AGENTS}
         self.state_space = encoding.box()
         self.game = encoding.game
-        self._start(Board(game))
+        self._start(self._episode.board)
 
     @property
-    def board(self) -> Board:
+    def board(self) -> Any:
+        """A `Board`. For rules in Python it is a `Turn`, whose `state` is the rules' own."""
         return self._episode.board
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
@@ -70,7 +71,7 @@ class StackersAEC(AECEnv[str, dict[str, Array], Any]):
         if self.render_mode == "human":
             self.render()
 
-    def _start(self, board: Board) -> None:
+    def _start(self, board: AnyBoard) -> None:
         self._episode.start(board)
         self.agents = list(AGENTS)
         self.agent_selection = AGENTS[board.to_move]
@@ -91,9 +92,10 @@ class StackersAEC(AECEnv[str, dict[str, Array], Any]):
         if len(self.agents) < len(AGENTS):
             raise InputError(f"{agent} has no opponent left: end the game for both, and reset()")
         episode.play(action)
-        self.agent_selection = AGENTS[1 - _PLAYERS[agent]]
+        self.agent_selection = AGENTS[episode.board.to_move]
         self.infos = {"player_0": {}, "player_1": {}}  # wrappers write into these
         if episode.is_over:
+            self.agent_selection = AGENTS[1 - _PLAYERS[agent]]
             self.rewards = {agent: episode.reward(player) for agent, player in _PLAYERS.items()}
             self._cumulative_rewards = dict(self.rewards)
             self.terminations = dict.fromkeys(AGENTS, True)

@@ -1,8 +1,11 @@
 """The `random` and `tactical` players, in plain Python. One game at a time needs no Numba."""
 
 import random
+from itertools import chain
 
 from stackers_env.board import Board
+from stackers_env.games.lookup import AnyBoard
+from stackers_env.games.python import Turn
 from stackers_env.geometry import Game
 
 
@@ -26,5 +29,23 @@ def sensible_pegs(board: Board) -> list[int]:
     return [c % game.pegs for c in rows or (safe if len(blocks) < 2 else []) or blocks or cells]
 
 
-def baseline_peg(board: Board, tactical: bool, seed: int) -> int:
-    return random.Random(seed).choice(sensible_pegs(board) if tactical else board.legal_moves)
+def _is_safe(after: Turn, player: int) -> bool:
+    if after.is_over or after.to_move == player:
+        return after.winner != 1 - player
+    return all(after.after(reply).winner != 1 - player for reply in after.legal_moves)
+
+
+def tactical_action(board: AnyBoard, rng: random.Random) -> int:
+    """A win, else a move after which the other side cannot win at once, else anything."""
+    if isinstance(board, Board):
+        return rng.choice(sensible_pegs(board))
+    player, actions = board.to_move, rng.sample(board.legal_moves, len(board.legal_moves))
+    afters = [board.after(action) for action in actions]
+    wins = (after for after in afters if after.winner == player)
+    safe = (after for after in afters if _is_safe(after, player))
+    return int(next(chain(wins, safe, afters)).moves[-1])
+
+
+def baseline_action(board: AnyBoard, tactical: bool, seed: int) -> int:
+    rng = random.Random(seed)
+    return tactical_action(board, rng) if tactical else int(rng.choice(board.legal_moves))

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from stackers_env.errors import InputError
-from stackers_env.geometry import STACKERS, Game, check_game
+from stackers_env.geometry import STACKERS, Game, canonical
 from stackers_env.history import move_order
 from stackers_env.layouts import flattened, mask_of
 from stackers_env.notation import Move, Moves, format_moves, parse_moves, parse_peg
@@ -20,7 +20,7 @@ class Board:
     __slots__ = ("_discs", "_game", "_moves", "_winner")
 
     def __init__(self, game: Game = STACKERS) -> None:
-        self._game = game if game is STACKERS else check_game(game)
+        self._game = game if game is STACKERS else canonical(game)
         self._discs = (0, 0)
         self._moves: tuple[int, ...] = ()
         self._winner: int | None = None
@@ -72,6 +72,10 @@ class Board:
             if discs & line == line:
                 after._winner = player ^ game.misere
         return after
+
+    def action_name(self, peg: int) -> str:
+        """Such as `a1`."""
+        return self._game.peg_names[peg]
 
     def height(self, peg: int) -> int:
         """How many discs are on a peg."""
@@ -151,11 +155,6 @@ class Board:
 @lru_cache(maxsize=4096)
 def _open_pegs(top_level: int, pegs: int) -> tuple[int, ...]:
     return tuple(peg for peg in range(pegs) if not top_level >> peg & 1)
-
-
-def legal_peg(board: Board, move: Move) -> int:
-    """`move` as a peg. Raises `ValueError` if it cannot be played."""
-    return board.play(move).moves[-1]
 
 
 def trusted_board(discs: tuple[int, int], moves: tuple[int, ...], game: Game) -> Board:

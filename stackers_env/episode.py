@@ -1,5 +1,7 @@
 """A game in progress, as the PettingZoo and the Gymnasium environment both see it."""
 
+import operator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -7,22 +9,23 @@ import numpy as np
 from stackers_env.board import Board
 from stackers_env.errors import InputError
 from stackers_env.files import unfinished_board
+from stackers_env.games.lookup import AnyBoard, Variant, board_after
 from stackers_env.geometry import STACKERS, Game
-from stackers_env.notation import parse_peg
 from stackers_env.observations import Array, Encoding, check_choice
 
 
-def starting_board(options: dict[str, Any] | None, game: Game = STACKERS) -> Board:
+def starting_board(options: dict[str, Any] | None, game: Variant = STACKERS) -> AnyBoard:
     moves = (options or {}).get("moves")
-    return Board(game) if moves is None else unfinished_board(Board.from_moves(moves, game))
+    return unfinished_board(board_after(() if moves is None else moves, game))
 
 
-def peg_of(action: Any, game: Game = STACKERS) -> int:
-    if isinstance(action, str):
-        raise InputError(
-            f"{action!r:.40} is not an action: use an integer from 0 to {game.pegs - 1}"
-        )
-    return parse_peg(action, game)
+def checked_action(action: Any, game: Variant) -> int:
+    with suppress(TypeError):
+        if not isinstance(action, bool) and 0 <= (number := operator.index(action)) < game.actions:
+            return number
+    raise InputError(
+        f"{action!r:.40} is not an action: use an integer from 0 to {game.actions - 1}"
+    )
 
 
 def forfeits(illegal: str) -> bool:
@@ -31,19 +34,50 @@ def forfeits(illegal: str) -> bool:
 
 
 class Episode:
-    """Keeps both players' observations up to date, so that observing is just a copy."""
+    """Rules in Python show only the mover's view, so both players get that one."""
+
+    board: Any
 
     def __init__(self, encoding: Encoding, illegal: str) -> None:
-        self._forfeits = forfeits(illegal)
-        self._encoding, self._pegs, self._cells = encoding, encoding.game.pegs, encoding.game.cells
+        self._encoding, self._forfeits = encoding, forfeits(illegal)
+        self.start(starting_board(None, encoding.game))
+
+    def start(self, board: AnyBoard) -> None:
+        self.board, self.winner, self.is_over = board, board.winner, board.is_over
+
+    def play(self, action: Any) -> None:
+        """If this raises, nothing has changed."""
+        action = checked_action(action, self._encoding.game)
+        if action not in self.board.legal_moves and self._forfeits:
+            self.winner, self.is_over = 1 - self.board.to_move, True
+        else:
+            self.start(self.board.play(action))
+
+    def observation(self, player: int) -> Array:
+        return np.array(self.board.game.rules.observe(self.board.state), self._encoding.dtype)
+
+    def mask(self, player: int) -> Array:
+        mask = np.zeros(self._encoding.game.actions, np.int8)
+        mask[self.board.legal_moves] = not self.is_over and player == self.board.to_move
+        return mask
+
+    def reward(self, player: int) -> float:
+        return 0.0 if self.winner is None else 1.0 if self.winner == player else -1.0
+
+
+class BoardEpisode(Episode):
+    """Keeps both players' observations up to date, so that observing is just a copy."""
+
+    board: Board
+
+    def __init__(self, encoding: Encoding, illegal: str, game: Game) -> None:
+        self._game, self._pegs, self._cells = game, game.pegs, game.cells
         # Where each index of the flat layout is in this one.
         self._places = encoding.arrange(np.arange(2 * self._cells)).ravel().argsort().tolist()
-        self.start(Board(encoding.game))
+        super().__init__(encoding, illegal)
 
-    def start(self, board: Board) -> None:
-        self.board = Board(board.game)
-        self.winner: int | None = None
-        self.is_over = False
+    def start(self, board: AnyBoard) -> None:
+        self.board, self.winner, self.is_over = Board(self._game), None, False
         self._views = [np.zeros(2 * self._cells, self._encoding.dtype) for _ in range(2)]
         self._open_pegs = np.ones(self._pegs, np.int8)
         self._next_cells = list(range(self._pegs))
@@ -51,10 +85,9 @@ class Episode:
             self.play(peg)
 
     def play(self, action: Any) -> None:
-        """If this raises, nothing has changed."""
         pegs, cells = self._pegs, self._cells
         is_peg = type(action) is int and 0 <= action < pegs
-        peg = action if is_peg else peg_of(action, self._encoding.game)
+        peg = action if is_peg else checked_action(action, self._game)
         cell, player = self._next_cells[peg], self.board.to_move
         if cell >= cells and self._forfeits:
             self.winner, self.is_over = 1 - player, True
@@ -76,5 +109,11 @@ class Episode:
             return np.zeros(self._pegs, np.int8)
         return self._open_pegs.copy()
 
-    def reward(self, player: int) -> float:
-        return 0.0 if self.winner is None else 1.0 if self.winner == player else -1.0
+
+def new_episode(encoding: Encoding, illegal: str) -> Episode:
+    game = encoding.game
+    return (
+        BoardEpisode(encoding, illegal, game)
+        if isinstance(game, Game)
+        else Episode(encoding, illegal)
+    )

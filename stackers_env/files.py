@@ -7,8 +7,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
-from stackers_env.board import Board
 from stackers_env.errors import InputError
+from stackers_env.games.lookup import AnyBoard, Variant
 from stackers_env.geometry import STACKERS, Game
 from stackers_env.listings import ListingError, items_of
 
@@ -43,12 +43,12 @@ def decode_text(data: bytes, source: object) -> str:
 
 
 def parse_lines(
-    text: str, source: object, parse: Callable[[str], Item], game: Game = STACKERS
+    text: str, source: object, parse: Callable[[str], Item], game: Variant = STACKERS
 ) -> list[Item]:
     """One result for each item of a listing."""
     results = []
     try:
-        for place, item in items_of(text, game):
+        for place, item in items_of(text, game if isinstance(game, Game) else None):
             try:
                 results.append(parse(item))
             except InputError as error:
@@ -60,7 +60,7 @@ def parse_lines(
     return results
 
 
-def unfinished_board(board: Board) -> Board:
+def unfinished_board(board: AnyBoard) -> AnyBoard:
     if board.is_over:
         raise InputError(f"the game is over at move {len(board.moves)}")
     return board

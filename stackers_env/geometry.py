@@ -85,16 +85,25 @@ class Game:
         """The inverse of `str`: `7x1x6`, `3x3x3,connect=3` or `4x4x4,misere`."""
         if not (match := _NAME.fullmatch("".join(text.lower().split()))):
             raise InputError(
-                f"{text!r:.40} is not a game: write it as 7x1x6, 3x3x3,connect=3 or 4x4x4,misere"
+                f"{text!r:.40} is not a game: write it as 7x1x6, 3x3x3,connect=3 or 4x4x4,misere, "
+                "or for other rules as openspiel:NAME or python:MODULE:NAME"
             )
         columns, rows, levels, connect, misere = match.groups()
-        return check_game(
-            cls(int(columns), int(rows), int(levels), int(connect or 4), bool(misere))
-        )
+        return canonical(cls(int(columns), int(rows), int(levels), int(connect or 4), bool(misere)))
 
     def coordinates(self, cell: int) -> tuple[int, int, int]:
         """The (level, row, column) of a cell."""
         return cell // self.pegs, cell % self.pegs // self.columns, cell % self.columns
+
+    @property
+    def actions(self) -> int:
+        """`pegs`, by the name that any game has for them."""
+        return self.pegs
+
+    @property
+    def most_moves(self) -> int:
+        """`cells`, likewise."""
+        return self.cells
 
     @property
     def cell_symmetries(self) -> Table:
@@ -167,7 +176,7 @@ SYMMETRIES, CELL_SYMMETRIES = STACKERS.symmetries, STACKERS.cell_symmetries
 coordinates = STACKERS.coordinates
 
 
-def check_game(game: object) -> Game:
+def canonical(game: object) -> Game:
     """The game, as `STACKERS` itself if it is equal to that."""
     if not isinstance(game, Game):
         raise InputError(f"game should be a Game, such as Game(7, 1, 6), not {game!r:.40}")

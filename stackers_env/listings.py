@@ -37,18 +37,21 @@ class ListingError(InputError):
         super().__init__(f"{place}: {reason}")
 
 
-def items_of(text: str, game: Game = STACKERS) -> list[Item]:
+def items_of(text: str, game: Game | None = STACKERS) -> list[Item]:
+    """With no `game`, moves may have any names, so no line can be passed over as a title."""
     items = _from_json_array(text, game) or _from_lines(text, game)
-    return _counted_one_way(items, game) if has_digit_runs(game) else items
+    return _counted_one_way(items, game) if game and has_digit_runs(game) else items
 
 
-def _is_move_list(moves: str | list[object], game: Game) -> bool:
+def _is_move_list(moves: str | list[object], game: Game | None) -> bool:
+    if not game:
+        return all(isinstance(move, int) for move in moves)
     with suppress(InputError):
         return parse_moves(moves, game) is not None  # type: ignore[arg-type]
     return False
 
 
-def _from_json_array(text: str, game: Game) -> list[Item]:
+def _from_json_array(text: str, game: Game | None) -> list[Item]:
     if not re.match(r"\s*\[", text):
         return []
     try:
@@ -63,7 +66,7 @@ def _from_json_array(text: str, game: Game) -> list[Item]:
     return [Item(f"item {number}", item) for number, item in enumerate(texts, 1)]
 
 
-def _from_lines(text: str, game: Game) -> list[Item]:
+def _from_lines(text: str, game: Game | None) -> list[Item]:
     texts = re.split(r"\r\n?|\n", text.replace("\ufeff", ""))
     all_lines = [Item(f"line {number}", line) for number, line in enumerate(texts, 1)]
     lines = [line for line in all_lines if _has_content(line)]
@@ -71,7 +74,7 @@ def _from_lines(text: str, game: Game) -> list[Item]:
         header = _as_header(line)
         if header and header.has_moves:
             return _from_table(header, all_lines[all_lines.index(line) :])
-        if not _is_title(line.text, game):
+        if not game or not _is_title(line.text, game):
             _check_no_table(lines[max(start - 1, 0) : start + 2], has_title=start > 0)
             return [Item(place, _LINE_NUMBER.sub("", it.strip())) for place, it in lines[start:]]
     return []

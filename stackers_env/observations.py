@@ -9,7 +9,8 @@ from numpy.typing import DTypeLike, NDArray
 
 from stackers_env.board import Board
 from stackers_env.errors import InputError
-from stackers_env.geometry import STACKERS, Game, check_game
+from stackers_env.games.lookup import GameName, find_game
+from stackers_env.geometry import STACKERS, Game
 from stackers_env.layouts import SHAPES, Array, shapes_of
 
 
@@ -42,7 +43,7 @@ def views_of(boards: Iterable[Board], players: Iterable[int], game: Game) -> NDA
 
 class Encoding:
     def __init__(
-        self, layout: str, dtype: DTypeLike, with_mask: bool, game: Game = STACKERS
+        self, layout: str, dtype: DTypeLike, with_mask: bool, game: GameName = STACKERS
     ) -> None:
         check_choice("layout", layout, tuple(SHAPES))
         try:
@@ -52,17 +53,23 @@ class Encoding:
         if self.dtype.kind not in "biuf":
             raise InputError(f"dtype must be a NumPy number type, not {dtype!r}")
         self.layout = layout
-        self.game = check_game(game)
-        self.shape = shapes_of(game)[layout]
+        self.game = game = find_game(game)
+        if isinstance(game, Game):
+            self.shape, self._bounds = shapes_of(game)[layout], (0.0, 1.0)
+        else:
+            check_choice(f"for {game}, whose rules give the shape, layout", layout, ("flat",))
+            if self.dtype.kind != "f":
+                raise InputError(f"{game} may observe any numbers, so dtype must be a float")
+            self.shape, self._bounds = game.shape, (-np.inf, np.inf)
         self.with_mask = with_mask
 
     def box(self) -> spaces.Box:
-        return spaces.Box(0, 1, self.shape, self.dtype.type)
+        return spaces.Box(*self._bounds, self.shape, self.dtype.type)
 
     def space(self) -> spaces.Space[Any]:
         if not self.with_mask:
             return self.box()
-        mask = spaces.Box(0, 1, (self.game.pegs,), np.int8)
+        mask = spaces.Box(0, 1, (self.game.actions,), np.int8)
         return spaces.Dict({"observation": self.box(), "action_mask": mask})
 
     def arrange(self, flat: Array) -> Array:

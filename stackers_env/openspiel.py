@@ -1,6 +1,7 @@
 """Importing this registers `pyspiel.load_game("stackers")`. It needs the `openspiel` extra.
 
-Its parameters are those of `Game`, as in `stackers(columns=7,rows=1,levels=6)`.
+Its parameters are those of `Game`, as in `stackers(columns=7,rows=1,levels=6)`. With
+`egocentric_obs_tensor=False` every observation is from player 0's side.
 """
 
 from dataclasses import fields
@@ -23,6 +24,7 @@ except ImportError:
 
 __all__ = ["StackersGame", "StackersState"]
 
+_EGOCENTRIC = "egocentric_obs_tensor"  # as in OpenSpiel's own Connect Four
 _TYPE = pyspiel.GameType(
     short_name="stackers",
     long_name="Connect 4 Stackers",
@@ -37,7 +39,8 @@ _TYPE = pyspiel.GameType(
     provides_information_state_tensor=False,
     provides_observation_string=True,
     provides_observation_tensor=True,
-    parameter_specification={each.name: each.default for each in fields(Game) if each.init},
+    parameter_specification={each.name: each.default for each in fields(Game) if each.init}
+    | {_EGOCENTRIC: True},
 )
 
 
@@ -45,7 +48,9 @@ class StackersGame(pyspiel.Game):
     """An action is a peg, and player 0 moves first."""
 
     def __init__(self, params: dict[str, Any] | None = None) -> None:
-        self.game = Game(**params or {})
+        sizes = dict(params or {})
+        self._is_egocentric = sizes.pop(_EGOCENTRIC, True)
+        self.game = Game(**sizes)
         info = pyspiel.GameInfo(
             num_distinct_actions=self.game.pegs,
             max_chance_outcomes=0,
@@ -67,7 +72,7 @@ class StackersGame(pyspiel.Game):
         if params:
             raise InputError(f"observations take no parameters, not {params}")
         if iig_obs_type is None or (iig_obs_type.public_info and not iig_obs_type.perfect_recall):
-            return _Observer(self.game)
+            return _Observer(self.game, self._is_egocentric)
         return IIGObserverForPublicInfoGame(iig_obs_type, params)
 
 
@@ -103,12 +108,14 @@ class StackersState(pyspiel.State):
 class _Observer:
     """A player's own discs and then the other's, in the `grid` layout."""
 
-    def __init__(self, game: Game) -> None:
+    def __init__(self, game: Game, is_egocentric: bool) -> None:
+        self._is_egocentric = is_egocentric
         self.tensor = np.zeros(2 * game.cells, np.float32)
         self.dict = {"observation": self.tensor.reshape(shapes_of(game)["grid"])}
 
     def set_from(self, state: StackersState, player: int) -> None:
-        self.tensor[:] = views_of([state.board], [player], state.board.game)[0]
+        viewer = player if self._is_egocentric else 0
+        self.tensor[:] = views_of([state.board], [viewer], state.board.game)[0]
 
     def string_from(self, state: StackersState, player: int) -> str:
         return str(state)

@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from stackers_env.baselines import baseline_peg
-from stackers_env.board import Board, legal_peg
+from stackers_env.baselines import baseline_action
 from stackers_env.errors import InputError
-from stackers_env.geometry import Game
+from stackers_env.games.lookup import AnyBoard, Variant, legal_action, own_state
 from stackers_env.observations import check_choice
 
 Opponent = str | Callable[..., Any] | None
@@ -25,16 +24,15 @@ def draw_seeds(rng: np.random.Generator, size: int) -> list[int]:
     return list(rng.integers(2**63, size=size).tolist())
 
 
-def check_opponent(opponent: Opponent, game: Game | None = None) -> Opponent:
+def check_opponent(opponent: Opponent, game: Variant | None = None) -> Opponent:
     if not callable(opponent):
         check_choice("opponent, unless it is callable,", opponent, (*BUILT_IN, None))
     # An agent's `act` stands for the agent, which can then follow our seed and see the moves.
     owner = getattr(opponent, "__self__", None)
     if is_agent(owner) and opponent == getattr(owner, "act", None):
         opponent = owner
-    its_game = getattr(opponent, "game", None) if is_agent(opponent) else None
-    if game and its_game and its_game != game:
-        raise InputError(f"the opponent {opponent!r} plays {its_game}, not {game}")
+    if game and hasattr(opponent, "game_for"):
+        opponent.game_for(game)  # type: ignore[union-attr]
     return opponent
 
 
@@ -43,18 +41,18 @@ def illegal_answer(opponent: Opponent, reason: object) -> InputError:
     return InputError(f"the opponent {name} returned an illegal move: {reason}")
 
 
-def ask(opponent: Opponent, boards: Sequence[Board], rng: np.random.Generator) -> list[int]:
+def ask(opponent: Opponent, boards: Sequence[AnyBoard], rng: np.random.Generator) -> list[int]:
     """The opponent's peg on each board. Agents take the boards together, and follow our seed."""
     assert opponent is not None
     seeds = draw_seeds(rng, len(boards))
     if isinstance(opponent, str):
         pairs = zip(boards, seeds, strict=True)
-        return [baseline_peg(board, opponent == "tactical", seed) for board, seed in pairs]
+        return [baseline_action(board, opponent == "tactical", seed) for board, seed in pairs]
     if hasattr(opponent, "choose_pegs"):
         answers = opponent.choose_pegs(boards, seeds)
     else:
-        answers = [opponent(board) for board in boards]
+        answers = [opponent(own_state(board)) for board in boards]
     try:
-        return [legal_peg(board, answer) for board, answer in zip(boards, answers, strict=True)]
+        return [legal_action(board, answer) for board, answer in zip(boards, answers, strict=True)]
     except ValueError as error:
         raise illegal_answer(opponent, error) from None

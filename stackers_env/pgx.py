@@ -11,6 +11,7 @@ from typing import Any, Literal
 import numpy as np
 
 from stackers_env.errors import missing_extra
+from stackers_env.games.lookup import require_board
 from stackers_env.geometry import STACKERS, Game
 from stackers_env.observations import Encoding
 from stackers_env.outputs import claimed, starting_with, write_atomically
@@ -81,7 +82,7 @@ class Stackers(pgx.Env):
 
     def __init__(self, game: Game = STACKERS, layout: str = "image") -> None:
         encoding = Encoding(layout, bool, False, game)
-        self.game = game = encoding.game
+        self.game = game = require_board(encoding.game, "Pgx")
         self._words = -(-game.cells // _WORD)
         self._cells = np.array([self._split(1 << cell) for cell in range(game.cells)], np.uint32)
         # Each cell gets as many lines as the busiest, by repeats. One with none never wins.

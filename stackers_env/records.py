@@ -6,22 +6,24 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from stackers_env.board import Board
 from stackers_env.errors import InputError
 from stackers_env.files import StrPath, parse_lines, read_text
+from stackers_env.games.lookup import AnyBoard, GameName, Variant, board_after, find_game
 from stackers_env.geometry import STACKERS, Game
 from stackers_env.listings import COMMENT
 from stackers_env.notation import format_moves, is_scored, parse_scored
 from stackers_env.outputs import Kind, claimed, write_atomically
 
-FORMAT_VERSION = 2  # version 1 has no `variant`, and is still written for Stackers
-_LONGEST_RECORD = 2**16
+# A record has the oldest version that can hold it: 1 for Stackers, 2 for another board.
+FORMAT_VERSION = 3
+_LONGEST_RECORD = 2**20
 
 
 class GameRecord(NamedTuple):
     """One game: its last board, and its players in order of play."""
 
-    board: Board
+    board: Any
+    """A `Board`. For rules in Python it is a `Turn`, whose `state` is the rules' own."""
     players: tuple[str, str] = ("first player", "second player")
     opening: int = 0
     """How many of the first moves were given rather than chosen."""
@@ -33,17 +35,20 @@ class GameRecord(NamedTuple):
     @property
     def winner(self) -> int | None:
         """An index into `players`; `None` for a tie or an unfinished game."""
-        return 1 - self.board.to_move if self.forfeit else self.board.winner
+        winner: int | None = 1 - self.board.to_move if self.forfeit else self.board.winner
+        return winner
 
     def to_json(self) -> dict[str, Any]:
         """The object that stands for the game in a file."""
-        game = self.board.game
-        variant = {} if game == STACKERS else {"format_version": 2, "variant": str(game)}
+        game, moves = self.board.game, self.board.moves
+        has_pegs = isinstance(game, Game)
+        version = 2 if has_pegs else 3
+        variant = {} if game == STACKERS else {"format_version": version, "variant": str(game)}
         return {
             "format_version": 1,
             **variant,
             "players": list(self.players),
-            "moves": format_moves(self.board.moves, game),
+            "moves": format_moves(moves, game) if has_pegs else list(map(int, moves)),
             "opening": self.opening,
             "winner": self.winner,
             "forfeit": self.forfeit,
@@ -71,7 +76,7 @@ _DECODER = json.JSONDecoder(
 )
 
 
-def parse_line(line: str, game: Game = STACKERS) -> tuple[Board, dict[str, Any]]:
+def parse_line(line: str, game: Variant = STACKERS) -> tuple[AnyBoard, dict[str, Any]]:
     """The board that a line describes and, if it is a JSON object, that object's fields.
 
     A `MOVES SCORE` line has the field `score`. `game` is for a line that neither names its own,
@@ -79,10 +84,10 @@ def parse_line(line: str, game: Game = STACKERS) -> tuple[Board, dict[str, Any]]
     """
     if not line.startswith("{"):
         moves = COMMENT.split(line, maxsplit=1)[0].strip()
-        if not is_scored(moves, game):
-            return Board.from_moves(moves, game), {}
+        if not isinstance(game, Game) or not is_scored(moves, game):
+            return board_after(moves, game), {}
         pegs, score = parse_scored(moves, game)
-        return Board.from_moves(pegs, game), {"score": score}
+        return board_after(pegs, game), {"score": score}
     try:
         fields, end = _DECODER.raw_decode(line)
     except (ValueError, RecursionError) as error:
@@ -97,13 +102,22 @@ def parse_line(line: str, game: Game = STACKERS) -> tuple[Board, dict[str, Any]]
     if not isinstance(fields.get("moves"), str | list):
         raise InputError('"moves" should hold a move list')
     if fields.get("variant"):
-        game = Game.parse(str(fields["variant"]))
+        game = _variant(str(fields["variant"]), game)
     elif "format_version" in fields:
         game = STACKERS
-    return Board.from_moves(fields["moves"], game), fields
+    return board_after(fields["moves"], game), fields
 
 
-def _parse_record(game: Game, line: str) -> GameRecord:
+def _variant(name: str, given: Variant) -> Variant:
+    """A file alone never gets a module imported."""
+    if name == str(given):
+        return given
+    if name.startswith("python:"):
+        raise InputError(f"it is a game of {name:.200}. To run those rules, name them as the game")
+    return find_game(name)
+
+
+def _parse_record(game: Variant, line: str) -> GameRecord:
     board, fields = parse_line(line, game)
     match fields.get("players", GameRecord(board).players), fields.get("opening", 0):
         case [str(first), str(second)], int(opening):
@@ -115,13 +129,13 @@ def _parse_record(game: Game, line: str) -> GameRecord:
     raise InputError('"players" should be two names, and "opening" a whole number')
 
 
-def parse_records(text: str, source: object, game: Game = STACKERS) -> list[GameRecord]:
+def parse_records(text: str, source: object, game: Variant = STACKERS) -> list[GameRecord]:
     return parse_lines(text, source, partial(_parse_record, game), game)
 
 
-def read_records(path: StrPath, game: Game = STACKERS) -> list[GameRecord]:
-    """The games in a file of records, or of move lists in `game`."""
-    return parse_records(read_text(Path(path)), path, game)
+def read_records(path: StrPath, game: GameName = STACKERS) -> list[GameRecord]:
+    """The games in a file of records, or of move lists in `game`. Your own rules must be named."""
+    return parse_records(read_text(Path(path)), path, find_game(game))
 
 
 def _starts_with_a_record(path: Path) -> bool:

@@ -6,10 +6,10 @@ import gymnasium
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from stackers_env.board import Board
-from stackers_env.episode import Episode, starting_board
+from stackers_env.episode import new_episode, starting_board
 from stackers_env.errors import InputError
-from stackers_env.geometry import STACKERS, Game
+from stackers_env.games.lookup import GameName
+from stackers_env.geometry import STACKERS
 from stackers_env.observations import Encoding, check_choice
 from stackers_env.opponents import SEATS, Opponent, ask, check_opponent
 from stackers_env.rendering.renderer import RENDER_METADATA, Renderer
@@ -33,22 +33,22 @@ class StackersEnv(gymnasium.Env[Any, Any]):
         illegal: str = "forfeit",
         dtype: DTypeLike = np.float32,
         dict_observation: bool = False,
-        game: Game | str = STACKERS,
+        game: GameName = STACKERS,
     ) -> None:
         check_choice("seat", seat, SEATS)
-        game = Game.parse(game) if isinstance(game, str) else game  # as a saved `EnvSpec` has it
         self._encoding = Encoding(layout, dtype, dict_observation, game)
-        self.game = self._encoding.game
-        self._episode = Episode(self._encoding, illegal)
-        self._renderer = Renderer(render_mode)
+        self.game = game = self._encoding.game
+        self._episode = new_episode(self._encoding, illegal)
+        self._renderer = Renderer(render_mode, game)
         self._opponent = self._next_opponent = check_opponent(opponent, game)
         self._seat_wanted, self._seat = seat, 0
         self.render_mode = render_mode
         self.observation_space = self._encoding.space()
-        self.action_space = gymnasium.spaces.Discrete(game.pegs)
+        self.action_space = gymnasium.spaces.Discrete(game.actions)
 
     @property
-    def board(self) -> Board:
+    def board(self) -> Any:
+        """A `Board`. For rules in Python it is a `Turn`, whose `state` is the rules' own."""
         return self._episode.board
 
     def set_opponent(self, opponent: Opponent) -> None:
@@ -70,7 +70,7 @@ class StackersEnv(gymnasium.Env[Any, Any]):
             seat = int(self.np_random.integers(2))
         else:
             seat = int(self._seat_wanted)
-        if seat != board.to_move:
+        while seat != board.to_move:
             board = board.play(*ask(opponent, [board], self.np_random))
             if board.is_over:
                 raise InputError(f"from these moves the game ends before seat {seat} can play")
@@ -85,12 +85,12 @@ class StackersEnv(gymnasium.Env[Any, Any]):
         episode.play(action)
         if self._opponent is None:
             self._seat = episode.board.to_move
-        elif not episode.is_over:
-            try:
+        try:
+            while not episode.is_over and episode.board.to_move != self._seat:
                 episode.play(*ask(self._opponent, [episode.board], self.np_random))
-            except BaseException:
-                episode.start(before)
-                raise
+        except BaseException:
+            episode.start(before)
+            raise
         observation, info = self._observe()
         return observation, episode.reward(before.to_move), episode.is_over, False, info
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from stackers_env.errors import InputError
-from stackers_env.geometry import STACKERS, Game, check_game
+from stackers_env.geometry import STACKERS, Game, canonical
 from stackers_env.layouts import Array, shapes_of
 from stackers_env.observations import check_choice
 
@@ -17,7 +17,7 @@ __all__ = ["inverse", "transform_action", "transform_observation", "transform_po
 
 
 def _images(symmetry: int, game: Game) -> Array:
-    check_choice("symmetry", symmetry, tuple(range(len(check_game(game).symmetries))))
+    check_choice("symmetry", symmetry, tuple(range(len(canonical(game).symmetries))))
     return np.array(game.symmetries[symmetry])
 
 

@@ -18,8 +18,9 @@ from stackers_env.errors import InputError
 from stackers_env.games import episodes
 from stackers_env.games.episodes import BOTH_SEATS, RANDOM_SEAT, Episodes
 from stackers_env.games.interface import Integers
+from stackers_env.games.lookup import GameName, require_board
 from stackers_env.games.tables import tables_of
-from stackers_env.geometry import STACKERS, Game
+from stackers_env.geometry import STACKERS
 from stackers_env.observations import Array, Encoding, check_choice
 from stackers_env.opponents import (
     SEATS,
@@ -72,7 +73,7 @@ class StackersVectorEnv(VectorEnv[Any, Any, Any]):
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         batched: bool = False,
         max_episode_steps: int | None = None,
-        game: Game = STACKERS,
+        game: GameName = STACKERS,
     ) -> None:
         if max_episode_steps is not None and not max_episode_steps > 0:
             raise InputError(f"max_episode_steps must be above 0, not {max_episode_steps}")
@@ -81,7 +82,7 @@ class StackersVectorEnv(VectorEnv[Any, Any, Any]):
         check_choice("seat", seat, SEATS)
         check_choice("render_mode", render_mode, (None, *self.metadata["render_modes"]))
         self._encoding = Encoding(layout, dtype, dict_observation, game)
-        self.game = self._encoding.game
+        self.game = require_board(self._encoding.game, 'make_vec without vectorization_mode="sync"')
         self._forfeits = forfeits(illegal)
         self._renderer = Renderer(render_mode)
         self._seat = RANDOM_SEAT if seat == "random" else int(seat)
@@ -99,7 +100,7 @@ class StackersVectorEnv(VectorEnv[Any, Any, Any]):
         self.autoreset_mode = AutoresetMode(autoreset_mode)
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
         self.single_observation_space = self._encoding.space()
-        self.single_action_space = Discrete(game.pegs)
+        self.single_action_space = Discrete(self.game.pegs)
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
 
@@ -127,6 +128,7 @@ class StackersVectorEnv(VectorEnv[Any, Any, Any]):
     ) -> tuple[Any, Info]:
         """`options` may hold `moves` to start from, and a `reset_mask` of the games to restart."""
         board = starting_board(options, self.game)
+        assert isinstance(board, Board)
         which = np.asarray((options or {}).get("reset_mask", np.ones(self.num_envs, bool)))
         if which.shape != (self.num_envs,) or which.dtype != bool:
             raise InputError(f"reset_mask must be {self.num_envs} booleans")

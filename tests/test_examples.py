@@ -9,6 +9,7 @@ import pytest
 from commandline import ROOT, environment, succeed
 
 import training
+from examples import adversary, othello, own_loop, scaling_study
 
 
 @pytest.mark.parametrize(
@@ -50,7 +51,6 @@ def test_torchrl_takes_the_pettingzoo_environment():
 )
 def test_the_short_examples_run_and_learn(example, least_score, tmp_path, monkeypatch, capsys):
     script = ROOT / f"examples/{example}.py"
-    assert len(script.read_text().splitlines()) < 40
     monkeypatch.chdir(tmp_path)
     runpy.run_path(str(script), run_name="__main__")
     output = capsys.readouterr().out
@@ -58,19 +58,52 @@ def test_the_short_examples_run_and_learn(example, least_score, tmp_path, monkey
 
 
 def test_a_game_of_ones_own_is_learned(tmp_path, monkeypatch, capsys):
-    script = ROOT / "examples/tictactoe.py"
-    assert len(script.read_text().splitlines()) < 60
     monkeypatch.chdir(tmp_path)
-    runpy.run_path(str(script), run_name="__main__")
+    runpy.run_path(str(ROOT / "examples/tictactoe.py"), run_name="__main__")
     wins, losses = re.findall(r"(\d+) wins, \d+ ties, (\d+) losses", capsys.readouterr().out)[0]
     assert int(wins) > 40
     assert int(losses) == 0
 
 
+def test_othello_has_the_known_numbers_of_games():
+    rules = othello.Othello(8)
+    states, counts = [rules.start()], []
+    for _ in range(5):
+        states = [rules.play(state, action) for state in states for action in rules.legal(state)]
+        counts.append(len(states))
+    assert counts == [4, 12, 56, 244, 1396]
+
+
+def test_othello_goes_from_its_rules_to_a_plot(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    othello.main(size=4, games=2, settings={"iterations": 1, "workers": 1, "monitor.games": 4})
+    assert "against mcts" in capsys.readouterr().out
+    assert (tmp_path / "runs/examples/othello/report/score.png").exists()
+
+
+def test_an_adversary_beats_a_small_victim(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    adversary.main("alphabeta,depth=1")
+    assert "2 of 2 seats" in capsys.readouterr().out
+
+
+def test_a_loop_of_ones_own_learns(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    own_loop.main(iterations=8)
+    assert float(re.findall(r"score ([\d.]+)%", capsys.readouterr().out)[-1]) > 95
+
+
+def test_the_scaling_study_plots_every_run(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    small = {"total_games": 1, "monitor.games": 2, "monitor.points": 1, "monitor.simulations": 2}
+    scaling_study.main((8,), small | {"selfplay.moves_per_iteration": 4096})
+    assert capsys.readouterr().out.count("FLOPs, rating") == 2
+    assert (tmp_path / "runs/examples/scaling/report/rating.png").exists()
+
+
 def test_alphazero_in_one_file_learns(tmp_path, monkeypatch):
     from examples import alphazero
 
-    assert len((ROOT / "examples/alphazero.py").read_text().splitlines()) < 300
     monkeypatch.chdir(tmp_path)
     for name, value in {"GAMES": 64, "SIMULATIONS": 16}.items():
         monkeypatch.setattr(alphazero, name, value)

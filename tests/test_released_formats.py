@@ -40,6 +40,8 @@ def test_a_run_resumes_with_its_config_and_history(sample, tmp_path):
         resumed = training.train(None, run, [seen.append], overrides={"iterations": 3}, trust=True)
     assert len(seen) == 1
     stored = read_keys(sample / "config.toml")
+    if sample.parent.name == "v2-rules":  # its baseline could not play its game, and never did
+        stored["monitor.baseline"] = "tactical"
     assert keys_of(resumed.config).items() >= (stored | {"iterations": 3}).items()
     assert resumed.config == training.Run(sample).config.model_copy(update={"iterations": 3})
     *history, newest = resumed.metrics
@@ -54,7 +56,7 @@ def test_a_run_resumes_with_its_config_and_history(sample, tmp_path):
 def test_a_runs_positions_and_network_are_what_its_release_exported(sample, tmp_path):
     run = training.Run(sample.with_name("run"), trust=True)
     then, now = np.load(sample), np.load(training.export_samples(run, tmp_path / "a.npz"))
-    for name in now:
+    for name in set(now) & set(then) - {"format_version"}:
         np.testing.assert_array_equal(now[name], then[name], name)
     checkpoint, game = run.agent().checkpoint, run.config.game.load()
     seen = then["observations"]

@@ -12,9 +12,17 @@ from training.callbacks.display import Display, compiling_shown, is_notebook
 from training.config.layers import Source, default_folder
 from training.config.schema import LIMITS
 from training.runs.folder import RunFolder
-from training.runs.resume import MACHINES_KEYS, changes, resolve_config
+from training.runs.resume import MACHINES_KEYS, changes, check_rules, resolve_config
 from training.runs.run import Run
 from training.runs.saved_state import StateStore
+
+Callbacks = list[Callable[[Run], object]]
+
+
+def checked_callbacks(callbacks: Iterable[Callable[[Run], object]]) -> Callbacks:
+    if not all(map(callable, watchers := [*callbacks])):
+        raise InputError("each callback must be a function that takes the run")
+    return watchers
 
 
 def train(
@@ -37,16 +45,16 @@ def train(
 
     Ctrl-C, a notebook's interrupt and an error in a callback all save the run before they raise.
     """
-    watchers = [*callbacks]
-    if not all(map(callable, watchers)):
-        raise InputError("each callback must be a function that takes the run")
+    watchers = checked_callbacks(callbacks)
     folder = RunFolder(default_folder(config) if run_dir is None else Path(run_dir).expanduser())
     if not folder.path.exists():
-        resolve_config(None, None, config, overrides, trust)  # a bad config leaves no folder behind
+        # A bad config, or bad rules, leave no folder behind.
+        check_rules(folder, None, resolve_config(None, None, config, overrides, trust))
     with folder.claimed(), ExitStack() as stack:
         store = StateStore(folder.state_folder)
         saved = store.load()
         resolved = resolve_config(folder, saved, config, overrides, trust)
+        check_rules(folder, saved, resolved)
         if not saved and any(folder.checkpoints()):  # any but the untrained one, number 0
             raise InputError(
                 f"{folder.path} has checkpoints but no saved state to resume. To go on from the "

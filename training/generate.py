@@ -5,7 +5,6 @@ from typing import Annotated
 from typer import Argument, Option
 
 from agents.runtime.commands import GameOption, TrustOption, run
-from stackers_env import Game
 from training import generate_dataset
 
 
@@ -35,7 +34,7 @@ def main(
         openings=int(openings) if openings.removeprefix("-").isdecimal() else openings,
         workers=workers,
         progress=True,
-        game=Game.parse(game) if game else None,
+        game=game,
         trust=trust,
     )
     games_text = f"{result.games:,} games ({result.distinct_games:,} distinct)"

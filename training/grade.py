@@ -7,7 +7,6 @@ from typing import Annotated
 from typer import Argument, Option
 
 from agents.runtime.commands import GameOption, TrustOption, run
-from stackers_env.geometry import Game
 from stackers_env.outputs import json_with
 from training import grade_agent
 from training.evaluation.results import reported
@@ -33,7 +32,7 @@ def main(
         grade_agent,
         spec,
         positions,
-        game=Game.parse(game) if game else None,
+        game=game,
         seed=seed,
         workers=workers,
         progress=True,

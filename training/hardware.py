@@ -11,14 +11,17 @@ from agents.search.compiled.tree import forest_bytes
 from stackers_env.errors import InputError
 from training.config.files import changed, keys_of
 from training.config.schema import Config
+from training.learning.games import move_dtype
 from training.learning.learner import Learner
-from training.learning.samples import batch_of, game_dtype, sample_dtype
+from training.learning.samples import batch_of, sample_dtype
 from training.play import probe
+from training.play.probe import playing_device
 from training.play.worker import Worker
 
 _PROBE_BATCH = 1024
 _THREAD_BYTES = 16 * 2**20  # its stack, and its evaluator's memo
 _PROCESS_BYTES = 200 * 2**20  # with torch loaded
+_USUAL_MOVES = 200  # in a long game
 _STATE_BYTES = 400  # for a node's state in Python
 
 
@@ -76,15 +79,11 @@ def without_emulation(config: Config, device: str) -> Config:
     return config
 
 
-def playing_device(device: str) -> str:
-    """Where torch plays. Several threads cannot safely share Apple's GPU."""
-    return "cpu" if device == "mps" else device
-
-
 def check_memory(config: Config, threads: int) -> None:
     game, network, games = config.game.load(), config.network, config.selfplay.parallel_games
     sample, simulations = sample_dtype(game).itemsize, config.search.simulations
-    worker = games * game_dtype(game).itemsize + forest_bytes(game, games, simulations)
+    worker = games * min(game.most_moves, _USUAL_MOVES) * move_dtype(game).itemsize
+    worker += forest_bytes(game, games, simulations)
     worker += _THREAD_BYTES
     if config.plays_in_python:
         worker += games * simulations * _STATE_BYTES + _PROCESS_BYTES
@@ -103,11 +102,13 @@ def check_memory(config: Config, threads: int) -> None:
 def samples_a_second(config: Config, device: str, precision: str) -> float:
     """That the learner gets through, on positions from random openings."""
     size = min(config.learning.batch_size, _PROBE_BATCH)
-    openings = {"selfplay.parallel_games": size, "selfplay.random_opening_moves": 32}
+    openings = probe.VARIED | {"selfplay.parallel_games": size}
     worker = Worker(changed(config, openings), np.random.default_rng(0))
     game = config.game.load()
     batch = batch_of(game, game.packed(worker.positions))
-    learner = Learner(config, torch.device(device), precision)
+    learner = Learner(
+        changed(config, {"device": device, "learning.precision": precision, "workers": 1})
+    )
 
     def job() -> int:
         learner.gradients(batch)

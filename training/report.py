@@ -15,7 +15,7 @@ def main(
         Path | None, Option(help="A folder; by default RUN/report, or ./report for several runs.")
     ] = None,
     against: Annotated[
-        str | None, Option(help="minutes, games or simulations; by default the runs' budget.")
+        str | None, Option(help="minutes, cpu_seconds, games, simulations, evaluations or flops.")
     ] = None,
     trust: Annotated[
         bool, Option("--trust", help="Not needed: a report never runs the code that a run names.")

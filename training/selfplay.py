@@ -61,9 +61,9 @@ def main(
         print(f"Report: {trained.path / 'report' / 'report.html'}")
     name = shlex.quote(str(trained))
     flag = " --trust" if trained.config.network.users_code else ""
-    if trained.config.game.board:
-        print(f"Next:\n  stackers evaluate {name},sims=800 alphabeta,depth=6{flag}")
-        print(f"  stackers play {name}{flag}")
+    opponent = "alphabeta,depth=6" if trained.config.game.board else "mcts,sims=100"
+    print(f"Next:\n  stackers evaluate {name},sims=800 {opponent}{flag}")
+    print(f"  stackers play {name}{flag}")
 
 
 if __name__ == "__main__":

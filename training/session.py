@@ -6,22 +6,20 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 
-import torch
-
 from agents.network.checkpoint import Checkpoint, find_checkpoint, load_checkpoint
 from agents.runtime.commands import STOP_SIGNALS
-from agents.runtime.torch_state import thread_count_kept
 from stackers_env.errors import InputError
-from training.allocation import allocated
+from training.allocation import fitted
 from training.callbacks.base import Callback, watching
 from training.callbacks.monitor import Monitor
 from training.callbacks.tensorboard import TensorBoard
 from training.config import Config
-from training.config.files import make_config
-from training.config.sizing import sized
-from training.hardware import check_memory, choose_device, without_emulation
+from training.config.files import changed, make_config
+from training.learning.learner import Learner
+from training.play.selfplay import SelfPlay
 from training.reports.report import write_report
 from training.runs.folder import RunFolder
+from training.runs.resume import MACHINES_KEYS
 from training.runs.run import LiveRun, Run
 from training.runs.saved_state import Snapshot, StateStore
 from training.state import TrainingState
@@ -62,6 +60,18 @@ def _starting_checkpoint(config: Config) -> Checkpoint:
     return checkpoint
 
 
+@contextmanager
+def _cluster(address: str | None) -> Iterator[int | None]:
+    """Gives the cluster's cores, if there is one."""
+    if not address:
+        yield None
+        return
+    from training.play.cluster import cluster_cores, connected  # which needs an extra
+
+    with connected(address):
+        yield cluster_cores()
+
+
 def run_session(
     config: Config,
     folder: RunFolder,
@@ -70,27 +80,25 @@ def run_session(
     callbacks: Sequence[Callable[[Run], object]],
     ray_address: str | None,
 ) -> Run:
-    check_memory(sized(config, 1), 1)  # before any probe builds the network
     start = _starting_checkpoint(config) if config.start_from and not saved else None
-
     with ExitStack() as stack:
-        stack.enter_context(thread_count_kept())
-        torch.set_num_threads(1)
-        device = choose_device(config)
-        config = without_emulation(config, device)
-        config, pool, learner = stack.enter_context(allocated(config, device, ray_address))
-        state = TrainingState(config, folder, store, pool, learner)
+        here = fitted(config, stack.enter_context(_cluster(ray_address)))
+        # The run's own config leaves these two open, so that it can resume on another machine.
+        config = changed(here, {key: getattr(config, key) for key in MACHINES_KEYS})
+        learner = Learner(here)
+        learner.warm_up()
+        if start:
+            learner.start_from(start.weights)
+        selfplay = stack.enter_context(SelfPlay(here, learner.weights(), ray_address))
+        state = TrainingState(config, folder, store, selfplay, learner)
         if saved:
             state.restore(saved)
-        elif start:
-            state.start_from(start)
-        pool.start(state.playing)
         # A finished run trains nothing more, so its file keeps the settings that it trained with.
         is_over = saved and state.progress.is_finished(config)
         folder.write_config(make_config(saved.header["config"]) if saved and is_over else config)
         folder.roll_back(state.progress.iteration)
 
-        run = LiveRun(folder, config, device, state.progress, state.checkpoint())
+        run = LiveRun(folder, config, here.device, state.progress, state.checkpoint())
         stack.enter_context(closing(run))
         # The monitor comes first, so that the others see its figures.
         monitor = Monitor(config)

@@ -7,63 +7,85 @@ import numpy as np
 import psutil
 
 from agents.network.checkpoint import Checkpoint
+from agents.network.cost import cost_of
+from agents.runtime.archive import Arrays
 from training.config import Config
 from training.config.files import keys_of
-from training.learning.learner import Learner
-from training.learning.replay import Replay
-from training.learning.samples import Minibatch, game_dtype, make_batch, sample_dtype
-from training.play.pool import Pool
+from training.config.schema import SELF
+from training.learning.games import Games, stored_games
+from training.learning.learner import Learner, Losses
+from training.learning.replay import ReplayBuffer
+from training.learning.samples import Samples, stored_samples
+from training.play.selfplay import SelfPlay
 from training.play.worker import Played, combine
 from training.runs.folder import RunFolder
 from training.runs.metrics import Row
 from training.runs.migrations import with_simulations
 from training.runs.progress import Progress
-from training.runs.saved_state import Snapshot, StateStore, pack, prefixed, under, unpack
+from training.runs.saved_state import Snapshot, StateStore, prefixed, under
 
 _SHORTEST_STRETCH = 0.05  # seconds
+_PASSES_A_STEP = 3  # a backward pass counts as two forward ones
 
 
 class TrainingState:
     def __init__(
-        self, config: Config, folder: RunFolder, store: StateStore, pool: Pool, learner: Learner
+        self,
+        config: Config,
+        folder: RunFolder,
+        store: StateStore,
+        selfplay: SelfPlay,
+        learner: Learner,
     ) -> None:
-        self.config, self.pool, self.learner = config, pool, learner
-        self.progress = Progress()
-        self.game, learning = config.game.load(), config.learning
-        self._game_dtype, self._sample_dtype = game_dtype(self.game), sample_dtype(self.game)
-        self.replay = Replay(learning.window, learning.window_share, self._sample_dtype)
-        self.rng = np.random.default_rng([config.seed, 0])
-        self.playing = self.learner.weights()
-        self.played = combine([], self._game_dtype)  # in the iteration under way
-        self._folder, self._store = folder, store
-        self._next_save = 0.0
-
-    def start_from(self, checkpoint: Checkpoint) -> None:
-        self.learner.start_from(checkpoint.weights)
-        self.playing = self.learner.weights()
-
-    def draw_batch(self) -> Minibatch:
-        """From the replay window, with each position turned at random."""
-        drawn = self.replay.sample(self.config.learning.batch_size, self.rng)
-        symmetries = self.rng.integers(len(self.game.action_orders), size=len(drawn))
-        return make_batch(self.game, drawn, symmetries)
+        self.config, self.selfplay, self.learner = config, selfplay, learner
+        self.replay, self.progress, self._game = (
+            ReplayBuffer(config),
+            Progress(),
+            config.game.load(),
+        )
+        self.played = combine(self._game)  # in the iteration under way
+        self.replay.add(self.played.games)  # which compiles it, before the clock starts
+        self._unsaved: list[Games] = []  # of the iterations since the last save
+        self._folder, self._store, self._cost = folder, store, cost_of(config.network)
+        self._next_save, self._positions = 0.0, 0
 
     @property
     def moves_owed(self) -> int:
         return self.config.selfplay.moves_per_iteration - self.played.moves
 
     @property
-    def iteration_is_complete(self) -> bool:
-        progress = self.progress
-        all_done = self.moves_owed <= 0 and len(progress.losses) >= progress.steps_owed
-        return all_done or progress.seconds_left(self.config) <= 0
+    def steps_owed(self) -> int:
+        return max(0, self.progress.steps_owed - len(self.progress.losses))
 
-    def begin_iteration(self, new_samples: int) -> None:
-        learning, progress = self.config.learning, self.progress
-        steps = max(1, round(new_samples * learning.reuse / learning.batch_size))
+    def note_step(self, losses: Losses) -> None:
+        self.progress.losses.append(losses)
+        self.progress.trained += self.config.learning.batch_size
+
+    def note_games(self, played: Played) -> None:
+        self.played = combine(self._game, [self.played, played])
+        self.progress.read_clocks()
+
+    @property
+    def iteration_is_complete(self) -> bool:
+        all_done = self.moves_owed <= 0 and not self.steps_owed
+        return all_done or self.progress.seconds_left(self.config) <= 0
+
+    def end_iteration(self) -> Row | None:
+        """Its metrics. One in which nothing was learned has none, and no number."""
+        learning, progress, row = self.config.learning, self.progress, None
+        self._unsaved.append(self.played.games)
+        progress.games += len(self.played.games)
+        progress.simulations += self.played.simulations
+        progress.evaluations += self.played.evaluations
+        if progress.losses:
+            progress.iteration += 1
+            row = self._metrics()
+        new_positions, self._positions = self.replay.end - self._positions, self.replay.end
+        steps = max(1, round(new_positions * learning.reuse / learning.batch_size))
         progress.steps_owed = steps if len(self.replay) else 0
         progress.losses, progress.started_at = [], progress.seconds
-        self.played, self.pool.waited = combine([], self._game_dtype), 0.0
+        self.played, self.selfplay.pool.waited = combine(self._game), 0.0
+        return row
 
     def next_pause(self) -> float:
         """When to look up from the work, to save or to finish."""
@@ -75,9 +97,9 @@ class TrainingState:
     def save_is_due(self) -> bool:
         return time.perf_counter() >= self._next_save
 
-    def metrics(self) -> Row:
-        """Of the iteration that has just ended."""
-        progress, games = self.progress, self.played.games
+    def _metrics(self) -> Row:
+        progress, games, pool = self.progress, self.played.games.headers, self.selfplay.pool
+        passes = progress.evaluations + _PASSES_A_STEP * progress.trained
         seconds = max(progress.seconds - progress.started_at, 1e-6)  # a coarse clock may show 0
         row: Row = {
             "iteration": progress.iteration,
@@ -85,19 +107,28 @@ class TrainingState:
             "cpu_seconds": progress.cpu_seconds,
             "games": progress.games,
             "simulations": progress.simulations,
+            "evaluations": progress.evaluations,
+            "flops": self._cost.flops * passes,
+            "parameters": self._cost.parameters,
             "positions": self.replay.end,
             "steps": self.learner.steps,
             "simulations_per_second": self.played.simulations / seconds,
             "games_per_second": len(games) / seconds,
             **progress.mean_losses(),
             "learning_rate": self.learner.learning_rate(progress.share_done(self.config)),
-            "workers": self.pool.size,
-            "waiting_share": self.pool.waited / seconds,
+            "workers": pool.size,
+            "waiting_share": pool.waited / seconds,
             "memory_mb": psutil.Process().memory_info().rss // 2**20,
         }
         if len(games):
             row["game_length"] = float(games["length"].mean())
             row["first_player_score"] = float(games["result"].mean() + 1) / 2
+        opponents = np.array(self.config.selfplay.opponents)
+        names = opponents[games["opponent"] % len(opponents)]
+        for name in sorted(set(names.tolist()) - {SELF}):
+            own = games[names == name]
+            results = np.where(own["seat"] == 1, -own["result"], own["result"])
+            row[f"score_against_{name}"] = float(results.mean() + 1) / 2
         return {k: float(f"{v:.7g}") if isinstance(v, float) else v for k, v in row.items()}
 
     def checkpoint(self) -> Checkpoint:
@@ -107,7 +138,9 @@ class TrainingState:
             "seconds": round(progress.seconds, 1),
             "games": progress.games,
         }
-        return Checkpoint(self.config.network, self.playing, self.config.knowledge, trained)
+        return Checkpoint(
+            self.config.network, self.selfplay.weights, self.config.knowledge, trained
+        )
 
     def save_checkpoint(self) -> None:
         limit = self.config.saving.max_checkpoints
@@ -115,39 +148,51 @@ class TrainingState:
 
     def save(self) -> None:
         self.save_checkpoint()
-        pool = self.pool.state()
+        selfplay = self.selfplay.state()
         arrays = (
-            prefixed("learner", self.learner.state())
-            | prefixed("playing", self.playing)
-            | prefixed("pool", pool.arrays)
-            | pack("finished", self.played.games)
+            selfplay.arrays
+            | prefixed("learner", self.learner.state())
+            | prefixed("finished", self.played.games.to_arrays())
         )
-        header = {
+        header = selfplay.header | {
             "config": keys_of(self.config),
             "request": vars(self.config.request),
+            "rules": self._game.fingerprint,
             "progress": asdict(self.progress),
-            "generator": self.rng.bit_generator.state,
-            "pool": pool.header,
-            "harvest": [self.played.moves, self.played.simulations],
+            "generator": self.replay.rng.bit_generator.state,
+            "harvest": list(self.played[1:]),
             "checkpoints": list(self._folder.checkpoints()),
         }
-        self._store.save(Snapshot(arrays, header), self.replay)
+        games, window = (
+            Games.joined(self._game, self._unsaved),
+            (self.replay.start, self.replay.end),
+        )
+        self._store.save(Snapshot(arrays, header), games.to_arrays(), window)
+        self._unsaved = []
         self._next_save = time.perf_counter() + self.config.saving.every_seconds
 
     def restore(self, snapshot: Snapshot) -> None:
         arrays, header = snapshot
         self.learner.restore(under("learner", arrays))
-        self.playing = under("playing", arrays)
-        self.pool.restore(Snapshot(under("pool", arrays), header["pool"]))
-        finished = unpack(under("finished", arrays), self._game_dtype)
+        self.selfplay.restore(snapshot)
+        finished = stored_games(self._game, under("finished", arrays))
         self.played = Played(finished, *header["harvest"])
-        self.progress = Progress(**header["progress"])
+        progress = self.progress = Progress(**header["progress"])
         if "simulations" not in header["progress"]:
-            rows = with_simulations(self._folder.read_metrics()[: self.progress.iteration])
-            self.progress.simulations = rows[-1]["simulations"] if rows else 0
-        self.rng.bit_generator.state = header["generator"]
-        pieces = self._store.samples(self._sample_dtype, self.game, self.config.knowledge)
-        self.replay.restore(header["window"][1], pieces)
+            rows = with_simulations(self._folder.read_metrics()[: progress.iteration])
+            progress.simulations = rows[-1]["simulations"] if rows else 0
+        if "evaluations" not in header["progress"]:  # earlier releases counted neither
+            progress.evaluations = progress.simulations
+            progress.trained = self.learner.steps * header["config"]["learning.batch_size"]
+        self.replay.rng.bit_generator.state = header["generator"]
+        start, self._positions = header["window"]
+        pieces = map(self._samples_in, self._store.pieces(newest_first=True))
+        self.replay.restore(start, self._positions, pieces)
         if not len(self.replay):  # its files were lost
-            self.progress.steps_owed = 0
+            progress.steps_owed = 0
         self._folder.check_checkpoints(header["checkpoints"], self.config.saving.max_checkpoints)
+
+    def _samples_in(self, piece: Arrays) -> Samples:
+        if fields := under("samples", piece):
+            return stored_samples(self._game, fields, self.config.knowledge)
+        return self.replay.samples_from(stored_games(self._game, piece))

@@ -7,12 +7,7 @@ difference where an iteration is interrupted, and the state can be saved at any 
 
 import time
 from collections.abc import Callable, Sequence
-from functools import partial
 
-from training.learning.samples import samples_from
-from training.play.pool import Budget
-from training.play.worker import combine
-from training.runs.metrics import Row
 from training.runs.run import LiveRun, Run
 from training.state import TrainingState
 
@@ -26,49 +21,33 @@ class Trainer:
     def train(self) -> None:
         """Run until the end, or until the run is told to stop."""
         state, run, progress = self._state, self._run, self._state.progress
+        selfplay, replay, learner = state.selfplay, state.replay, state.learner
         if run.is_finished:
             return
         progress.start_clocks()
         state.save()
         while not run.is_finished and not run.is_stopping:
-            budget = Budget(state.moves_owed, state.next_pause(), lambda: run.is_stopping)
-            played = state.pool.play(budget, meanwhile=partial(self._learn, budget))
-            state.played = combine([state.played, played], played.games.dtype)
-            progress.read_clocks()
+            pause = state.next_pause()
+            selfplay.start(state.moves_owed, pause, lambda: run.is_stopping)
+            while state.steps_owed and not run.is_stopping:
+                state.note_step(learner.step(replay.sample(), progress.share_done(run.config)))
+                if time.perf_counter() >= pause:
+                    break
+            state.note_games(selfplay.finish())
+
             if state.iteration_is_complete:
+                replay.add(state.played.games)
+                if progress.losses:  # the very first games have no learning beside them
+                    selfplay.publish(learner.weights())
                 self._end_iteration()
             if state.save_is_due:
                 state.save()
         state.save()
 
-    def _learn(self, budget: Budget) -> None:
-        state, config, progress = self._state, self._state.config, self._state.progress
-        while len(progress.losses) < progress.steps_owed and not budget.should_stop():
-            progress.losses.append(
-                state.learner.step(state.draw_batch(), progress.share_done(config))
-            )
-            if time.perf_counter() >= budget.until:
-                break
-
     def _end_iteration(self) -> None:
-        state, progress = self._state, self._state.progress
-        weight, knowledge = state.config.learning.result_weight, state.config.knowledge
-        samples = samples_from(state.game, state.played.games, weight, knowledge)
-        state.replay.add(samples)
-        progress.games += len(state.played.games)
-        progress.simulations += state.played.simulations
-        row = None
-        if progress.losses:  # the very first games have no learning beside them, and no number
-            progress.iteration += 1
-            state.playing = state.learner.weights()
-            state.pool.set_weights(state.playing)
-            row = state.metrics()
-        state.begin_iteration(len(samples))
-        if row:
-            self._tell_callbacks(row)
-
-    def _tell_callbacks(self, row: Row) -> None:
         state = self._state
+        if not (row := state.end_iteration()):
+            return
         if state.progress.iteration.bit_count() == 1:  # the network changes fastest early on
             state.save_checkpoint()
         try:

@@ -15,9 +15,10 @@ from agents.classic.table import ENTRY_BYTES, forget, new_table
 from agents.runtime.crew import Crew, check_threads
 from agents.runtime.machine import require_memory
 from agents.runtime.workspaces import Workspaces
-from stackers_env.board import Board, legal_peg
+from stackers_env.board import Board
 from stackers_env.errors import InputError
 from stackers_env.games.boards import board_game, discs_of
+from stackers_env.games.lookup import legal_action
 from stackers_env.games.rules import Discs
 from stackers_env.geometry import PEGS, STACKERS, require_stackers
 from stackers_env.kernels.bits import Bits, lowest
@@ -146,7 +147,7 @@ class Solver:
 
     def best_move(self, board: Board, pegs: Sequence[int] | None = None) -> int | None:
         """The first of `pegs` that keeps the position's value; `None` if lost or unknown."""
-        pegs = [legal_peg(board, peg) for peg in (board.legal_moves if pegs is None else pegs)]
+        pegs = [legal_action(board, peg) for peg in (board.legal_moves if pegs is None else pegs)]
         solution = self.solve(_discs_of(board), pegs)
         if solution and solution.value >= 0 and solution.peg is None:
             raise InputError(f"none of the pegs {pegs} keeps the position's value")

@@ -1,4 +1,4 @@
-"""`pretrained-v1` in fixed point, where `ONE` stands for 1."""
+"""A released network in fixed point, where `ONE` stands for 1."""
 
 from functools import cache
 from itertools import accumulate
@@ -21,7 +21,6 @@ Numbers = NDArray[np.int32]
 
 _BITS = 10
 ONE = 1 << _BITS
-_FEATURES = np.array([feature_tables(STACKERS, "lines")])
 _DECAY = np.array(list(accumulate(range(12 * 64), lambda x, _: x * 63 // 64, initial=1 << 20)))
 _PRIOR_FLOOR = 3
 _MEMO = np.dtype([("me", "u8"), ("you", "u8"), ("value", "i8"), ("prior", "i2", PEGS)], align=True)
@@ -30,6 +29,7 @@ _MEMO = np.dtype([("me", "u8"), ("you", "u8"), ("value", "i8"), ("prior", "i2", 
 class Network(NamedTuple):
     """Weights are `[inputs + 1, outputs]`, and the last row is the biases."""
 
+    features: Record
     first: NDArray[np.int16]
     blocks: NDArray[np.int16]  # one such for each layer
     head: NDArray[np.int16]
@@ -42,25 +42,25 @@ class Network(NamedTuple):
 
 
 @cache
-def _weights() -> tuple[NDArray[np.int16], ...]:
-    checkpoint, layers = load_checkpoint(SHIPPED["pretrained-v1"]), []
+def _weights(name: str) -> tuple[Record, list[NDArray[np.int16]]]:
+    checkpoint, layers = load_checkpoint(SHIPPED[name]), []
     for number, sharing in enumerate(layer_sharing(checkpoint.config)):
         weight = checkpoint.weights[f"layers.{number}.weight"][sharing.weight]
         bias = checkpoint.weights[f"layers.{number}.bias"][sharing.bias]
         layers.append(np.rint(np.vstack([weight.T, bias]) * ONE))
-    return tuple(
-        aligned(part, np.int16) for part in (layers[0], np.stack(layers[1:-1]), layers[-1])
-    )
+    parts = layers[0], np.stack(layers[1:-1]), layers[-1]
+    features = feature_tables(STACKERS, checkpoint.config.features)
+    return features, [aligned(part, np.int16) for part in parts]
 
 
-def new_network() -> Network:
+def new_network(name: str) -> Network:
     """Each thread needs its own."""
-    first, blocks, head = _weights()
+    features, (first, blocks, head) = _weights(name)
     sizes = len(first), *[first.shape[1]] * 3, head.shape[1]
     memos = np.zeros(1 << 16, _MEMO)
     memos["me"] = 1  # with no disc of the other side's, which no position has
     scratch = (aligned(np.zeros(n), np.int32) for n in sizes)
-    return Network(first, blocks, head, memos, *scratch)
+    return Network(features, first, blocks, head, memos, *scratch)
 
 
 @kernel
@@ -94,7 +94,7 @@ def _forward(network: Network, position: Position) -> None:
     stream, inner, logits = network.stream, network.inner, network.logits
     for unit in range(len(stream)):
         stream[unit] = network.first[-1, unit]
-    for index in range(list_active(GAME[0], _FEATURES[0], position, network.active)):
+    for index in range(list_active(GAME[0], network.features, position, network.active)):
         row = network.first[network.active[index]]
         for unit in range(len(stream)):
             stream[unit] += row[unit]

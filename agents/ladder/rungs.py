@@ -12,6 +12,7 @@ class Rung(NamedTuple):
     tactical_share: float = 0.0
     """Those that are any sensible one. The network plays the rest."""
     simulations: int = 0
+    network: str = "pretrained-v1"
 
 
 RUNGS = (
@@ -35,4 +36,7 @@ RUNGS = (
     Rung(2584, simulations=1400),
     Rung(2756, simulations=4000),
     Rung(2952, simulations=12000),
+    Rung(3110, simulations=2500, network="pretrained-v2"),
+    Rung(3290, simulations=8000, network="pretrained-v2"),
+    Rung(3470, simulations=24000, network="pretrained-v2"),
 )

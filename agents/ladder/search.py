@@ -134,10 +134,10 @@ def _best_cell(nodes: Nodes, network: Network, stack: ChainStack, discs: Discs) 
 class Search:
     """Each thread needs its own."""
 
-    def __init__(self, simulations: int) -> None:
+    def __init__(self, simulations: int, network: str) -> None:
         self._memory = (
             np.zeros(simulations + 1, _NODE),
-            new_network(),
+            new_network(network),
             new_chain_stack(GAME[0]),
         )
 

@@ -266,6 +266,7 @@ class _Trace(NamedTuple):
     weights: list[Floats]
     features: _Active
     blocks: list[tuple[Floats, _Active]]  # the input of each, and its inner layer's output
+    slopes: NDArray[Any]  # of the activation before the head
     at_head: tuple[Floats, Indices, Floats]
 
 
@@ -278,6 +279,7 @@ class SparseMLP:
         self._tables = tables_of(config.board), feature_tables(config.board, config.features)
         self._most_active = feature_layout(config.board).most_active
         self._outputs = config.board.pegs + 3
+        self._is_squared = config.activation == "squared"
         self._parameters = list(network.parameters())
         self.threads = threads
         self.map: Any = map if threads == 1 else ThreadPoolExecutor(threads).map
@@ -302,18 +304,22 @@ class SparseMLP:
 
         head = aligned_zeros((len(self._head.bias), self._layers[0].width), np.float32)
         head[:, self._layers[0].columns] = weights[-1][self._head.weight]
-        at_head = np.maximum(stream, 0, out=stream), wanted, head.reshape(len(head), -1, LANES)
+        units = np.maximum(stream, 0, out=stream)
+        slopes = 2 * units if self._is_squared else units > 0
+        if self._is_squared:
+            units *= units
+        at_head = units, wanted, head.reshape(len(head), -1, LANES)
         outputs = np.zeros((size, self._outputs), np.float32)
         _head_outputs(*at_head, biases[-1][self._head.bias], outputs)
-        return outputs, _Trace(weights, features, blocks, at_head)
+        return outputs, _Trace(weights, features, blocks, slopes, at_head)
 
     def backward(self, trace: _Trace, by_output: Floats) -> list[Floats]:
         """The gradient by each parameter."""
-        (weights, features, blocks, (units, wanted, head)), layers = trace, self._layers
+        (weights, features, blocks, slopes, (units, wanted, head)), layers = trace, self._layers
         by_stream, by_head = (aligned_zeros(like.shape, np.float32) for like in (units, head))
         by_bias = np.zeros(len(head), np.float32)
         _head_gradients(units, wanted, head, by_output, by_head, by_bias, by_stream)
-        by_stream *= units > 0
+        by_stream *= slopes
         by_head = by_head.reshape(len(head), -1)[:, layers[0].columns]
         gradients = [
             np.bincount(places.ravel(), values.ravel()).astype(np.float32)

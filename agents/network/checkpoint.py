@@ -1,20 +1,21 @@
 """A trained network on disk."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, ValidationError, field_validator
 
 from agents.network.config import NetworkConfig
 from agents.network.sharing import layer_sharing
 from agents.runtime.archive import Arrays, DamagedFileError, Format
 from agents.runtime.game_config import GameConfig
-from agents.runtime.imports import require_trust
 from agents.runtime.machine import require_memory
 from stackers_env.errors import InputError
 from stackers_env.files import StrPath
+from stackers_env.imports import require_trust
 
 
 def _name_the_policy(header: dict[str, Any]) -> dict[str, Any]:
@@ -41,6 +42,11 @@ class _Header(BaseModel):
     knowledge: bool
     trained: dict[str, Any]
 
+    @field_validator("network", mode="before")
+    @classmethod
+    def _relu_unless_named(cls, network: Any) -> Any:
+        return {"activation": "relu"} | network if isinstance(network, dict) else network
+
 
 @dataclass(frozen=True)
 class Checkpoint:
@@ -56,8 +62,9 @@ class Checkpoint:
         header = _Header(network=config, game=game, knowledge=self.knowledge, trained=self.trained)
         unused: Any = {"network": set() if config.arguments else {"arguments"}}
         version = FORMAT.version
-        if game == GameConfig() and config.policy == "cells":  # which every release can read
-            version, unused = 1, {"game": True, "network": unused["network"] | {"policy"}}
+        if (game, config.policy, config.activation) == (GameConfig(), "cells", "relu"):
+            version = 1  # which every release can read
+            unused = {"game": True, "network": unused["network"] | {"policy", "activation"}}
         FORMAT._replace(version=version).write(
             path, self.weights, header.model_dump(exclude=unused)
         )
@@ -79,8 +86,8 @@ def find_checkpoint(name: StrPath) -> Path:
     return checkpoints_in(path)[-1] if path.is_dir() else path
 
 
-def load_checkpoint(path: Path, trust: bool = False) -> Checkpoint:
-    """With `trust`, the checkpoint may name a network or features in the user's own modules."""
+def load_checkpoint(path: Path, trust: bool = False, named: Iterable[str] = ()) -> Checkpoint:
+    """It may name code of the user's own with `trust`, or where the caller has `named` it too."""
     weights, raw_header = FORMAT.read(path)
     try:
         header = _Header.model_validate(raw_header)
@@ -89,7 +96,7 @@ def load_checkpoint(path: Path, trust: bool = False) -> Checkpoint:
         place = ".".join(map(str, problem["loc"]))
         raise DamagedFileError(f"{path} is damaged: {place}: {problem['msg']}") from None
     config = header.network.for_game(header.game)
-    require_trust(path, config.users_code, trust)
+    require_trust(path, config.users_code, trust, named)
     require_memory(config.bytes_needed, f"the network in {path}")
     if not all(np.isfinite(array).all() for array in weights.values()):
         raise DamagedFileError(f"{path} is damaged: some weights are not finite")

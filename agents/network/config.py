@@ -1,26 +1,22 @@
 """The description of a network, from which configs and checkpoints rebuild it."""
 
-import tomllib
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
-import tomli_w
 from pydantic import (
     BaseModel,
     ConfigDict,
     Field,
-    JsonValue,
     PlainValidator,
     PrivateAttr,
-    field_validator,
     model_validator,
 )
 
 from agents.network.features import NAMES, feature_layout
-from agents.runtime.game_config import GameConfig
-from agents.runtime.imports import code_name, remember
+from agents.runtime.game_config import Arguments, GameConfig
 from stackers_env.errors import InputError
 from stackers_env.geometry import Game
+from stackers_env.imports import code_name, remember
 
 _MOST_PATTERNS = 50_000  # inputs; a board with more gets `lines` by default
 _BLOCKS = 2  # by default, for a network that must work out for itself what patterns would show
@@ -39,9 +35,10 @@ class NetworkConfig(BaseModel):
     )
     width: int = Field(192, ge=1, le=65_536)
     depth: int = Field(0, ge=0, le=256)
+    activation: Literal["relu", "squared"] = "squared"
     share_weights: bool = True
     policy: Literal["cells", "actions"] = "cells"
-    arguments: dict[str, JsonValue] = Field({}, description="a table of plain values")
+    arguments: Arguments = Field({}, description="a table of plain values")
     _game: GameConfig = PrivateAttr(GameConfig())
 
     @property
@@ -54,23 +51,12 @@ class NetworkConfig(BaseModel):
         config._game = game
         if not game.board and self.features in NAMES and self.features != "discs":
             raise InputError(f'network.features = "{self.features}" needs a board: use "discs"')
-        if not game.board and self.architecture == "resnet":
-            raise InputError("the resnet architecture needs a board, and game.rules has none")
         if config.is_compilable and self.width % config.orientations:
             raise InputError(
                 f"network.width must be a multiple of {config.orientations} while share_weights "
                 "is true"
             )
         return config
-
-    @field_validator("arguments", mode="before")
-    @classmethod
-    def _as_a_file_would_hold_them(cls, arguments: Any) -> Any:
-        """Tuples become lists now, so that a network gets the same before and after a resume."""
-        try:
-            return tomllib.loads(tomli_w.dumps(arguments))
-        except (TypeError, AttributeError) as error:
-            raise InputError(str(error)) from None
 
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:
@@ -107,7 +93,7 @@ class NetworkConfig(BaseModel):
     @property
     def users_code(self) -> list[str]:
         """The Python names that building this network would import."""
-        names = self.architecture, self.features, self.game.rules
+        names = self.architecture, self.features, str(self.game)
         return [name for name in names if name.startswith("python:")]
 
     @property
@@ -135,4 +121,6 @@ def with_defaults(keys: Mapping[str, Any], game: GameConfig, knowledge: bool) ->
         defaults = {"features": "lines"}  # only the built-in network skips inputs that are 0
     if architecture != "mlp" or (defaults | dict(keys)).get("features", "patterns") != "patterns":
         defaults["depth"] = _BLOCKS
+    if (defaults | dict(keys)).get("depth") or "depth" in defaults:
+        defaults["activation"] = "relu"  # squaring is for a lone layer, to weigh pairs of patterns
     return defaults | dict(keys)

@@ -3,6 +3,7 @@
 Each maps inputs `[n, ...]` to policy logits `[n, actions]` and win/tie/loss logits `[n, 3]`.
 """
 
+import math
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import Any
@@ -15,11 +16,11 @@ from torch.nn import functional
 from agents.network.config import NetworkConfig
 from agents.network.features import NAMES, encode
 from agents.network.sharing import Sharing, layer_sharing
-from agents.runtime.imports import import_callable
 from agents.runtime.torch_state import seeded
 from stackers_env.errors import InputError
 from stackers_env.games.interface import Packed
-from stackers_env.geometry import Game
+from stackers_env.imports import import_callable
+from stackers_env.layouts import shapes_of
 
 
 class SharedLinear(nn.Module):
@@ -51,12 +52,13 @@ class SharedLinear(nn.Module):
 class ResidualMLP(nn.Module):
     """An input layer, residual blocks of two layers, and a head. `sparse.py` mirrors it.
 
-    Given a `board`, the head rates cells. A peg gets the logit of the cell where its disc lands.
+    On a board the head rates cells. A peg gets the logit of the cell where its disc lands.
     """
 
-    def __init__(self, layers: Sequence[SharedLinear | nn.Linear], board: Game | None) -> None:
+    def __init__(self, config: NetworkConfig, layers: Sequence[SharedLinear | nn.Linear]) -> None:
         super().__init__()
-        self.board = board
+        self.board = config.board if config.is_compilable else None
+        self.is_squared = config.activation == "squared"
         self.layers = nn.ModuleList(layers)
         for block_end in layers[2:-1:2]:
             nn.init.zeros_(block_end.weight)  # each block starts as the identity
@@ -67,7 +69,8 @@ class ResidualMLP(nn.Module):
         stream = first(inputs.flatten(1))
         for inner, outer in zip(blocks[::2], blocks[1::2], strict=True):
             stream = stream + outer(inner(stream.relu()).relu_())
-        outputs = head(stream.relu())
+        units = stream.relu()
+        outputs = head(units.square() if self.is_squared else units)
         logits, outcome = outputs[:, :-3], outputs[:, -3:]
         if not self.board:
             return logits, outcome
@@ -78,28 +81,34 @@ class ResidualMLP(nn.Module):
 
 
 class ResNet(nn.Module):
-    """The textbook AlphaZero tower, in three dimensions."""
+    """The textbook AlphaZero tower. `shape` is the number of planes, and then their sides."""
 
-    def __init__(self, width: int, depth: int, game: Game) -> None:
+    def __init__(self, width: int, depth: int, shape: Sequence[int], actions: int) -> None:
         super().__init__()
-        self._sides = game.levels, game.rows, game.columns
+        self._shape, (planes, *sides) = tuple(shape), shape
+        if not 1 <= len(sides) <= 3:
+            raise InputError(
+                "the resnet architecture needs an observation of planes, such as "
+                f"[planes, rows, columns], and not of shape {list(shape)}"
+            )
+        cells, kind = math.prod(sides), f"{len(sides)}d"
 
         def convolution(inputs: int, outputs: int, size: int) -> nn.Module:
-            sizes: Any = tuple(size if side > 1 else 1 for side in self._sides)
-            layer = nn.Conv3d(inputs, outputs, sizes, padding="same", bias=False)
-            return nn.Sequential(layer, nn.BatchNorm3d(outputs))
+            sizes = tuple(size if side > 1 else 1 for side in sides)
+            layer = getattr(nn, f"Conv{kind}")(inputs, outputs, sizes, padding="same", bias=False)
+            return nn.Sequential(layer, getattr(nn, f"BatchNorm{kind}")(outputs))
 
-        self.stem = convolution(2, width, 3)
+        self.stem = convolution(planes, width, 3)
         self.blocks = nn.ModuleList(
             nn.Sequential(convolution(width, width, 3), nn.ReLU(), convolution(width, width, 3))
             for _ in range(depth)
         )
         self.neck = nn.Sequential(convolution(width, 4, 1), nn.ReLU(), nn.Flatten())
-        self.policy = nn.Linear(4 * game.cells, game.pegs)
-        self.value = nn.Sequential(nn.Linear(4 * game.cells, 64), nn.ReLU(), nn.Linear(64, 3))
+        self.policy = nn.Linear(4 * cells, actions)
+        self.value = nn.Sequential(nn.Linear(4 * cells, 64), nn.ReLU(), nn.Linear(64, 3))
 
     def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
-        stream = self.stem(inputs.unflatten(1, (2, *self._sides))).relu()
+        stream = self.stem(inputs.reshape(-1, *self._shape)).relu()
         for block in self.blocks:
             stream = (stream + block(stream)).relu()
         summary = self.neck(stream)
@@ -129,9 +138,11 @@ def build(config: NetworkConfig, seed: int = 0) -> nn.Module:
     """A network with fresh weights."""
     with seeded(seed):
         if config.is_compilable:
-            return ResidualMLP([*map(SharedLinear, layer_sharing(config))], config.board)
+            return ResidualMLP(config, [*map(SharedLinear, layer_sharing(config))])
         if config.architecture == "resnet":
-            return ResNet(config.width, config.depth, config.board)
+            game = config.game.load()
+            shape = shapes_of(game.board)["grid"] if game.board else game.shape
+            return ResNet(config.width, config.depth, shape, game.actions)
         try:
             return _build_by_example(config)
         except Exception as error:  # the user's code may raise anything
@@ -150,7 +161,7 @@ def _build_by_example(config: NetworkConfig) -> nn.Module:
     network: nn.Module
     if config.architecture == "mlp":
         sizes = [inputs, *[config.width] * (2 * config.depth + 1), actions + 3]
-        network = ResidualMLP([nn.Linear(before, after) for before, after in pairwise(sizes)], None)
+        network = ResidualMLP(config, [nn.Linear(*sides) for sides in pairwise(sizes)])
     else:
         make = import_callable(config.architecture)
         network = make(inputs, config.width, config.depth, **config.arguments)

@@ -53,6 +53,18 @@ class NetworkModule(nn.Module):
         return tuple(self.network(network_inputs(self.config, seen).to(next(self.parameters()))))
 
 
+class LegalPegs(NetworkModule):
+    """The network on the very position that it is given, with no rule but that pegs fill up."""
+
+    def forward(self, observations: Tensor) -> tuple[Tensor, ...]:
+        board, seen = self.config.board, torch.as_tensor(observations).detach().float().cpu()
+        discs = board_game(board).from_observations(seen.numpy())
+        inputs = network_inputs(self.config, discs).to(next(self.parameters()))
+        logits, *others = self.network(inputs)
+        is_full = inputs.new_tensor(~board_game(board).masks(discs), dtype=torch.bool)
+        return logits.masked_fill(is_full, _FULL_PEG), *others
+
+
 class PolicyValue(NetworkModule):
     """Flat observations to peg logits `[n, pegs]` and win/tie/loss logits `[n, 3]`.
 
@@ -141,7 +153,9 @@ def wrapped(config: NetworkConfig, network: nn.Module, knowledge: bool) -> Netwo
     return NetworkModule(config, network)
 
 
-def module_of(checkpoint: Checkpoint) -> NetworkModule:
+def module_of(checkpoint: Checkpoint, tactics: bool = True) -> NetworkModule:
     network = build(checkpoint.config)
     load_weights(network, checkpoint.weights)
+    if checkpoint.config.game.board and not tactics:
+        return LegalPegs(checkpoint.config, network).eval()
     return wrapped(checkpoint.config, network, checkpoint.knowledge).eval()

@@ -2,18 +2,24 @@
 
 import random
 from collections.abc import Sequence
+from functools import partial
 from itertools import compress
+from typing import Any
 
-from agents.classic import alphabeta, uct
+import numpy as np
+
+from agents.classic import alphabeta, python_uct, uct
 from agents.classic.solver import Solver
 from agents.players.positional import PositionalAgent
 from agents.runtime.machine import require_memory
 from agents.runtime.workspaces import Workspaces
+from stackers_env.baselines import baseline_action
 from stackers_env.board import Board
 from stackers_env.errors import InputError
 from stackers_env.games.boards import board_game
 from stackers_env.games.interface import AnyGame, Positions
-from stackers_env.geometry import STACKERS, Game
+from stackers_env.games.lookup import Variant, board_after, require_board
+from stackers_env.geometry import STACKERS
 
 _MOST_DEPTH = 64
 
@@ -32,10 +38,18 @@ class Baseline(PositionalAgent):
         super().__init__()
         self._tactical = tactical
 
-    def warm_up(self, game: Game | None = None) -> None:
-        self.choose_pegs([Board(self.board_game(game))], [0])
+    def warm_up(self, game: Variant | None = None) -> None:
+        self.choose_pegs([board_after((), self.game_for(game))], [0])
+
+    def _preferences(self, observations: Any, masks: Any) -> Any:
+        if self._tactical:
+            return super()._preferences(observations, masks)
+        return np.random.default_rng(self._seeds(1, None)).random(masks.shape)
 
     def _act(self, game: AnyGame, positions: Positions, seeds: Sequence[int]) -> list[int]:
+        if not game.has_tactics:
+            turns = zip(positions, seeds, strict=True)
+            return [baseline_action(turn, self._tactical, int(seed)) for turn, seed in turns]
         choices = zip(_action_lists(game, positions, self._tactical), seeds, strict=True)
         return [random.Random(int(seed)).choice(actions) for actions, seed in choices]
 
@@ -48,8 +62,11 @@ class AlphaBeta(PositionalAgent):
         self._depth = depth
         self._memories: Workspaces[dict[AnyGame, alphabeta.Memory]] = Workspaces(dict)
 
-    def warm_up(self, game: Game | None = None) -> None:
-        AlphaBeta(1)(Board(self.board_game(game)))
+    def game_for(self, wanted: Variant | None = None) -> Variant:
+        return require_board(super().game_for(wanted), self.name or "alphabeta")
+
+    def warm_up(self, game: Variant | None = None) -> None:
+        AlphaBeta(1)(board_after((), self.game_for(game)))
 
     def _act(self, game: AnyGame, positions: Positions, seeds: Sequence[int]) -> list[int]:
         with self._memories.borrow() as memories:
@@ -67,7 +84,7 @@ class SolverAgent(AlphaBeta):
         super().__init__(depth)
         self._solver = Solver(nodes)
 
-    def warm_up(self, game: Game | None = None) -> None:
+    def warm_up(self, game: Variant | None = None) -> None:
         super().warm_up(game)
         Solver(nodes=10).best_move(Board())
 
@@ -93,9 +110,10 @@ class UCT(PositionalAgent):
         require_memory(size, f"sims={simulations}")
         self._simulations = simulations
 
-    def warm_up(self, game: Game | None = None) -> None:
-        UCT(1).choose_pegs([Board(self.board_game(game))], [0])
+    def warm_up(self, game: Variant | None = None) -> None:
+        UCT(1).choose_pegs([board_after((), self.game_for(game))], [0])
 
     def _act(self, game: AnyGame, positions: Positions, seeds: Sequence[int]) -> list[int]:
         games = zip(positions, seeds, strict=True)
-        return [uct.best_peg(game.tables, row, self._simulations, int(seed)) for row, seed in games]
+        search: Any = partial(uct.best_peg, game.tables) if game.board else python_uct.best_action
+        return [search(position, self._simulations, int(seed)) for position, seed in games]

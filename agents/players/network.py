@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import time
+import warnings
 from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -25,13 +26,15 @@ from agents.search.compiled.result import sample_actions
 from agents.search.compiled.tree import forest_bytes, tiles_for
 from agents.search.evaluator import Evaluator, Floats, evaluate_all
 from agents.search.labels import label
+from agents.search.plain import softmax
 from agents.search.result import SearchResult, result_dtype
 from agents.search.settings import match_settings
 from stackers_env.board import Board
 from stackers_env.errors import InputError
 from stackers_env.games.boards import BoardGame, board_game
-from stackers_env.games.interface import AnyGame, Positions
-from stackers_env.geometry import Game
+from stackers_env.games.interface import AnyGame, Flags, Packed, Positions
+from stackers_env.games.lookup import AnyBoard, Variant
+from stackers_env.games.python import PythonGame
 
 if TYPE_CHECKING:
     from torch import nn
@@ -50,7 +53,7 @@ class NetworkAgent(PositionalAgent):
     """Searches `simulations` a move or, if they are given, for `milliseconds`.
 
     By the clock it keeps its tree from move to move. By simulations it does not, so that a move
-    depends on nothing but its position. For a user's own rules, call it with a state.
+    depends on nothing but its position.
     """
 
     def __init__(
@@ -62,13 +65,16 @@ class NetworkAgent(PositionalAgent):
         temperature: float = 0.0,
         exploration: float | None = None,
         threads: int = 1,
+        knowledge: bool | None = None,
         select: str | None = None,
     ) -> None:
-        """With `select`, it plays with the plain search."""
+        """`knowledge` is by default as in training. With `select`, it uses the plain search."""
         super().__init__()
         config = checkpoint.config
-        self.checkpoint, self.knowledge = checkpoint, checkpoint.knowledge
-        self.game, self._rules = config.game.board or config.game.rules, config.game.load()
+        self.checkpoint, self.game, self._rules = checkpoint, config.game.find(), config.game.load()
+        self.knowledge = checkpoint.knowledge if knowledge is None else knowledge
+        # Labels, the module and the solver have the rules' help unless it is turned off by name.
+        self._has_help = knowledge is not False
         self.threads, self.temperature, self._select = check_threads(threads), temperature, select
         if threads > 1 and (select or not config.is_compilable):
             raise InputError("threads needs the built-in mlp and features, and the compiled search")
@@ -88,7 +94,7 @@ class NetworkAgent(PositionalAgent):
             partial(_deep_mcts, self._rules, self._new_evaluator, threads, nodes)
         )
         self.solver = None
-        if solve and simulations and self._rules.has_solver and not select:
+        if solve and self._has_help and simulations and self._rules.has_solver and not select:
             nodes = simulations * _SOLVER_NODES_A_SIMULATION
             self.solver = Solver(nodes, self.seconds * _SOLVERS_SHARE_OF_TIME, threads=threads)
 
@@ -114,7 +120,7 @@ class NetworkAgent(PositionalAgent):
         """A new one with its network and threads, for a search of the caller's own."""
         return _deep_mcts(self._rules, self._new_evaluator, self.threads, nodes)
 
-    def warm_up(self, game: Game | None = None) -> None:
+    def warm_up(self, game: Variant | None = None) -> None:
         rules, settings = self._rules, match_settings(1, self.knowledge)
         start = rules.unfinished(rules.starts(1))
         if self.simulations and self._is_deep:
@@ -144,41 +150,66 @@ class NetworkAgent(PositionalAgent):
         position = self._rules.unfinished(self._rules.positions([state]))
         return np.flatnonzero(self._rules.masks(position, self.knowledge)).tolist()
 
-    def label(self, observations: ArrayLike) -> Labels:
-        game = board_game(self.board_game())
-        positions = game.waiting(observations, None)[0]
-        results = label(game, positions, partial(self._search, self._labeller))
+    def label(self, observations: Any, masks: ArrayLike | None = None) -> Labels:
+        game = self._rules
+        if isinstance(observations, list) and self._are_states(observations):
+            positions = game.positions([*map(self._checked, observations)])
+        elif isinstance(game, PythonGame):
+            seen, legal = game.observed(observations, masks)
+            logits, values = self._unsearched(seen)
+            return Labels(softmax(logits, legal), values, np.zeros(len(seen), bool))
+        else:
+            positions = board_game(self.board_game()).waiting(observations, None)[0]
+        results = label(game, positions, partial(self._search, self._labeller), self._has_help)
         return Labels(*(results[name].copy() for name in ("policy", "value", "proved")))
+
+    def search(self, boards: Sequence[AnyBoard], share: float) -> SearchResult:
+        """Of all the boards together, each with this share of a move's budget."""
+        settings = self._labeller.settings._replace(simulations=int(self.simulations * share))
+        end = time.perf_counter() + self.seconds * share * len(boards)
+        mcts, positions = (
+            new_search(settings, self._rules, self._select),
+            self._rules.positions(boards),
+        )
+        return mcts.run(self.evaluator, positions, None, lambda: time.perf_counter() > end)
 
     def module(self) -> nn.Module:
         from agents.network.policy import module_of  # which loads torch
 
-        return module_of(self.checkpoint)
+        return module_of(self.checkpoint, self._has_help)
 
     @property
     def _is_deep(self) -> bool:
         return self._can_prune and self.batch_size == 1
 
-    def _check(self, board: Any) -> None:
-        if self._rules.board or isinstance(board, Board):
-            super()._check(board)
-        else:
-            self._rules.unfinished(self._rules.positions([board]))
-
-    def _game_of(self, state: Any) -> AnyGame:
-        return self._rules
-
     def _new_searches(self) -> tuple[Search, Search]:
         """One for moves, and one for labels, which need a value even where the move is forced."""
-        labelling = self.settings._replace(knowledge=True, skip_forced=False)
+        labelling = self.settings._replace(knowledge=self._has_help, skip_forced=False)
         if not self.simulations:
             labelling = labelling._replace(prior_temperature=1.0, chains=False)
         game, select = self._rules, self._select
         return new_search(self.settings, game, select), new_search(labelling, game, select)
 
     def _evaluate(self, positions: Positions) -> tuple[Floats, Floats]:
+        return self._evaluate_packed(self._rules.packed(positions))
+
+    def _evaluate_packed(self, packed: Packed) -> tuple[Floats, Floats]:
         with self._evaluators.borrow() as evaluator:
-            return evaluate_all(evaluator, self._rules.packed(positions), self._rules.actions)
+            return evaluate_all(evaluator, packed, self._rules.actions)
+
+    def _unsearched(self, observations: Packed) -> tuple[Floats, Floats]:
+        if self.simulations:
+            warnings.warn(
+                f"{self.game} cannot be searched from observations, so the bare network answers. "
+                "Give a list of states, such as [env.board], or use sims=0",
+                stacklevel=1,
+            )
+        return self._evaluate_packed(observations)
+
+    def _preferences(self, observations: Packed, masks: Flags) -> Floats:
+        logits = self._unsearched(observations)[0]
+        noise = np.random.default_rng(self._seeds(1, None)).gumbel(size=logits.shape)
+        return np.asarray(logits + self.temperature * noise)
 
     def _act(self, game: AnyGame, positions: Positions, seeds: Sequence[int]) -> NDArray[np.int64]:
         if not self.simulations:

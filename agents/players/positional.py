@@ -2,15 +2,14 @@
 
 from collections.abc import Sequence
 from itertools import groupby
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from agents.players.base import Agent
-from stackers_env.board import Board
 from stackers_env.games.boards import board_game
 from stackers_env.games.interface import AnyGame, Positions
+from stackers_env.games.lookup import AnyBoard, batched
 from stackers_env.games.rules import Discs
 from stackers_env.geometry import Game
 
@@ -25,12 +24,9 @@ class PositionalAgent(Agent):
         rules, seeds = board_game(self.board_game(game)), self._seeds(len(discs), seeds)
         return np.asarray(self._act(rules, rules.unfinished(discs), seeds), np.int64)
 
-    def _game_of(self, state: Board) -> AnyGame:
-        return board_game(state.game)
-
-    def _choose_all(self, boards: Sequence[Any], seeds: Sequence[int]) -> list[int]:
+    def _choose_all(self, boards: Sequence[AnyBoard], seeds: Sequence[int]) -> list[int]:
         actions: list[int] = []
-        for game, alike in groupby(boards, self._game_of):
+        for game, alike in groupby(boards, lambda board: batched(board.game)):
             positions = game.positions(list(alike))
             own_seeds = seeds[len(actions) : len(actions) + len(positions)]
             actions += np.asarray(self._act(game, positions, own_seeds), np.int64).tolist()

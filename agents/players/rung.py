@@ -10,8 +10,9 @@ from agents.players.positional import PositionalAgent
 from agents.runtime.workspaces import Workspaces
 from stackers_env.games.boards import board_game
 from stackers_env.games.interface import AnyGame, Positions
+from stackers_env.games.lookup import Variant
 from stackers_env.games.rules import Discs
-from stackers_env.geometry import STACKERS, Game
+from stackers_env.geometry import STACKERS
 
 _SIMULATIONS_A_BATCH = 5000
 
@@ -21,14 +22,15 @@ class RungAgent(PositionalAgent):
 
     def __init__(self, rung: Rung) -> None:
         super().__init__()
-        self._rung, self._searches = rung, Workspaces(partial(Search, rung.simulations))
+        self._rung = rung
+        self._searches = Workspaces(partial(Search, rung.simulations, rung.network))
         self.batch_size = max(1, min(50, _SIMULATIONS_A_BATCH // (rung.simulations + 1)))
 
-    def warm_up(self, game: Game | None = None) -> None:
+    def warm_up(self, game: Variant | None = None) -> None:
         rules = board_game(STACKERS)
         rules.masks(start := rules.starts(1))
         if self._rung.random_share + self._rung.tactical_share < 1:
-            Search(0).best_peg(start[0])
+            Search(0, self._rung.network).best_peg(start[0])
 
     def close(self) -> None:
         self._searches.clear()

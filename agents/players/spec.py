@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -13,6 +13,7 @@ from agents.players.base import Agent
 from agents.runtime.crew import MOST_THREADS
 from stackers_env.errors import InputError
 from stackers_env.files import StrPath
+from stackers_env.games.lookup import GameName, find_game
 
 if TYPE_CHECKING:
     from torch import nn
@@ -43,6 +44,7 @@ _KEYS = _NAMED | {
         "sims": _Key(800, 0, 10**9),
         "ms": _Key(0, 1, 3_600_000),
         "solve": _Key(1),
+        "knowledge": _Key(None),
         "trust": _Key(0),
         "temperature": _Key(0, 0, 100, is_whole=False),
         "exploration": _Key(None, 0, 100, is_whole=False),
@@ -105,7 +107,7 @@ def _value(name: str, key: _Key, text: str) -> float | str:
     if key.highest == 1:
         if text.lower() not in _SWITCHES:
             raise InputError(f"{name}={text:.40}: it must be on or off")
-        return _SWITCHES[text.lower()]
+        return bool(_SWITCHES[text.lower()])
     try:
         value = float(text)
     except ValueError:
@@ -149,7 +151,7 @@ def _checked(kind: str, name: str, given: list[tuple[str, str]]) -> Spec:
     return Spec(kind, name.lower() if name.lower() in PRETRAINED else name, options)
 
 
-def factory(text: str, trust: bool = False) -> Callable[[], Agent]:
+def factory(text: str, trust: bool = False, named: Iterable[str] = ()) -> Callable[[], Agent]:
     """Makes any number of equal agents. A checkpoint is read just once, here."""
     spec = parse(text)
     # Each kind is imported only when it is asked for, which keeps start-up quick.
@@ -185,7 +187,9 @@ def factory(text: str, trust: bool = False) -> Callable[[], Agent]:
         case _:
             from agents.network.checkpoint import find_checkpoint, load_checkpoint
 
-            checkpoint = load_checkpoint(find_checkpoint(spec.name), trust or spec.get("trust"))
+            checkpoint = load_checkpoint(
+                find_checkpoint(spec.name), trust or spec.get("trust"), named
+            )
             return partial(_network_agent, checkpoint, spec)
 
 
@@ -200,27 +204,39 @@ def _network_agent(checkpoint: Checkpoint, spec: Spec) -> Agent:
         )
     if spec.options.get("solve") and not game.has_solver:
         raise InputError(f"solve=on needs a solver, and {game} has none")
-    keys = "sims", "ms", "solve", "temperature", "exploration", "threads"
+    if spec.options.get("solve") and spec.get("knowledge") is False:
+        raise InputError("solve=on cannot go with knowledge=off")
+    keys = "sims", "ms", "solve", "temperature", "exploration", "threads", "knowledge"
     return NetworkAgent(checkpoint, *map(spec.get, keys), select=select)  # type: ignore[misc]
 
 
-def _ready(agent: Agent, name: str, seed: int | None) -> Agent:
+def _ready(agent: Agent, name: str, seed: int | None, game: GameName | None = None) -> Agent:
     agent.name = name
+    if game is not None:
+        agent.game = agent.game_for(find_game(game))
     agent.seed(seed)
     agent.warm_up()
     return agent
 
 
-def load(spec: StrPath | nn.Module, seed: int | None = None, *, trust: bool = False) -> Agent:
+def load(
+    spec: StrPath | nn.Module,
+    seed: int | None = None,
+    *,
+    game: GameName | None = None,
+    trust: bool = False,
+) -> Agent:
     """The agent that a spec names, such as `alphabeta,depth=6` or `runs/a,sims=800`.
 
     It also takes a module from `agent.module()` or `new_module`. `seed` seeds its random choices.
-    With `trust`, a checkpoint may import the code that it names.
+    `game` ties an agent that plays any game to one, so that it takes that game's states. With
+    `trust`, a checkpoint may import the code that it names.
     """
     if isinstance(spec, str | os.PathLike):
         text = as_text(spec)
         is_trusted = trust or getattr(spec, "trust", False)  # as a `Run` may be
-        return _ready(factory(text, is_trusted)(), text, seed)
+        game = None if game is None else find_game(game)
+        return _ready(factory(text, is_trusted, [str(game)])(), text, seed, game)
     if not hasattr(spec, "to_checkpoint"):
         raise InputError(
             "load takes a spec, a path, or a module from agent.module() or agents.new_module(), "

@@ -5,10 +5,11 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from agents.runtime.imports import require_extra
 from stackers_env.errors import InputError
 from stackers_env.files import StrPath
-from stackers_env.geometry import STACKERS, Game, check_game
+from stackers_env.games.lookup import GameName
+from stackers_env.geometry import STACKERS
+from stackers_env.imports import require_extra
 from stackers_env.outputs import Kind, claimed, write_atomically
 
 if TYPE_CHECKING:
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def new_module(
-    seed: int = 0, game: Game = STACKERS, knowledge: bool = True, **network: Any
+    seed: int = 0, game: GameName = STACKERS, knowledge: bool = True, **network: Any
 ) -> nn.Module:
     """An untrained module like `agent.module()`, from keys of a config's `[network]` table.
 
@@ -30,7 +31,7 @@ def new_module(
     from agents.network.policy import wrapped
     from agents.runtime.game_config import GameConfig
 
-    table = GameConfig.of(check_game(game))
+    table = GameConfig.of(game)
     try:
         config = NetworkConfig(**with_defaults(network, table, knowledge)).for_game(table)
     except ValidationError as error:
@@ -39,7 +40,7 @@ def new_module(
         raise InputError(
             f"{' '.join([*map(str, problem['loc']), problem['msg']])}. The keys are {keys}"
         ) from None
-    return wrapped(config, build(config, seed), knowledge)
+    return wrapped(config, build(config, seed), knowledge and bool(table.board))
 
 
 def save(module: nn.Module, path: StrPath) -> Path:

@@ -21,7 +21,9 @@ STOP_SIGNALS = [
 
 GameOption = Annotated[
     str | None,
-    typer.Option(help="Another board, such as 7x1x6 or 3x3x3,connect=3. A network knows its own."),
+    typer.Option(
+        help="Such as 7x1x6, openspiel:othello or python:MODULE:NAME. A network knows its own."
+    ),
 ]
 
 TrustOption = Annotated[

@@ -6,15 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from agents.runtime.imports import import_callable
 from agents.search.compiled.mcts import MCTS
 from agents.search.evaluator import Evaluator, Floats, evaluate_all
 from agents.search.labels import label
-from agents.search.plain import PlainMCTS
+from agents.search.plain import Node, PlainMCTS
 from agents.search.result import SearchResult
 from agents.search.settings import SearchSettings
 from stackers_env.games.boards import BoardGame
 from stackers_env.games.interface import AnyGame, Positions
+from stackers_env.games.lookup import BoardRules, own_state
+from stackers_env.imports import import_callable
 
 
 class PlainSearch:
@@ -42,7 +43,10 @@ class PlainSearch:
             with np.errstate(divide="ignore"):
                 return np.log(labels["policy"]), labels["value"]
 
-        mcts = PlainMCTS(game.rules, self.settings, rule)
+        def select(node: Node) -> Any:
+            return rule and rule(node._replace(state=own_state(node.state)))
+
+        mcts = PlainMCTS(BoardRules(game.board or game), self.settings, rule and select)
         return mcts.run(evaluate, game.states(positions), noise, should_stop)
 
 

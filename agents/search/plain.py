@@ -36,6 +36,8 @@ class Node(NamedTuple):
     legal: Array  # [actions]
     value: Array  # the mean of all the values that were found here and below
     visits: Array  # 1 for the network's look at it, and those of its moves
+    state: Any  # as the rules made it
+    depth: Array  # in moves below the root
 
     def at(self, index: Any) -> "Node":
         return Node(*[field.take(index, axis=0) for field in self])
@@ -116,25 +118,32 @@ class Forest:
     """A tree for each game. Nodes are numbered as they are made, so the roots come first."""
 
     def __init__(self, rules: Rules, settings: SearchSettings, roots: Sequence[Any]) -> None:
-        self._rules, self._settings, self.states = rules, settings, list[Any]()
+        self._rules, self._settings, self.size = rules, settings, 0
         size = len(roots) * (settings.simulations + 1)  # a simulation adds one node at most
         shape = size, rules.actions
         (prior, visit_count, q), (value, visits) = np.zeros((3, *shape)), np.zeros((2, size))
-        self.nodes = Node(prior, visit_count, q, np.zeros(shape, bool), value, visits)
+        states, (depth, self.movers, self.trees) = np.empty(size, object), np.zeros((3, size), int)
+        self.nodes = Node(
+            prior, visit_count, q, np.zeros(shape, bool), value, visits, states, depth
+        )
         self.children = np.zeros(shape, np.int32)
         self.evaluation = np.zeros(size)  # the network's value of each node
-        self.roots = self.add(roots)
+        self.roots = self.add(roots, depths=0, trees=np.arange(len(roots)))
 
-    def add(self, states: Sequence[Any]) -> Array:
-        first = len(self.states)
-        self.states += states
-        legal = [self._rules.legal(state) for state in states]
-        rows = [node for node, actions in enumerate(legal, first) for _ in actions]
-        self.nodes.legal[rows, [action for actions in legal for action in actions]] = True
-        for node, actions in enumerate(legal, first):
+    def add(self, states: Sequence[Any], depths: Any, trees: Array) -> Array:
+        nodes = np.arange(self.size, self.size + len(states))
+        self.size += len(states)
+        self.nodes.state[nodes] = np.fromiter(states, object)
+        self.nodes.depth[nodes], self.trees[nodes] = depths, trees
+        mover = getattr(self._rules, "mover", None)
+        self.movers[nodes] = [*map(mover, states)] if callable(mover) else depths % 2
+        legal = dict(zip(nodes.tolist(), map(self._rules.legal, states), strict=True))
+        rows = [node for node, actions in legal.items() for _ in actions]
+        self.nodes.legal[rows, [action for actions in legal.values() for action in actions]] = True
+        for node, actions in legal.items():
             if not len(actions):
-                self.nodes.value[node] = self._rules.result(self.states[node])
-        return np.arange(first, len(self.states))
+                self.nodes.value[node] = self._rules.result(self.nodes.state[node])
+        return nodes
 
     def descend(self, actions: Array, select: Callable[[Node], Array]) -> tuple[Path, Array]:
         """From the roots by `actions`, and on by `select`. Also returns the nodes that it adds."""
@@ -148,16 +157,18 @@ class Forest:
             actions = select(self.nodes.at(nodes))
         nodes, actions = map(np.concatenate, zip(*path, strict=True))
         is_new = self.children[nodes, actions] == NO_CHILD
-        moves = zip(nodes[is_new].tolist(), actions[is_new].tolist(), strict=True)
-        leaves = self.add([self._rules.play(self.states[node], action) for node, action in moves])
-        self.children[nodes[is_new], actions[is_new]] = leaves
+        parents = nodes[is_new]
+        moves = zip(parents.tolist(), actions[is_new].tolist(), strict=True)
+        states = [self._rules.play(self.nodes.state[node], action) for node, action in moves]
+        leaves = self.add(states, self.nodes.depth[parents] + 1, self.trees[parents])
+        self.children[parents, actions[is_new]] = leaves
         return path, leaves
 
     def expand(self, leaves: Array, evaluator: StateEvaluator) -> None:
         """Give those where the game goes on the network's prior and value."""
         leaves = leaves[self.nodes.legal[leaves].any(axis=1)]
         if len(leaves):
-            states, legal = [self.states[n] for n in leaves.tolist()], self.nodes.legal[leaves]
+            states, legal = self.nodes.state[leaves].tolist(), self.nodes.legal[leaves]
             logits, values = evaluate_all(evaluator, states, self._rules.actions)
             wanted = legal & (logits > RULED_OUT)
             legal = self.nodes.legal[leaves] = np.where(wanted.any(1, keepdims=True), wanted, legal)
@@ -166,9 +177,11 @@ class Forest:
             self.nodes.visits[leaves] = 1
 
     def back_up(self, path: Path) -> None:
-        _, visit_count, q, _, value, visits = self.nodes
+        _, visit_count, q, _, value, visits, *_ = self.nodes
         for nodes, actions in reversed(path):
-            q[nodes, actions] = -value[self.children[nodes, actions]]  # your gain is my loss
+            children = self.children[nodes, actions]
+            moves_again = self.movers[children] == self.movers[nodes]  # else your gain is my loss
+            q[nodes, actions] = np.where(moves_again, value[children], -value[children])
             visit_count[nodes, actions] += 1
             visits[nodes] += 1
             weights, values = visit_count.take(nodes, axis=0), q.take(nodes, axis=0)
@@ -208,10 +221,11 @@ class PlainMCTS:
             if others or not self.settings.skip_forced:
                 games.append(game)
             else:
-                results[game] = first, np.arange(shape[1]) == first, np.nan, False, 0
+                results[game] = first, np.arange(shape[1]) == first, np.nan, False, 0, 0
         self.forest = Forest(self.rules, self.settings, [states[game] for game in games])
         found = self._search(evaluator, noise[games], should_stop)
-        for name, values in zip(("peg", "policy", "value", "simulations"), found, strict=True):
+        names = "peg", "policy", "value", "simulations", "evaluations"
+        for name, values in zip(names, found, strict=True):
             results[name][games] = values
         return results
 
@@ -233,7 +247,8 @@ class PlainMCTS:
             forest.expand(leaves, evaluator)
             forest.back_up(path)
         found = gumbel.result(roots) if gumbel else most_visited(roots, settings.caution)
-        return *found, roots.visits - 1
+        evaluations = np.bincount(forest.trees[forest.nodes.visits > 0], minlength=len(noise))
+        return *found, roots.visits - 1, evaluations
 
     def _select(self, nodes: Node) -> Array:
         if not self._users_rule:

@@ -17,6 +17,7 @@ def result_dtype(actions: int) -> np.dtype[np.void]:
             ("value", "f4"),  # NaN for a forced move, which is not searched
             ("proved", "?"),
             ("simulations", "i8"),
+            ("evaluations", "i8"),  # how many positions the evaluator was asked about
         ],
         align=True,
     )

@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field, PlainValidator
 
-from agents.runtime.imports import code_name
 from stackers_env.errors import InputError
+from stackers_env.imports import code_name
 
 C_VISIT = 50  # as in the Gumbel paper
 

@@ -4,8 +4,8 @@ import random
 
 from agents.players.base import Agent
 from agents.players.spec import load
-from stackers_env.baselines import sensible_pegs
-from stackers_env.board import Board
+from stackers_env.baselines import tactical_action
+from stackers_env.games.lookup import AnyBoard, Variant
 
 # Each level's agent, and how often it plays any sensible peg in place of its best.
 LEVELS = {
@@ -21,15 +21,18 @@ class _Careless(Agent):
         self._agent, self._lapses = agent, lapses
         self.name, self.game = agent.name, agent.game
 
-    def _choose(self, board: Board, seed: int) -> int:
+    def _choose(self, board: AnyBoard, seed: int) -> int:
         rng = random.Random(seed)
         if rng.random() < self._lapses:
-            return rng.choice(sensible_pegs(board))
+            return tactical_action(board, rng)
         return self._agent(board)
 
 
-def load_opponent(name: str, seed: int | None = None, trust: bool = False) -> Agent:
+def load_opponent(
+    name: str, seed: int | None = None, trust: bool = False, game: Variant | None = None
+) -> Agent:
     spec, lapses = LEVELS.get(name.lower(), (name, 0.0))
-    agent = _Careless(load(spec), lapses) if lapses else load(spec, trust=trust)
+    agent = load(spec, game=game, trust=trust)
+    agent = _Careless(agent, lapses) if lapses else agent
     agent.seed(seed)
     return agent

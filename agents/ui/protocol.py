@@ -7,9 +7,8 @@ from contextlib import contextmanager
 from typing import TextIO
 
 from agents.players.spec import load
-from stackers_env.board import Board
 from stackers_env.errors import InputError
-from stackers_env.geometry import Game
+from stackers_env.games.lookup import board_after
 from stackers_env.notation import MAX_TEXT_LENGTH
 
 
@@ -22,17 +21,19 @@ def _private_output() -> Iterator[TextIO]:
         yield answers
 
 
-def serve(spec: str, seed: int, game: Game | None = None, trust: bool = False) -> bool:
+def serve(spec: str, seed: int, game: str | None = None, trust: bool = False) -> bool:
     """Answer every line of standard input. False if any answer was an error."""
     all_well = True
-    with _private_output() as answers, load(spec, seed, trust=trust) as agent:
-        agent.warm_up(game := agent.board_game(game))
+    with _private_output() as answers, load(spec, seed, game=game, trust=trust) as agent:
         while line := sys.stdin.buffer.readline(2 * MAX_TEXT_LENGTH):
             rest = line
             while rest and not rest.endswith(b"\n"):  # an overlong line still gets one answer
                 rest = sys.stdin.buffer.readline(MAX_TEXT_LENGTH)
             try:
-                print(agent(Board.from_moves(line.decode(errors="replace"), game)), file=answers)
+                print(
+                    agent(board_after(line.decode(errors="replace"), agent.game_for())),
+                    file=answers,
+                )
             except InputError as error:
                 print("error:", *str(error).split(), file=answers)  # on one line, whatever it is
                 all_well = False

@@ -3,9 +3,8 @@
 import os
 from pathlib import Path
 
-from stackers_env.board import Board
 from stackers_env.errors import InputError
-from stackers_env.geometry import Game
+from stackers_env.games.lookup import Variant, board_after
 from stackers_env.records import GameRecord, read_records
 
 
@@ -14,12 +13,12 @@ def _is_a_path(source: str) -> bool:
     return os.path.exists(source) or has_a_folder or source.lower().endswith((".jsonl", ".txt"))
 
 
-def find_record(source: str, number: int, variant: Game) -> GameRecord:
+def find_record(source: str, number: int, variant: Variant) -> GameRecord:
     """`number` counts from 1."""
     if _is_a_path(source):
         records = read_records(Path(source), variant)
     else:
-        records = [GameRecord(Board.from_moves(source, variant))]
+        records = [GameRecord(board_after(source, variant))]
     if number > len(records):
         raise InputError(f"--game {number}: {source} holds only {len(records)}")
     return records[number - 1]

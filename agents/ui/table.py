@@ -10,13 +10,16 @@ from agents.players.series import Series
 from agents.ui.terminal import show_board
 from stackers_env.board import Board
 from stackers_env.errors import InputError
+from stackers_env.games.lookup import AnyBoard, Variant, board_after, boards_through, move_names
 from stackers_env.geometry import STACKERS, Game
-from stackers_env.notation import MAX_TEXT_LENGTH, format_moves, parse_moves
+from stackers_env.notation import MAX_TEXT_LENGTH, Move, parse_moves
 from stackers_env.rendering.text import COLOURS
 
 
-def _help(game: Game) -> str:
-    pegs = f"a1 to {game.peg_names[-1]} (or 0 to {game.pegs - 1})"
+def _help(board: AnyBoard) -> str:
+    if not isinstance(board, Board):
+        return f"Type one of {board.choices()}, or undo, hint or quit."
+    pegs = f"a1 to {board.game.peg_names[-1]} (or 0 to {board.game.pegs - 1})"
     return f"Type a peg from {pegs}, or undo, hint or quit."
 
 
@@ -26,13 +29,20 @@ class Table:
 
     agents: tuple[Agent | None, Agent | None]  # `None` is a person
     names: tuple[str, str]
-    hint: Callable[[Board], int]
-    game: Game = STACKERS
+    hint: Callable[[AnyBoard], int]
+    game: Variant = STACKERS
+
+    @property
+    def _sides(self) -> tuple[str, ...]:
+        """Other rules have no colours, so there a side goes by its player's name."""
+        return COLOURS if isinstance(self.game, Game) else self.names
 
     def play(self, starter: int | None, series: Series | None) -> None:
         """One game, or a series in which the sides take turns to start. `None` tosses a coin."""
         starter = random.randrange(2) if starter is None else starter
-        print(f"Yellow (Y): {self.names[0]}. Red (R): {self.names[1]}.\n{_help(self.game)}")
+        if isinstance(self.game, Game):
+            print(f"Yellow (Y): {self.names[0]}. Red (R): {self.names[1]}.")
+        print(_help(board_after((), self.game)))
         try:
             if series:
                 self._play_series(starter, series)
@@ -47,47 +57,50 @@ class Table:
             winner = self._play_game((starter + series.games) % 2)
             series.record(winner)
             replay = " A tie is played again." if winner is None else ""
-            print(f"Score: yellow {series.wins[0]}, red {series.wins[1]}.{replay}")
-        print(f"Champion: {COLOURS[series.champion]} ({self.names[series.champion]})")
+            score = (f"{side} {wins}" for side, wins in zip(self._sides, series.wins, strict=True))
+            print(f"Score: {', '.join(score)}.{replay}")
+        print(f"Champion: {self._sides[series.champion]} ({self.names[series.champion]})")
 
     def _play_game(self, starter: int) -> int | None:
-        board = Board(self.game)
+        board = start = board_after((), self.game)
         while not board.is_over:
             side = board.to_move ^ starter
             if agent := self.agents[side]:
                 try:
                     peg = agent(board)
                 except ForfeitError as error:
-                    print(f"{COLOURS[side].capitalize()} forfeits: {error}")
+                    print(f"{self._sides[side].capitalize()} forfeits: {error}")
                     return 1 - side
-                print(f"{COLOURS[side].capitalize()} plays {self.game.peg_names[peg]}")
+                print(f"{self._sides[side].capitalize()} plays {board.action_name(peg)}")
                 board = board.play(peg)
             else:
                 board = self._persons_turn(board, starter)
         print()
         show_board(board, red_starts=bool(starter))
-        print(f"Moves: {format_moves(board.moves, self.game)}")
+        print(f"Moves: {move_names(start, board.moves)}")
         return None if board.winner is None else board.winner ^ starter
 
-    def _persons_turn(self, board: Board, starter: int) -> Board:
+    def _persons_turn(self, board: AnyBoard, starter: int) -> AnyBoard:
         print()
         show_board(board, red_starts=bool(starter))
-        own_move_ago = 2 if any(self.agents) else 1
+        if not isinstance(board, Board):
+            print(f"Moves: {board.choices()}")
+        earlier = [b for b in boards_through(board)[:-1] if not self.agents[b.to_move ^ starter]]
         while True:
-            match answer := _ask(f"{COLOURS[board.to_move ^ starter]}> "):
+            match answer := _ask(f"{self._sides[board.to_move ^ starter]}> "):
                 case "quit" | "q" | "exit":
                     raise EOFError
-                case "undo" | "u" if len(board.moves) >= own_move_ago:
-                    return Board.from_moves(board.moves[:-own_move_ago], self.game)
+                case "undo" | "u" if earlier:
+                    return earlier[-1]
                 case "undo" | "u":
                     print("There is nothing to undo.")
                 case "hint" | "h":
-                    print(f"Hint: {self.game.peg_names[self.hint(board)]}")
+                    print(f"Hint: {board.action_name(self.hint(board))}")
                 case "" | "help" | "?":
-                    print(_help(self.game))
+                    print(_help(board))
                 case _:
                     try:
-                        return board.play(_one_peg(answer, self.game))
+                        return board.play(_one_move(answer, board))
                     except ValueError as error:
                         print(f"That cannot be played: {error}")
 
@@ -100,9 +113,11 @@ def _ask(prompt: str) -> str:
     return line.decode("utf-8-sig", "replace").strip().lower()
 
 
-def _one_peg(answer: str, game: Game) -> int:
+def _one_move(answer: str, board: AnyBoard) -> Move:
+    if not isinstance(board, Board):
+        return answer
     try:
-        (peg,) = parse_moves(answer, game)
+        (peg,) = parse_moves(answer, board.game)
     except ValueError:
-        raise InputError(f"{answer!r:.30} is not one peg. {_help(game)}") from None
+        raise InputError(f"{answer!r:.30} is not one peg. {_help(board)}") from None
     return peg

@@ -6,9 +6,10 @@ from rich.text import Text
 from agents.ui.analysis import Analysis, Length, Mistake
 from agents.ui.analysis.review import summary
 from stackers_env.board import Board
-from stackers_env.notation import format_moves
+from stackers_env.errors import printable
+from stackers_env.games.lookup import AnyBoard, move_names
 from stackers_env.records import GameRecord
-from stackers_env.rendering.text import COLOURS, board_text
+from stackers_env.rendering.text import COLOURS, board_text, player_names
 
 _RESULTS = {1: "win", 0: "tie", -1: "loss"}
 _STYLES = {
@@ -19,8 +20,8 @@ _STYLES = {
 }
 
 
-def show_board(board: Board, red_starts: bool = False) -> None:
-    text = Text(board_text(board, red_starts))
+def show_board(board: AnyBoard, red_starts: bool = False) -> None:
+    text = Text(printable(board_text(board, red_starts)))
     for pattern, style in _STYLES.items():
         text.highlight_regex(pattern, style)
     Console(soft_wrap=True).print(text)
@@ -36,19 +37,21 @@ def _prior_text(prior: float) -> str:
     return "<0.1%" if 0 < prior < 0.001 else ">99.9%" if 0.999 < prior < 1 else f"{prior:.1%}"
 
 
-def show_analysis(board: Board, analysis: Analysis, red_starts: bool = False) -> None:
-    print(f"\n{'peg':<4}{'prior':>7}{'visits':>9}{'value':>8}  proved")
+def show_analysis(board: AnyBoard, analysis: Analysis, red_starts: bool = False) -> None:
+    names = {action: board.action_name(action) for action in board.legal_moves}
+    width = max(4, *map(len, names.values()))
+    title = "peg" if isinstance(board, Board) else "move"
+    print(f"\n{title:<{width}}{'prior':>7}{'visits':>9}{'value':>8}  proved")
     for opinion in analysis.pegs:
         peg, prior, visits, value, proved = opinion
         figure = f"{'~' * opinion.rough}{value:+.2f}"
         result = _result_text(value, opinion.length) if proved else ""
-        name = board.game.peg_names[peg]
-        row = f"{name:<4}{_prior_text(prior):>7}{visits:>9,}{figure:>8}  {result}"
+        row = f"{names[peg]:<{width}}{_prior_text(prior):>7}{visits:>9,}{figure:>8}  {result}"
         print(row.rstrip())
     if any(opinion.rough for opinion in analysis.pegs):
         print("~ is a rough estimate, from a short search")
-    print(f"\nBest line: {format_moves(analysis.line, board.game)}")
-    mover = COLOURS[board.to_move ^ red_starts]
+    print(f"\nBest line: {move_names(board, analysis.line)}")
+    mover = player_names(board, red_starts)[board.to_move]
     if analysis.proved:
         length = f" ({_result_text(analysis.value, analysis.length)})" if analysis.length else ""
         print(f"Exact result: a {_RESULTS[int(analysis.value)]} for {mover}{length}")

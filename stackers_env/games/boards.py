@@ -5,42 +5,20 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike
 
 from stackers_env.board import Board
 from stackers_env.errors import InputError
 from stackers_env.games import batches
 from stackers_env.games.chains import new_chain_stack
 from stackers_env.games.interface import AnyGame, Array, Flags, Integers, Step
+from stackers_env.games.lookup import BoardRules
 from stackers_env.games.rules import Discs
 from stackers_env.games.tables import as_words, tables_of, words_for
-from stackers_env.geometry import STACKERS, Game, check_game
+from stackers_env.geometry import STACKERS, Game, canonical
 from stackers_env.layouts import flattened
-from stackers_env.observations import observe
 
 _MIDGAME = 3 / 16, 10 / 16  # the least and the most of the board that is filled
-
-
-class BoardRules:
-    """The `Rules` of a `Game`."""
-
-    def __init__(self, game: Game) -> None:
-        self.game, self.actions, self.most_moves = game, game.pegs, game.cells
-
-    def start(self) -> Board:
-        return Board(self.game)
-
-    def legal(self, state: Board) -> Sequence[int]:
-        return state.legal_moves
-
-    def play(self, state: Board, action: int) -> Board:
-        return state.play(action)
-
-    def result(self, state: Board) -> int:
-        return 0 if state.winner is None else 1 if state.winner == state.to_move else -1
-
-    def observe(self, state: Board) -> NDArray[np.uint8]:
-        return observe(state, dtype=np.uint8)
 
 
 class BoardGame(AnyGame):
@@ -49,7 +27,7 @@ class BoardGame(AnyGame):
 
     def __init__(self, board: Game) -> None:
         self.board, self.rules, self.tables = board, BoardRules(board), tables_of(board)
-        self.actions, self.most_moves = board.pegs, board.cells
+        self.actions, self.most_moves, self.shape = board.pegs, board.cells, (2 * board.cells,)
         self.action_orders = np.argsort(board.symmetries).astype(np.int64)
         self.has_solver = board is STACKERS
         self._words, self._cell_images = words_for(board), np.array(board.cell_symmetries, np.int64)
@@ -100,7 +78,6 @@ class BoardGame(AnyGame):
         return marks
 
     def beyond_blocks(self, positions: Discs) -> tuple[Discs, Integers, Flags]:
-        """Each position after its forced blocks, their number, and where only a tie is left."""
         beyond, size = positions.copy(), len(positions)
         blocks, is_tie = np.zeros(size, np.int64), np.zeros(size, bool)
         batches.play_blocks(self.tables, beyond, blocks, is_tie)
@@ -177,7 +154,7 @@ class BoardGame(AnyGame):
 
 @lru_cache(maxsize=16)
 def board_game(game: Game) -> BoardGame:
-    return BoardGame(check_game(game))
+    return BoardGame(canonical(game))
 
 
 def discs_of(boards: Sequence[Board]) -> Discs:

@@ -21,16 +21,20 @@ Packed = NDArray[Any]
 
 
 class Rules(Protocol):
-    """A game in which two players take turns, with no chance and nothing hidden.
+    """A game for two players, with no chance and nothing hidden. `check_game` tests one.
 
-    A state is any value, and is never changed. To have samples turned at random, add `symmetries`:
-    pairs of orders, such that `observation.ravel()[first]` goes with `policy[second]`.
+    A state is any value, and is never changed. These members are optional:
+
+    - `mover(state)` gives 0 or 1, for a game in which a player may move twice.
+    - `symmetries` holds pairs of orders, such that `observation.ravel()[first]` goes with
+      `policy[second]`. Samples are then turned at random.
+    - `state_text(state)` and `action_name(state, action)` are shown to people.
     """
 
     actions: int
     """Moves are numbered from 0 to one less than this."""
     most_moves: int
-    """That a game can last."""
+    """A game that is not over after this many moves is a tie."""
 
     def start(self) -> Any:
         """The first state."""
@@ -39,10 +43,10 @@ class Rules(Protocol):
         """The mover's actions; none once the game is over."""
 
     def play(self, state: Any, action: int) -> Any:
-        """The next state, in which the other player is to move."""
+        """The next state. The other player is to move in it, unless `mover` says otherwise."""
 
     def result(self, state: Any) -> int:
-        """Of a game that is over: 1, 0 or -1 for the player who would move next."""
+        """Of a game that is over: 1, 0 or -1 for its mover, the player who would move next."""
 
     def observe(self, state: Any) -> ArrayLike:
         """What the network sees, from the mover's side. The shape is always the same."""
@@ -58,7 +62,7 @@ class Step(NamedTuple):
 
 
 class AnyGame(ABC):
-    """`rules` for one state at a time, and the same for whole batches.
+    """A game for whole batches of positions.
 
     `BoardGame` is any `Game`, compiled. `PythonGame` is a user's own `Rules`.
     """
@@ -66,6 +70,8 @@ class AnyGame(ABC):
     rules: Rules
     actions: int
     most_moves: int
+    shape: tuple[int, ...]
+    """Of one observation."""
     action_orders: Integers
     """`[symmetries, actions]`: `policy[action_orders[s]]` goes with a position turned by `s`."""
 
@@ -77,12 +83,15 @@ class AnyGame(ABC):
     has_tactics = False
     """Whether it sees wins, forced blocks and moves that lose at once, and knows transpositions."""
     has_solver = False
+    fingerprint = ""
+    """Of rules that a user may edit: it changes when they do."""
 
     @abstractmethod
     def positions(self, states: Sequence[Any]) -> Positions: ...
 
     @abstractmethod
-    def states(self, positions: Positions) -> list[Any]: ...
+    def states(self, positions: Positions) -> list[Any]:
+        """Each as a `Board` or a `Turn`."""
 
     @abstractmethod
     def unfinished(self, positions: Any) -> Positions:
@@ -99,6 +108,10 @@ class AnyGame(ABC):
     def is_obvious(self, positions: Positions) -> Flags:
         """Where tactics decide the move, so that a search never asks its network."""
         return np.zeros(len(positions), bool)
+
+    def beyond_blocks(self, positions: Positions) -> tuple[Positions, Integers, Flags]:
+        """Each position after its forced blocks, their number, and where only a tie is left."""
+        return positions, np.zeros(len(positions), np.int64), np.zeros(len(positions), bool)
 
     @abstractmethod
     def step(self, positions: Positions, actions: Integers) -> Step: ...

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any
 import gymnasium
 import numpy as np
 
-from stackers_env.board import Board
+from stackers_env.games.lookup import Variant, require_board
+from stackers_env.geometry import STACKERS
 from stackers_env.observations import Array, check_choice
 from stackers_env.rendering.text import board_text
 
@@ -16,12 +17,14 @@ RENDER_METADATA: dict[str, Any] = {"render_modes": ["human", "ansi", "rgb_array"
 
 
 class Renderer:
-    def __init__(self, mode: str | None) -> None:
+    def __init__(self, mode: str | None, game: Variant = STACKERS) -> None:
         check_choice("render_mode", mode, (None, *RENDER_METADATA["render_modes"]))
+        if mode not in (None, "ansi"):
+            require_board(game, f"render_mode={mode!r}")
         self._mode = mode
         self._window: Window | None = None
 
-    def render(self, board: Board) -> Array | str | None:
+    def render(self, board: Any) -> Array | str | None:
         if self._mode is None:
             gymnasium.logger.warn("render() needs a render_mode when the environment is made")
             return None

@@ -1,19 +1,29 @@
 """A board as plain text: its levels side by side from above, or a single row from the front."""
 
 from stackers_env.board import Board
+from stackers_env.games.lookup import AnyBoard
 
 COLOURS = ("yellow", "red")
+SEATS = ("the first player", "the second player")
 MARKS = ("Y", "R")
 
 
-def status(board: Board, colours: tuple[str, ...] = COLOURS) -> str:
+def player_names(board: AnyBoard, red_starts: bool = False) -> tuple[str, ...]:
+    """In order of play. Only a board of pegs has colours."""
+    return SEATS if not isinstance(board, Board) else COLOURS[::-1] if red_starts else COLOURS
+
+
+def status(board: AnyBoard, colours: tuple[str, ...] = COLOURS) -> str:
     if board.winner is not None:
         return f"{colours[board.winner].capitalize()} wins"
     return "A tie" if board.is_over else f"{colours[board.to_move].capitalize()} to move"
 
 
-def board_text(board: Board, red_starts: bool = False) -> str:
+def board_text(board: AnyBoard, red_starts: bool = False) -> str:
     """The last move is in brackets, and a winning row between stars."""
+    footer = status(board, player_names(board, red_starts))
+    if not isinstance(board, Board):
+        return f"{board}\n{footer}"
     winning_line = board.winning_line
 
     def cell_text(cell: int) -> str:
@@ -41,4 +51,4 @@ def board_text(board: Board, red_starts: bool = False) -> str:
         for row in reversed(range(game.rows)):
             lines.append(line(row + 1, [row_text(level, row) for level in levels]))
         lines.append(line("", [letters] * len(levels)))
-    return "\n".join([*lines, status(board, COLOURS[::-1] if red_starts else COLOURS)])
+    return "\n".join([*lines, footer])

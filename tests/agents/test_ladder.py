@@ -49,7 +49,8 @@ def digest(boards):
 
 def games_of(number):
     agent, boards = load(f"ladder,rung={number}"), []
-    for seed, board in enumerate(choose_openings(2 if RUNGS[number].simulations > 500 else 12, 0)):
+    games = 12 if RUNGS[number].simulations <= 500 else 2 if number < 20 else 1
+    for seed, board in enumerate(choose_openings(games, 0)):
         while not board.is_over:
             board = board.play(*agent.choose_pegs([board], [100 * seed + len(board.moves)]))
         boards.append(board)
@@ -66,12 +67,13 @@ def test_the_openings_stay_and_the_rungs_are_close():
     assert all(100 < high.elo - low.elo < 250 for low, high in pairwise(RUNGS))
 
 
-def test_the_fixed_point_network_is_the_first_pretrained_one():
+@pytest.mark.parametrize("name", ["pretrained-v1", "pretrained-v2"])
+def test_the_fixed_point_network_is_the_released_one(name):
     from agents.network.checkpoint import SHIPPED, load_checkpoint
     from agents.network.evaluators import make_evaluator
 
     boards = [*choose_openings(20, 1), *(position.board for position in read_positions()[:40])]
-    checkpoint, network = load_checkpoint(SHIPPED["pretrained-v1"]), new_network()
+    checkpoint, network = load_checkpoint(SHIPPED[name]), new_network(name)
     exact = make_evaluator(checkpoint.config, checkpoint.weights, "float32")(discs_of(boards))
     for board, discs, logits, value in zip(boards, discs_of(boards), *exact, strict=True):
         position = Position(*map(np.uint64, position_of(tables_of(Game()), discs)))

@@ -37,6 +37,12 @@ def test_it_follows_the_board_and_openspiels_connect_four(seed):
     assert ours.returns() == theirs.returns()
 
 
+def test_observations_can_be_from_the_first_players_side():
+    state = pyspiel.load_game("stackers(egocentric_obs_tensor=False)").new_initial_state().child(5)
+    for player in (0, 1):
+        assert np.flatnonzero(state.observation_tensor(player)).tolist() == [5]
+
+
 @pytest.mark.parametrize("seat", [0, 1])
 def test_its_mcts_bot_beats_a_random_player(seat):
     from open_spiel.python.algorithms import evaluate_bots, mcts

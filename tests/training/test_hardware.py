@@ -1,7 +1,4 @@
-import math
 import time
-from contextlib import closing
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -18,7 +15,7 @@ from training.config.layers import continued_config, request_of
 from training.config.sizing import SIZED, sized
 from training.learning import learner
 from training.learning.samples import batch_of
-from training.play import pool, probe
+from training.play import pool, probe, selfplay
 
 RESNET = {"network.architecture": "resnet", "network.features": "discs", "network.width": 4}
 
@@ -57,25 +54,22 @@ def test_a_resumed_run_keeps_the_first_releases_defaults_on_any_machine(source):
 def machine(monkeypatch, tmp_path):
     """16 cores, with made-up speeds. It builds no pool or learner, and notes how it would."""
     speeds = {"int8": 1.0, "float32": 5.0, "bfloat16": 9.0, "cpu": 1.0, "mps": 1.0}
-    for module in (hardware, allocation):
+    for module in (hardware, allocation, learner):
         monkeypatch.setattr(module, "usable_cores", lambda: 16)
     monkeypatch.setattr(hardware, "_failure_on", lambda _: None)
     monkeypatch.setattr(hardware, "require_memory", lambda *_: None)
     monkeypatch.setattr(probe, "cache_folder", lambda: tmp_path)
     monkeypatch.setattr(probe, "selfplay_rate", lambda *asked: speeds[asked[-1]])
     monkeypatch.setattr(hardware, "samples_a_second", lambda _, on, precision: speeds.get(on, 1))
-    monkeypatch.setattr(allocation, "_make_learner", lambda _, device, threads: (device, threads))
-    monkeypatch.setattr(
-        allocation, "LocalPool", lambda _, *how: SimpleNamespace(how=how, close=lambda: None)
-    )
+    monkeypatch.setattr(selfplay, "LocalPool", lambda _, __, *how: how)
     return speeds
 
 
 def allocate(keys):
-    config = load_config("quick", keys)
-    with allocation.allocated(config, hardware.choose_device(config), None) as allocated:
-        selfplay = allocated.config.selfplay
-        return allocated.learner, selfplay.precision, selfplay.parallel_games, allocated.pool.how
+    config = allocation.fit_config("quick", keys)
+    learning, playing = (config.device, learner.learning_threads(config).sparse), config.selfplay
+    how = selfplay._new_pool(config, None, None)
+    return learning, playing.precision, playing.parallel_games, how
 
 
 @pytest.mark.usefixtures("machine")
@@ -148,7 +142,7 @@ def test_every_tensor_follows_the_device(keys, monkeypatch):
 
     monkeypatch.setattr(torch.Tensor, "item", lambda _: 0.0)
     config = load_config("smoke", keys | {"learning.loss": loss})
-    on_meta = learner.Learner(config, torch.device("meta"), "float32")
+    on_meta = learner.Learner(config.model_copy(update={"device": "meta"}))
     on_meta.gradients(batch_of(config.game.load(), np.zeros((4, 2), np.uint64)))
     seen.extend(parameter.grad for parameter in on_meta._parameters)
     assert {tensor.device.type for tensor in seen} == {"meta"}
@@ -174,20 +168,21 @@ def test_the_probe_plays_positions_that_differ(monkeypatch):
 def test_reused_evaluators_forget_the_weights_before():
     config = load_config("smoke", {"selfplay.precision": "int8"})
     first, second = (weights_of(build(config.network, seed)) for seed in (0, 1))
-    [evaluator] = pool.evaluators_for(config, first, "cpu", [None])
+    [[evaluator]] = pool.evaluators_for(config, [first], "cpu", [[]])
     discs = np.array([[0, 0], [0, 1]], np.uint64)
     evaluate_all(evaluator, discs, 16)
-    [evaluator] = pool.evaluators_for(config, second, "cpu", [evaluator])
+    [[evaluator]] = pool.evaluators_for(config, [second], "cpu", [[evaluator]])
     fresh = make_evaluator(config.network, second)
     np.testing.assert_equal(evaluate_all(evaluator, discs, 16), evaluate_all(fresh, discs, 16))
 
 
 def test_a_slow_learner_is_noticed_and_named_once(capsys):
-    config = load_config("smoke", {"selfplay.precision": "int8"})
-    with closing(pool.LocalPool(config, 2, 1, "cpu")) as workers:
-        workers.start(weights_of(build(config.network)))
-        workers.play(pool.Budget(0, math.inf, lambda: False), lambda: time.sleep(0.2))
-    assert workers.waited > 0
+    config = load_config("smoke", {"selfplay.precision": "int8", "workers": 2})
+    with selfplay.SelfPlay(config, weights_of(build(config.network))) as workers:
+        workers.start(0)
+        time.sleep(0.2)
+        workers.finish()
+    assert workers.pool.waited > 0
 
     display = Display()
     display._config = config

@@ -7,7 +7,6 @@ from itertools import takewhile
 from typing import TypeVar
 
 from agents import load
-from agents.ladder.rungs import RUNGS
 from agents.runtime.machine import usable_cores
 from stackers_env.geometry import STACKERS
 from training.callbacks.base import Callback
@@ -17,7 +16,7 @@ from training.evaluation.grading import error_summary, find_errors, shipped_posi
 from training.evaluation.matches import Match, play_games
 from training.evaluation.openings import choose_openings
 from training.evaluation.rating import Climb
-from training.runs.metrics import Row
+from training.runs.metrics import MEASURES, Row
 from training.runs.run import LiveRun, Run
 
 Item = TypeVar("Item")
@@ -29,14 +28,13 @@ _LAST_RATINGS_SIZE = 4  # times the games of the others
 
 class Monitor(Callback):
     def __init__(self, config: Config) -> None:
-        self._settings, game = config.monitor, config.game.board
-        if not game:  # a match needs a `Board`
-            self._settings = self._settings.model_copy(update={"games": 0})
+        self._settings, game = config.monitor, config.game.find()
+        self._options = f"sims={self._settings.simulations},solve=off"
         cores = usable_cores()
         self._threads = min(config.workers or cores, cores)  # the workers may be a cluster's
-        self._openings = choose_openings(self._settings.games // 2, 0, game=game or STACKERS)
+        self._openings = choose_openings(self._settings.games // 2, 0, game=game)
         self._has_ladder, self._is_ladder_compiled = game is STACKERS, False
-        self._positions = shipped_positions(game) if game else []
+        self._positions = shipped_positions(game)
         self._cost = _FIRST_GUESS * self._settings.games
         self._spent, self._points_passed = 0.0, 0
 
@@ -45,7 +43,7 @@ class Monitor(Callback):
         self._spent = max((row.get("monitor_seconds", 0.0) for row in run.metrics), default=0.0)
         self._points_passed = self._points_due(run)
         if self._settings.games:
-            entrants = self._entrants(run)  # which compiles them
+            entrants = self._network(run), enter(self._settings.baseline)  # which compiles them
             for entrant in entrants:
                 entrant.close()
             common_game(entrants)
@@ -56,16 +54,18 @@ class Monitor(Callback):
             return
         if self._has_ladder and not self._is_ladder_compiled and run.progress.iteration > 1:
             with run.progress.clocks_stopped():  # and not sooner, so that training starts quickly
-                load(f"ladder,rung={len(RUNGS) - 1}")
+                load("ladder,rung=12")  # the first that searches
             self._is_ladder_compiled = True
         elapsed, start = run.progress.seconds, time.perf_counter()
         if self._points_due(run) > self._points_passed:
             self._points_passed = self._points_due(run)
             with run.progress.clocks_stopped():
-                run.log(**self._measure(run, lambda: not run.is_interrupted, run.is_finished))
+                run.log(**self._in_full(run, run.is_finished))
         elif self._spent + self._cost <= self._settings.time_share * elapsed:
             end = start + _GREATEST_SHARE * elapsed - self._spent
-            figures = self._measure(run, lambda: not run.is_stopping and time.perf_counter() < end)
+            figures = self._measure(
+                run, self._network(run), lambda: not run.is_stopping and time.perf_counter() < end
+            )
             seconds = time.perf_counter() - start
             self._cost, self._spent = seconds if figures else 2 * seconds, self._spent + seconds
             run.log(**figures | {"monitor_seconds": round(self._spent, 3)})
@@ -75,24 +75,45 @@ class Monitor(Callback):
         is_measured = any("elo" in row for row in run.metrics[-1:])
         if not self._settings.games or is_measured or run.is_interrupted:
             return {}
-        return self._measure(run, lambda: not run.is_interrupted, is_last=True)
+        return self._in_full(run, is_last=True)
+
+    def _in_full(self, run: LiveRun, is_last: bool) -> Row:
+        """Off the clock. The first time, it measures the untrained network too."""
+
+        def has_time() -> bool:
+            return not run.is_interrupted
+
+        figures = self._measure(run, self._network(run), has_time, is_last)
+        first = run.checkpoints[0]
+        is_wanted = not any("untrained_elo" in row for row in run.metrics) and not int(first.stem)
+        if figures and is_wanted:
+            untrained = enter(f"{first.absolute()},{self._options}", trust=True)
+            start = self._measure(run, untrained, has_time, is_untrained=True)
+            figures |= {f"untrained_{name}": start[name] for name in MEASURES if name in start}
+        return figures
 
     def _points_due(self, run: LiveRun) -> int:
         share = 1 if run.is_finished else run.progress.share_done(run.config)
         return int(share * self._settings.points)
 
-    def _entrants(self, run: Run) -> tuple[Entrant, Entrant]:
-        network = run.agent(f"sims={self._settings.simulations},solve=off")
-        return enter(network), enter(self._settings.baseline)
+    def _network(self, run: Run) -> Entrant:
+        return enter(run.agent(self._options))
 
-    def _measure(self, run: Run, has_time: Callable[[], bool], is_last: bool = False) -> Row:
+    def _measure(
+        self,
+        run: Run,
+        network: Entrant,
+        has_time: Callable[[], bool],
+        is_last: bool = False,
+        is_untrained: bool = False,
+    ) -> Row:
         """Nothing, if it had to be cut short."""
 
         def collect(results: Generator[Item, None, None]) -> list[Item]:
             with closing(results):
                 return list(takewhile(lambda _: has_time(), results)) if has_time() else []
 
-        network, baseline = self._entrants(run)
+        baseline = enter(self._settings.baseline)
         match = Match(network.name, baseline.name)
         with closing(baseline):
             for game in collect(play_games(network, baseline, self._openings, 0, self._threads)):
@@ -108,7 +129,7 @@ class Monitor(Callback):
             summary = error_summary(errors)
             figures |= {name: summary[name] for name in ("error_rate", "error_low", "error_high")}
         if self._has_ladder:
-            ratings = [row["rating"] for row in run.metrics if "rating" in row]
+            ratings = [row["rating"] for row in run.metrics if "rating" in row and not is_untrained]
             games = self._settings.games * (_LAST_RATINGS_SIZE if is_last else 1)
             climb = Climb(network, games, run.config.seed, *ratings[-1:])
             if len(collect(climb.play(self._threads))) < games or not (rating := climb.result()):

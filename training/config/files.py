@@ -5,6 +5,7 @@ import os
 import tomllib
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from functools import reduce
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
@@ -14,9 +15,9 @@ from pydantic import BaseModel, ValidationError
 from pydantic.fields import FieldInfo
 
 from agents.players.spec import as_text
-from agents.runtime.imports import reference_to
 from stackers_env.errors import InputError
 from stackers_env.files import StrPath, read_text
+from stackers_env.imports import reference_to
 from training.config.schema import FORMAT_VERSION, Config, Request
 
 Keys = dict[str, Any]
@@ -25,7 +26,7 @@ Keys = dict[str, Any]
 _PACKAGED = Path(__file__).parents[1] / "configs"  # where a wheel puts the checkout's configs/
 SHIPPED = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).parents[2] / "configs"
 _MAX_BYTES = 2**20
-_ARGUMENTS = "network.arguments"
+_ARGUMENTS = "network.arguments", "game.arguments"
 _BOUNDS = {"gt": "above", "ge": "at least", "le": "at most", "lt": "below"}
 _TYPES: dict[object, str] = {int: "a whole number", float: "a number", bool: "true or false"}
 
@@ -49,8 +50,8 @@ def flatten(tables: Mapping[str, Any], prefix: str = "") -> Keys:
     for name, value in tables.items():
         whole = prefix + str(name).strip()
         key = whole.lower().replace("-", "_")
-        if key.startswith(_ARGUMENTS):
-            keys[_ARGUMENTS + whole[len(_ARGUMENTS) :]] = value
+        if table := next(filter(key.startswith, _ARGUMENTS), None):
+            keys[table + whole[len(table) :]] = value
         else:
             keys |= flatten(value, f"{key}.") if isinstance(value, dict) else {key: value}
     return keys
@@ -94,8 +95,11 @@ def parse_overrides(overrides: Iterable[str]) -> Keys:
         if not equals:
             raise InputError(f"--set takes KEY=VALUE, not {override!r}")
         [key] = flatten({key: None})
-        is_text = not key.startswith(_ARGUMENTS) and not _is_typed(key)
+        is_list = key in FIELDS and isinstance(FIELDS[key].default, list) and text.startswith("[")
+        is_text = not (is_list or key.startswith(_ARGUMENTS) or _is_typed(key))
         keys[key] = text.strip("'\"") if is_text else _parse_value(text)
+        if is_list and isinstance(keys[key], str):
+            raise InputError(f"""quote each item, as in --set '{key}=["self", "past"]'""")
     return keys
 
 
@@ -105,6 +109,8 @@ def typed(overrides: Mapping[str, Any]) -> Keys:
     def plain(key: str, value: Any) -> Any:
         if isinstance(value, str) and _is_typed(key):
             return _parse_value(value)
+        if isinstance(value, list | tuple) and not key.startswith(_ARGUMENTS):
+            return [plain(key, item) for item in value]
         if callable(value) and key in FIELDS:
             return reference_to(value)
         if isinstance(value, os.PathLike):
@@ -149,13 +155,13 @@ def _allowed_values(field: FieldInfo) -> str:
     return ", ".join([field.description or _TYPES.get(field.annotation, "text"), *limits])
 
 
-def _with_arguments_gathered(keys: Keys) -> Keys:
+def _with_arguments_gathered(keys: Keys, name: str) -> Keys:
     """`network.arguments.NAME` sets one entry of the table `network.arguments`."""
-    prefix = f"{_ARGUMENTS}."
+    prefix = f"{name}."
     entries = {k.removeprefix(prefix): v for k, v in keys.items() if k.startswith(prefix)}
     rest = {key: value for key, value in keys.items() if not key.startswith(prefix)}
-    table = rest.get(_ARGUMENTS, {})
-    return rest | {_ARGUMENTS: table | entries} if entries and isinstance(table, dict) else rest
+    table = rest.get(name, {})
+    return rest | {name: table | entries} if entries and isinstance(table, dict) else rest
 
 
 def _nested(keys: Keys) -> dict[str, Any]:
@@ -171,7 +177,7 @@ def make_config(keys: Keys, request: Request | None = None) -> Config:
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise InputError(f"this config is from a newer release (format_version {version})")
     known: Keys = {}
-    for key, value in _with_arguments_gathered(keys).items():
+    for key, value in reduce(_with_arguments_gathered, _ARGUMENTS, keys).items():
         if key not in FIELDS:
             raise InputError(f"unknown key {key!r:.80}: did you mean {_nearest_key(key[:80])}?")
         kind = FIELDS[key].annotation

@@ -11,6 +11,8 @@ from stackers_env.files import StrPath
 from training.config.files import FIELDS, Keys, is_shipped, keys_of, make_config, read_keys, typed
 from training.config.schema import LIMITS, Config, Request
 
+_FOR_A_BOARD = "selfplay.midgame_share", "monitor.baseline"
+
 Source = Config | StrPath | Mapping[str, Any]
 
 
@@ -49,6 +51,8 @@ def request_of(source: Source | None, overrides: Mapping[str, Any] | None) -> Re
     if name and (asked.get("knowledge") is False or asked.get("game.rules")):
         # A shipped config only suggests its features, and these runs can have none.
         keys = {key: value for key, value in keys.items() if key != "network.features"}
+    if name and asked.get("game.rules"):  # nor can they start in the middle, or play alpha-beta
+        keys = {key: value for key, value in keys.items() if key not in _FOR_A_BOARD}
     return Request(name, keys, asked)
 
 
@@ -94,7 +98,8 @@ def _network_of(start_from: Any) -> Keys:
     network = load_checkpoint(find_checkpoint(start_from), trust=True).config
     unsafe = network.users_code
     keys = {f"network.{key}": value for key, value in network if value not in unsafe}
-    game = network.game.model_dump(exclude_defaults=True, exclude={"rules"})
+    is_code = str(network.game) in unsafe
+    game = {} if is_code else network.game.model_dump(exclude_defaults=True)
     keys |= {f"game.{key}": value for key, value in game.items()}
     if network.architecture in unsafe:
         del keys["network.arguments"]

@@ -1,5 +1,6 @@
 """Every setting of a run, with its type, range and default. `configs/quick.toml` explains each."""
 
+import os
 import warnings
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -16,14 +17,18 @@ from pydantic import (
 )
 
 from agents.network.config import NetworkConfig, with_defaults
+from agents.players.spec import as_text
 from agents.runtime.game_config import GameConfig
-from agents.runtime.imports import code_name
 from agents.search.settings import SearchConfig, SearchSettings, selfplay_settings
 from stackers_env.errors import InputError
+from stackers_env.imports import code_name, reference_to, remember
 
 FORMAT_VERSION = 1
 LIMITS = ("minutes", "iterations", "total_games", "total_simulations")
+SELF, PAST = "self", "past"  # among the opponents
 MOST_MOVES = 100_000_000  # in an iteration
+_MOST_OPPONENTS = 1000
+_BASELINE = "alphabeta,depth=4"
 
 
 @dataclass(frozen=True)
@@ -44,9 +49,35 @@ class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
 
 
+def _text_of(value: object) -> str:
+    if isinstance(value, os.PathLike):
+        return as_text(value)
+    if callable(value):
+        return reference_to(value)
+    if not isinstance(value, str):
+        raise InputError("it is not text")
+    remember(value)
+    return value
+
+
+def _opponents(given: object) -> list[str]:
+    """One opponent needs no list around it."""
+    specs = [*map(_text_of, given if isinstance(given, list | tuple) else [given])]
+    if not 1 <= len(specs) <= _MOST_OPPONENTS:
+        raise InputError("there are none, or too many")
+    return [spec.lower() if spec.lower() in (SELF, PAST) else spec for spec in specs]
+
+
 class SelfPlaySection(Section):
     parallel_games: int = Field(256, ge=1, le=1_000_000)
     moves_per_iteration: int = Field(16_384, ge=1, le=MOST_MOVES)
+    opponents: Annotated[list[str], PlainValidator(_opponents)] = Field(
+        [SELF],
+        description=f'a list of 1 to {_MOST_OPPONENTS} specs, as in ["self", "past", "mcts"]',
+    )
+    openings: Annotated[str, PlainValidator(_text_of)] = Field(
+        "", description="a file of move lists, or python:module:function"
+    )
     random_opening_moves: int = Field(10, ge=0, le=32)
     midgame_share: float = Field(0.0, ge=0, le=1)
     precision: Literal["auto", "float32", "bfloat16", "int8"] = "auto"
@@ -71,7 +102,7 @@ class LearningSection(Section):
 
 
 class MonitorSection(Section):
-    baseline: str = "alphabeta,depth=4"
+    baseline: str = _BASELINE
     games: int = Field(100, ge=0, le=100_000, multiple_of=2)
     simulations: int = Field(64, ge=0, le=100_000)
     time_share: float = Field(0.04, gt=0, le=0.1)
@@ -126,7 +157,10 @@ class Config(Section):
     def _fit_the_network(cls, data: Any) -> Any:
         """Its defaults depend on the game. Without knowledge, it may not see line features."""
         network, game = data.get("network", {}), _game_of(data.get("game", {}))
-        data = data if game.board else data | {"knowledge": False}  # rules in Python have none
+        if not game.board:  # rules in Python have no tactics, and alpha-beta cannot play them
+            monitor, data = data.get("monitor", {}), data | {"knowledge": False}
+            if isinstance(monitor, dict) and monitor.get("baseline", _BASELINE) == _BASELINE:
+                data["monitor"] = monitor | {"baseline": "tactical"}
         if isinstance(network, NetworkConfig):
             network = {name: getattr(network, name) for name in network.model_fields_set}
         if not isinstance(network, dict):
@@ -171,7 +205,8 @@ class Config(Section):
     @property
     def users_code(self) -> list[str]:
         """The `python:` names that training would import."""
-        names = self.learning.loss, self.learning.optimiser, self.search.select
+        names = [self.learning.loss, self.learning.optimiser, self.search.select]
+        names += [self.selfplay.openings, *self.selfplay.opponents]
         return [*self.network.users_code, *(n for n in names if n.startswith("python:"))]
 
     def search_settings(self) -> SearchSettings:

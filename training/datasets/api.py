@@ -14,7 +14,7 @@ import numpy as np
 
 from stackers_env.errors import InputError
 from stackers_env.files import StrPath
-from stackers_env.geometry import Game
+from stackers_env.games.lookup import GameName, find_game
 from stackers_env.outputs import naming_errors
 from training.datasets.npz import npz_writer
 from training.datasets.trajectories import Generation, Trajectory
@@ -56,7 +56,7 @@ def generate_dataset(
     openings: OpeningSource = 6,
     workers: int = 0,
     progress: bool = False,
-    game: Game | None = None,
+    game: GameName | None = None,
     trust: bool = False,
 ) -> DatasetResult:
     """Write whole games of `a` against `b`, or against itself. They take turns to start.
@@ -72,13 +72,14 @@ def generate_dataset(
     seed = whole_number("seed", seed, 0, 2**63 - 1)
     threads = thread_count(workers)
     with ExitStack() as stack:
-        first = stack.enter_context(closing(enter(a, trust)))
-        second = first if b is None else stack.enter_context(closing(enter(b, trust)))
+        game = None if game is None else find_game(game)
+        first = stack.enter_context(closing(enter(a, trust, game)))
+        second = first if b is None else stack.enter_context(closing(enter(b, trust, game)))
         game = common_game(entrants := (first, second), game)
         starts = (
             choose_openings((games + 1) // 2, seed, openings, game)
             if isinstance(openings, os.PathLike | Iterable)
-            else whole_number("openings", openings, 0, game.cells)
+            else whole_number("openings", openings, 0, game.most_moves)
         )
         generation = Generation(entrants, game, starts, seed)
         writer = stack.enter_context(_writer_for(os.fspath(out), generation))

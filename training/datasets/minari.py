@@ -12,9 +12,9 @@ import gymnasium
 import numpy as np
 
 from stackers_env.errors import InputError, missing_extra
+from stackers_env.games.lookup import Variant, batched
 from stackers_env.geometry import STACKERS, Game
 from stackers_env.locks import locked_name
-from stackers_env.observations import views_of
 from stackers_env.outputs import UNFINISHED_SUFFIX, move_into_place, naming_errors, unfinished_marks
 from training.datasets.trajectories import Trajectory
 
@@ -35,17 +35,24 @@ _INFOS = "is_opening", "policies", "values"
 _HDF5_BYTES_A_GAME = 2**16  # more than its indexes take, which is most of the file
 
 
+def _dtype_of(game: Variant) -> str:
+    return "uint8" if isinstance(game, Game) else "float32"
+
+
 def _episodes(trajectory: Trajectory) -> Iterator[EpisodeBuffer]:
     steps, end = trajectory
+    game = batched(end.game)
     for seat in (0, 1):
-        own = steps[seat::2]
+        own = steps[steps["seats"] == seat]
         # As in the environment, the end has an observation and an info too.
         rows = np.append(own, np.zeros(1, own.dtype))
-        rows["observations"][-1] = views_of([end], [seat], end.game)[0]
+        rows["observations"][-1] = game.observations(
+            game.packed(game.positions([end]), np.array([seat]))
+        )[0]
         is_last = np.arange(len(own)) == len(own) - 1
         infos = {name: rows[name] for name in _INFOS if name in (own.dtype.names or ())}
         yield EpisodeBuffer(
-            observations=rows["observations"].astype(np.uint8),
+            observations=rows["observations"].astype(_dtype_of(end.game)),
             actions=own["actions"],
             rewards=np.where(is_last, own["outcomes"], 0).astype(np.float32),
             terminations=is_last,
@@ -56,7 +63,7 @@ def _episodes(trajectory: Trajectory) -> Iterator[EpisodeBuffer]:
 
 @contextmanager
 def minari_writer(
-    dataset_id: str, game: Game, facts: Mapping[str, Any]
+    dataset_id: str, game: Variant, facts: Mapping[str, Any]
 ) -> Iterator["_MinariWriter"]:
     """The dataset grows in a hidden folder, which Minari neither lists nor loads."""
     try:
@@ -82,14 +89,16 @@ def minari_writer(
 
 
 class _MinariWriter:
-    def __init__(self, dataset_id: str, draft: Path, game: Game, facts: Mapping[str, Any]) -> None:
+    def __init__(
+        self, dataset_id: str, draft: Path, game: Variant, facts: Mapping[str, Any]
+    ) -> None:
         self._id, self._draft = dataset_id, draft
         self.path = Path(get_dataset_path(dataset_id))
         # Minari stores the options as JSON, so the game goes by its name.
         options: dict[str, Any] = {} if game is STACKERS else {"game": str(game)}
         # d3rlpy needs a time limit. No game reaches this one.
         env = gymnasium.make(
-            "Stackers-v0", max_episode_steps=game.cells + 1, dtype="uint8", **options
+            "Stackers-v0", max_episode_steps=game.most_moves + 1, dtype=_dtype_of(game), **options
         )
         self._storage = MinariStorage.new(
             draft / "data", env.observation_space, env.action_space, env.spec, jpeg_encoding=False

@@ -8,11 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from agents import ForfeitError, Labels
-from stackers_env.baselines import baseline_peg
-from stackers_env.board import Board
-from stackers_env.geometry import Game
-from stackers_env.observations import views_of
+from agents import ForfeitError
+from stackers_env.baselines import baseline_action
+from stackers_env.games.lookup import AnyBoard, Variant, batched, board_after
 from training.evaluation.entrants import Entrant, games_together, in_parallel
 from training.evaluation.matches import move_seed
 
@@ -23,14 +21,22 @@ _BATCHES_AHEAD = 32  # for each thread; this bounds memory where writing is slow
 
 class Trajectory(NamedTuple):
     steps: Steps
-    end: Board
+    end: AnyBoard
 
 
-def step_dtype(game: Game, has_labels: bool) -> np.dtype[Any]:
+class _History(NamedTuple):
+    boards: list[AnyBoard]
+    is_opening: list[bool]
+    labels: dict[int, tuple[NDArray[np.float32], float]]
+    """A policy and a value, by ply."""
+
+
+def step_dtype(variant: Variant, has_labels: bool) -> np.dtype[Any]:
     """`docs/datasets.md` explains each field."""
+    game = batched(variant)
     fields: list[Any] = [
-        ("observations", "i1", (2 * game.cells,)),
-        ("action_masks", "i1", (game.pegs,)),
+        ("observations", "i1" if game.board else "f4", game.shape),
+        ("action_masks", "i1", (game.actions,)),
         ("actions", "i8"),
         ("rewards", "f4"),
         ("terminations", "?"),
@@ -40,7 +46,7 @@ def step_dtype(game: Game, has_labels: bool) -> np.dtype[Any]:
         ("agent_ids", "i1"),
         ("is_opening", "?"),
     ]
-    labels = [("policies", "f4", (game.pegs,)), ("values", "f4"), ("is_labelled", "?")]
+    labels = [("policies", "f4", (game.actions,)), ("values", "f4"), ("is_labelled", "?")]
     return np.dtype(fields + labels * has_labels)
 
 
@@ -49,8 +55,8 @@ class Generation:
     """The first entrant starts the even games. A game depends on the seed and its number alone."""
 
     entrants: tuple[Entrant, Entrant]
-    game: Game
-    openings: int | Sequence[Board]
+    game: Variant
+    openings: int | Sequence[AnyBoard]
     """How many random moves a game starts with, or the positions to start from."""
     seed: int
 
@@ -63,38 +69,38 @@ class Generation:
         for start in range(0, games, size := _BATCHES_AHEAD * batch * threads):
             yield from in_parallel(self._play, range(games)[start : start + size], batch, threads)
 
-    def _opening_peg(self, number: int, board: Board) -> int | None:
+    def _opening_action(self, number: int, board: AnyBoard) -> int | None:
         ply = len(board.moves)
         if isinstance(self.openings, int):
             seed = move_seed(self.seed, number, board)
-            return baseline_peg(board, True, seed) if ply < self.openings else None
+            return baseline_action(board, True, seed) if ply < self.openings else None
         moves = self.openings[number // 2 % len(self.openings)].moves
         return moves[ply] if ply < len(moves) else None
 
     def _play(self, numbers: Sequence[int], abandoned: threading.Event) -> list[Trajectory]:
-        histories = {number: [Board(self.game)] for number in numbers}
-        steps = np.zeros((len(numbers), self.game.cells), self.dtype)
-        for ply in range(self.game.cells):
+        histories = {number: _History([board_after((), self.game)], [], {}) for number in numbers}
+        while not all(history.boards[-1].is_over for history in histories.values()):
             for side, entrant in enumerate(self.entrants):
-                boards = {n: past[-1] for n, past in histories.items() if (n + ply) % 2 == side}
-                boards = {n: board for n, board in boards.items() if not board.is_over}
+                boards = {n: history.boards[-1] for n, history in histories.items()}
+                boards = {
+                    n: b for n, b in boards.items() if not b.is_over and b.to_move ^ n % 2 == side
+                }
                 if abandoned.is_set():
                     return []
-                given = {n: self._opening_peg(n, board) for n, board in boards.items()}
+                given = {n: self._opening_action(n, board) for n, board in boards.items()}
                 for number, after in self._advance(entrant, boards, given).items():
-                    histories[number].append(after)
-                    steps["is_opening"][number - numbers[0], ply] = given[number] is not None
+                    histories[number].boards.append(after)
+                    histories[number].is_opening.append(given[number] is not None)
                 if boards and entrant.network:
                     # At once, while the network still remembers what it saw for the move.
-                    seen = views_of(boards.values(), [ply % 2] * len(boards), self.game)
-                    _label(
-                        steps[:, ply], np.array([*boards]) - numbers[0], entrant.agent.label(seen)
-                    )
-        return [_finished(n, histories[n], rows) for n, rows in zip(numbers, steps, strict=True)]
+                    policies, values, _ = entrant.agent.label([*boards.values()])
+                    for row, (number, board) in enumerate(boards.items()):
+                        histories[number].labels[len(board.moves)] = policies[row], values[row]
+        return [_finished(number, history, self.dtype) for number, history in histories.items()]
 
     def _advance(
-        self, entrant: Entrant, boards: dict[int, Board], given: dict[int, int | None]
-    ) -> dict[int, Board]:
+        self, entrant: Entrant, boards: dict[int, AnyBoard], given: dict[int, int | None]
+    ) -> dict[int, AnyBoard]:
         after = {n: boards[n].play(peg) for n, peg in given.items() if peg is not None}
         if free := {n: board for n, board in boards.items() if n not in after}:
             seeds = [move_seed(self.seed, number, board) for number, board in free.items()]
@@ -105,18 +111,19 @@ class Generation:
         return after
 
 
-def _label(steps: Steps, rows: NDArray[np.int64], labels: Labels) -> None:
-    steps["policies"][rows], steps["values"][rows] = labels.policies, labels.values
-    steps["is_labelled"][rows] = True
-
-
-def _finished(number: int, history: list[Board], rows: Steps) -> Trajectory:
-    *boards, end = history
-    game, steps, seats = end.game, rows[: len(boards)], np.arange(len(boards)) % 2
-    seen = steps["observations"] = views_of(boards, seats.tolist(), game)
-    tops = seen.reshape(len(boards), 2, game.levels, game.pegs)[:, :, -1]
-    steps["action_masks"], steps["actions"] = ~tops.any(axis=1), end.moves
+def _finished(number: int, history: _History, dtype: np.dtype[Any]) -> Trajectory:
+    *boards, end = history.boards
+    game, steps = batched(end.game), np.zeros(len(boards), dtype)
+    positions, seats = game.positions(boards), np.array([board.to_move for board in boards])
+    steps["observations"] = game.observations(game.packed(positions), dtype["observations"].base)
+    steps["action_masks"], steps["actions"] = game.masks(positions), end.moves
     steps["game_ids"], steps["seats"], steps["agent_ids"] = number, seats, (number + seats) % 2
+    steps["is_opening"] = history.is_opening
+    if plies := list(history.labels):
+        steps["policies"][plies], steps["values"][plies] = zip(
+            *history.labels.values(), strict=True
+        )
+        steps["is_labelled"][plies] = True
     if end.winner is not None:
         steps["outcomes"] = np.where(seats == end.winner, 1, -1)
     steps["rewards"][-1], steps["terminations"][-1] = steps["outcomes"][-1], True

@@ -8,25 +8,25 @@ from collections.abc import Callable, Generator, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import partial
 from multiprocessing.pool import ThreadPool
-from typing import SupportsIndex, TypeVar
+from typing import Any, SupportsIndex, TypeVar
 
 from agents import Agent, ForfeitError, load
 from agents.players.function import PythonAgent
 from agents.players.network import NetworkAgent
 from agents.players.spec import as_text
-from agents.runtime.imports import reference_to
 from agents.runtime.machine import usable_cores
-from stackers_env.board import Board
 from stackers_env.errors import InputError
 from stackers_env.files import StrPath
-from stackers_env.geometry import STACKERS, Game, check_game
+from stackers_env.games.lookup import AnyBoard, Variant
+from stackers_env.geometry import STACKERS
+from stackers_env.imports import reference_to
 from stackers_env.opponents import check_opponent
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-Player = StrPath | Agent | Callable[[Board], SupportsIndex]
-"""A spec, an `Agent`, or a function from a `Board` to a peg."""
+Player = StrPath | Agent | Callable[[Any], SupportsIndex]
+"""A spec, an `Agent`, or a function from a `Board`, or a state of other rules, to an action."""
 
 _MOST_WORKERS = 1024
 _borrowed_lock = threading.RLock()  # one agent may be entered twice
@@ -39,7 +39,9 @@ class Entrant:
         if not self.agent.is_thread_safe:
             self._turn = _borrowed_lock
 
-    def answer(self, boards: Sequence[Board], seeds: Sequence[int]) -> list[Board | ForfeitError]:
+    def answer(
+        self, boards: Sequence[AnyBoard], seeds: Sequence[int]
+    ) -> list[AnyBoard | ForfeitError]:
         """Each board after the agent's move, or the reason that it gave none."""
         try:
             with self._turn:
@@ -52,7 +54,7 @@ class Entrant:
             return [ForfeitError(f"{self.name} failed: SystemExit: {error}")] * len(boards)
         return [self._after(board, peg) for board, peg in zip(boards, pegs, strict=True)]
 
-    def _after(self, board: Board, peg: int) -> Board | ForfeitError:
+    def _after(self, board: AnyBoard, peg: int) -> AnyBoard | ForfeitError:
         try:
             return board.play(peg)
         except InputError as error:
@@ -68,10 +70,10 @@ class Entrant:
             self.agent.close()
 
 
-def enter(player: Player, trust: bool = False) -> Entrant:
-    """Raises now if the player cannot be loaded or started."""
+def enter(player: Player, trust: bool = False, game: Variant | None = None) -> Entrant:
+    """Raises now if the player cannot be loaded or started. A `game` that is named is trusted."""
     if isinstance(player, str | os.PathLike):
-        return Entrant(as_text(player), partial(load, player, trust=trust))
+        return Entrant(as_text(player), partial(load, player, game=game, trust=trust))
     if not callable(player):
         raise InputError(f"{player!r:.60} is not a spec, an Agent or a function")
     given = check_opponent(player)  # which turns an agent's `act` into the agent
@@ -85,22 +87,20 @@ def enter(player: Player, trust: bool = False) -> Entrant:
     )
 
 
-def common_game(entrants: Sequence[Entrant], wanted: Game | None = None) -> Game:
+def common_game(entrants: Sequence[Entrant], wanted: Variant | None = None) -> Variant:
     """The game that all can play. If any would do, that is `wanted`, or else Stackers.
 
     They are made ready to play it.
     """
-    game, reason = wanted and check_game(wanted), "the match is of"
+    game, reason = wanted, "the match is of"
     for entrant in entrants:
         own = entrant.agent.game
-        if isinstance(own, str):
-            raise InputError(f"{entrant.name} plays {own}, and matches are for a Game alone")
         if own and game and own != game:
             raise InputError(f"{entrant.name} plays {own}, but {reason} {game}")
         if own and not game:
             game, reason = own, f"{entrant.name} plays"
     for entrant in entrants:  # a larger board compiles anew, which must not count as a move's time
-        entrant.agent.warm_up(game or STACKERS)
+        entrant.agent.warm_up(entrant.agent.game_for(game))
     return game or STACKERS
 
 

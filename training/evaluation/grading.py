@@ -17,8 +17,8 @@ from stackers_env.baselines import sensible_pegs
 from stackers_env.board import Board
 from stackers_env.errors import InputError
 from stackers_env.files import StrPath, parse_lines, read_text, unfinished_board
-from stackers_env.geometry import STACKERS, Game, check_game
-from stackers_env.observations import observe
+from stackers_env.games.lookup import AnyBoard, GameName, Variant, find_game
+from stackers_env.geometry import STACKERS, Game
 from stackers_env.records import parse_line
 from training.evaluation.entrants import (
     Entrant,
@@ -55,12 +55,12 @@ _SHIPPED = {
 class ScoredPosition(NamedTuple):
     """A position whose value for the mover is known, though not which moves keep it."""
 
-    board: Board
+    board: AnyBoard
     value: int
 
 
 class SolvedPosition(NamedTuple):
-    board: Board
+    board: AnyBoard
     values: dict[int, int]
     """Of each legal move, for the mover."""
 
@@ -69,14 +69,14 @@ class SolvedPosition(NamedTuple):
         return max(self.values.values())
 
 
-def _parse_position(game: Game, line: str) -> SolvedPosition | ScoredPosition:
+def _parse_position(game: Variant, line: str) -> SolvedPosition | ScoredPosition:
     board, fields = parse_line(line, game)
     if board.game != game:
         raise InputError(f"it is a position of {board.game}, not of {game}")
     unfinished_board(board)
     if "values" in fields:
         return _with_values(board, fields["values"])
-    if game == STACKERS:
+    if isinstance(board, Board) and game == STACKERS:
         solved = Solver(_SOLVER_NODES).move_values(board)
         if None in solved.values():
             raise InputError(f'it has no "values", and {_SOLVER_NODES:,} nodes do not solve it')
@@ -88,18 +88,18 @@ def _parse_position(game: Game, line: str) -> SolvedPosition | ScoredPosition:
     return ScoredPosition(board, (score > 0) - (score < 0))
 
 
-def _with_values(board: Board, values: object) -> SolvedPosition:
+def _with_values(board: AnyBoard, values: object) -> SolvedPosition:
     legal = board.legal_moves
-    if not isinstance(values, list) or len(values) != board.game.pegs:
-        raise InputError(f'"values" should be a list of {board.game.pegs}')
+    if not isinstance(values, list) or len(values) != board.game.actions:
+        raise InputError(f'"values" should be a list of {board.game.actions}')
     for peg, value in enumerate(values):
         if value not in ((-1, 0, 1) if peg in legal else (None,)):
-            expected = "1, 0 or -1" if peg in legal else "null, as the peg is full"
-            raise InputError(f"the value of peg {peg} should be {expected}, not {value!r:.20}")
+            expected = "1, 0 or -1" if peg in legal else "null, as it is not legal"
+            raise InputError(f"the value of action {peg} should be {expected}, not {value!r:.20}")
     return SolvedPosition(board, {peg: values[peg] for peg in legal})
 
 
-def _read(path: Path, game: Game) -> tuple[list[SolvedPosition], list[ScoredPosition]]:
+def _read(path: Path, game: Variant) -> tuple[list[SolvedPosition], list[ScoredPosition]]:
     """A file's positions. They are all of one kind, so one of the lists is empty."""
     positions = parse_lines(read_text(path), path, partial(_parse_position, game), game)
     solved = [each for each in positions if isinstance(each, SolvedPosition)]
@@ -121,10 +121,10 @@ def shipped_positions(game: object) -> list[SolvedPosition]:
 
 
 def _find_positions(
-    name: StrPath | None, agent: Agent, wanted: Game | None
+    name: StrPath | None, agent: Agent, wanted: Variant | None
 ) -> tuple[list[SolvedPosition], list[ScoredPosition]]:
     """From a path or, if there is no such file, from the shipped set of that name."""
-    game = agent.board_game(wanted)
+    game = agent.game_for(wanted)
     if not name:
         if not (default := shipped_positions(game)):
             raise InputError(f"no positions are shipped for {game}: give a file of your own")
@@ -151,7 +151,7 @@ def find_errors(
 ) -> Generator[bool, None, None]:
     """For each position in order, whether the agent throws its value away, or gives no move."""
 
-    def ask(numbers: Sequence[int], _: threading.Event) -> list[Board | ForfeitError]:
+    def ask(numbers: Sequence[int], _: threading.Event) -> list[AnyBoard | ForfeitError]:
         seeds = [((seed << 24) + number) % 2**64 for number in numbers]
         return entrant.answer([positions[number].board for number in numbers], seeds)
 
@@ -171,7 +171,7 @@ def find_value_errors(
     """For each position in order, whether the value of the agent's search is the wrong result."""
 
     def ask(batch: Sequence[ScoredPosition], _: threading.Event) -> list[bool]:
-        values = agent.label(np.stack([observe(each.board) for each in batch])).values
+        values = agent.label([each.board for each in batch]).values
         results = np.sign(values) * (np.abs(values) > _DRAWN_WITHIN)
         return [bool(result != each.value) for result, each in zip(results, batch, strict=True)]
 
@@ -199,7 +199,9 @@ def by_stage(
     ]
 
 
-def _needs_judgement(board: Board) -> bool:
+def _needs_judgement(board: AnyBoard) -> bool:
+    if not isinstance(board, Board):
+        return not board.is_over
     pegs = [] if board.is_over else sensible_pegs(board)
     return len(pegs) > 1 and not board.play(pegs[0]).is_over
 
@@ -211,7 +213,7 @@ def calibration(agent: NetworkAgent, positions: Sequence[SolvedPosition]) -> dic
     """
     cases = [(position.board, position.value) for position in positions]
     cases += [
-        (after, -value)
+        (after, value if after.to_move == position.board.to_move else -value)
         for position in positions
         for peg, value in position.values.items()
         if _needs_judgement(after := position.board.play(peg))
@@ -238,7 +240,7 @@ def grade_agent(
     agent: Player,
     positions: StrPath | None = None,
     *,
-    game: Game | None = None,
+    game: GameName | None = None,
     seed: int = 0,
     workers: int = 0,
     progress: bool = False,
@@ -251,10 +253,11 @@ def grade_agent(
     `game` is for an agent that plays any. `workers=0` uses every core.
     `trust` lets a checkpoint run the code that it names.
     """
-    game, seed, threads = game and check_game(game), check_seed(seed), thread_count(workers)
+    seed, threads = check_seed(seed), thread_count(workers)
+    game = None if game is None else find_game(game)
     errors: list[bool] = []
     forfeits: list[str] = []
-    with closing(enter(agent, trust)) as entrant:
+    with closing(enter(agent, trust, game)) as entrant:
         player = entrant.agent
         solved, scored = _find_positions(positions, player, game)
         if solved:

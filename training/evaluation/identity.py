@@ -9,6 +9,7 @@ import agents
 import stackers_env
 from agents.players.engine import Engine
 from agents.players.function import PythonAgent
+from stackers_env.games.lookup import Variant
 from training.evaluation.entrants import Entrant
 
 
@@ -31,6 +32,11 @@ def _is_built_in(entrant: Entrant) -> bool:
     if entrant.network and entrant.network.checkpoint.config.users_code:
         return False
     return type(agent).__module__.startswith("agents.players.")
+
+
+def game_identity(game: Variant) -> str:
+    """A user's rules get a new one every time, as their agents do."""
+    return uuid.uuid4().hex if str(game).startswith("python:") else str(game)
 
 
 def identity(entrant: Entrant) -> str:

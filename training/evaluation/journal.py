@@ -14,6 +14,8 @@ from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
+from stackers_env.games.lookup import Variant
+from stackers_env.geometry import STACKERS
 from stackers_env.outputs import discard, is_stream, unfinished_name, write_atomically
 from stackers_env.records import GameRecord, parse_records, write_records
 from training.evaluation.matches import Game
@@ -24,7 +26,10 @@ _LONGEST_LINE = 2**20
 class Journal:
     """Use it under a claim on `path`."""
 
-    def __init__(self, path: Path | None, matches: Collection[str]) -> None:
+    def __init__(
+        self, path: Path | None, matches: Collection[str], game: Variant = STACKERS
+    ) -> None:
+        self._game = game
         self.games: dict[str, dict[int, Game]] = defaultdict(dict)
         """Every finished game, by its match and its number."""
         self.resumed: dict[str, set[int]] = defaultdict(set)
@@ -76,7 +81,7 @@ class Journal:
             case {"match": str(match)} if match not in self._matches:
                 return False
             case {"match": str(match), "game": int(number)}:
-                [record] = parse_records(line.decode("utf-8-sig"), self._path)
+                [record] = parse_records(line.decode("utf-8-sig"), self._path, self._game)
                 game = Game(number, record.board, record.opening, record.forfeit)
                 if game.side_to_move is None:
                     self.games[match][number] = game

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from agents import ForfeitError
-from stackers_env.board import Board
+from stackers_env.games.lookup import AnyBoard
 from stackers_env.records import GameRecord
 from training.evaluation.entrants import Entrant, games_together, in_parallel
 from training.evaluation.statistics import Z_FIXED, elo_interval, score_interval
@@ -20,7 +20,7 @@ class Game:
 
     number: int
     """Games 0 and 1 share the first opening, and so on."""
-    board: Board
+    board: AnyBoard
     opening: int
     forfeit: str | None = None
     seconds: list[float] = field(default_factory=lambda: [0.0, 0.0])  # by side
@@ -50,8 +50,8 @@ class Game:
         return GameRecord(self.board, players, self.opening, self.forfeit)
 
 
-def move_seed(seed: int, game_number: int, board: Board) -> int:
-    return (((seed << 24) + game_number) * board.game.cells + len(board.moves)) % 2**64
+def move_seed(seed: int, game_number: int, board: AnyBoard) -> int:
+    return (((seed << 24) + game_number) * board.game.most_moves + len(board.moves)) % 2**64
 
 
 def _take_turn(entrant: Entrant, side: int, games: list[Game], seed: int) -> None:
@@ -71,7 +71,7 @@ def _take_turn(entrant: Entrant, side: int, games: list[Game], seed: int) -> Non
 def play_games(
     a: Entrant,
     b: Entrant,
-    openings: Sequence[Board],
+    openings: Sequence[AnyBoard],
     seed: int,
     threads: int,
     played: Mapping[int, Game] | None = None,

@@ -8,42 +8,42 @@ from itertools import chain, cycle, islice, repeat
 from pathlib import Path
 from typing import overload
 
-from stackers_env.baselines import sensible_pegs
-from stackers_env.board import Board
+from stackers_env.baselines import tactical_action
 from stackers_env.errors import InputError
 from stackers_env.files import StrPath, parse_lines, read_text, unfinished_board
-from stackers_env.geometry import STACKERS, Game
+from stackers_env.games.lookup import AnyBoard, Variant, board_after
+from stackers_env.geometry import STACKERS
 from stackers_env.notation import Moves
 from stackers_env.records import parse_line
 from training.evaluation.entrants import whole_number
 
 SHIPPED = Path(__file__).parent / "data" / "openings.txt"
 
-OpeningSource = int | StrPath | Iterable[Board | Moves]
+OpeningSource = int | StrPath | Iterable[AnyBoard | Moves]
 """A number of random moves, a file of move lists, or the move lists themselves."""
 
 _MOST_MISSES = 1000  # draws in a row that give no opening
 
 
-def _playable(board: Board, game: Game) -> Board:
+def _playable(board: AnyBoard, game: Variant) -> AnyBoard:
     if board.game != game:
         raise InputError(f"this opening is of {board.game}, and the match is of {game}")
     return unfinished_board(board)
 
 
-def read_openings(path: Path, game: Game = STACKERS) -> list[Board]:
-    def parse(line: str) -> Board:
+def read_openings(path: Path, game: Variant = STACKERS) -> list[AnyBoard]:
+    def parse(line: str) -> AnyBoard:
         return _playable(parse_line(line, game)[0], game)
 
     return parse_lines(read_text(path), path, parse, game)
 
 
-class Openings(Sequence[Board]):
+class Openings(Sequence[AnyBoard]):
     """So many openings, each drawn when it is first needed. Threads may share them."""
 
-    def __init__(self, count: int, draws: Iterator[Board], origin: object) -> None:
+    def __init__(self, count: int, draws: Iterator[AnyBoard], origin: object) -> None:
         self._count, self._draws, self._lock = count, draws, threading.Lock()
-        self._drawn: list[Board] = []
+        self._drawn: list[AnyBoard] = []
         self.origin = origin
         """With the seed and the count, this decides them all."""
 
@@ -51,12 +51,12 @@ class Openings(Sequence[Board]):
         return self._count
 
     @overload
-    def __getitem__(self, index: int) -> Board: ...
+    def __getitem__(self, index: int) -> AnyBoard: ...
 
     @overload
-    def __getitem__(self, index: slice) -> list[Board]: ...
+    def __getitem__(self, index: slice) -> list[AnyBoard]: ...
 
-    def __getitem__(self, index: int | slice) -> Board | list[Board]:
+    def __getitem__(self, index: int | slice) -> AnyBoard | list[AnyBoard]:
         if isinstance(index, slice):
             return [self[number] for number in range(self._count)[index]]
         number = range(self._count)[index]
@@ -66,43 +66,43 @@ class Openings(Sequence[Board]):
             return self._drawn[number]
 
 
-def _extended(board: Board, moves: int, rng: random.Random) -> Board:
+def _extended(board: AnyBoard, moves: int, rng: random.Random) -> AnyBoard:
     """After so many more moves of `tactical`, or fewer if they end the game."""
     for _ in range(moves):
         if not board.is_over:
-            board = board.play(rng.choice(sensible_pegs(board)))
+            board = board.play(tactical_action(board, rng))
     return board
 
 
-def _is_undecided(board: Board) -> bool:
-    return not board.is_over and not board.play(sensible_pegs(board)[0]).is_over
+def _is_undecided(board: AnyBoard) -> bool:
+    return not board.is_over and not _extended(board, 1, random.Random(0)).is_over
 
 
-def _shortest(count: int, game: Game, rng: random.Random) -> Iterator[Board]:
+def _shortest(count: int, game: Variant, rng: random.Random) -> Iterator[AnyBoard]:
     """The shortest of which there are enough, and none in which a player can win at once."""
-    found = dict[Board, None]()
-    for length in range(min(2, game.cells // 4), game.cells // 4 + 1):
+    found = dict[AnyBoard, None]()
+    for length in range(min(2, game.most_moves // 4), game.most_moves // 4 + 1):
         misses = 0
         for _ in range(3 * count):
-            board = _extended(Board(game), length, rng)
+            board = _extended(board_after((), game), length, rng)
             if board not in found and _is_undecided(board):
                 found[board], misses = None, 0
                 yield board
             elif (misses := misses + 1) == _MOST_MISSES:
                 break
-    yield from cycle(found or [Board(game)])
+    yield from cycle(found or [board_after((), game)])
 
 
-def _of_length(length: int, game: Game, rng: random.Random) -> Iterator[Board]:
+def _of_length(length: int, game: Variant, rng: random.Random) -> Iterator[AnyBoard]:
     """Raises now if random moves hardly ever last so long."""
-    boards = (_extended(Board(game), length, rng) for _ in repeat(None))
+    boards = (_extended(board_after((), game), length, rng) for _ in repeat(None))
     first = next(filter(_is_undecided, islice(boards, _MOST_MISSES)), None)
     if first is None:
         raise InputError(f"openings={length} is too many: random moves decide the game by then")
     return chain([first], filter(_is_undecided, boards)) if length else repeat(first)
 
 
-def _shipped(rng: random.Random) -> Iterator[Board]:
+def _shipped(rng: random.Random) -> Iterator[AnyBoard]:
     """They are shuffled. When they run out, they get two more moves at random."""
     shipped = read_openings(SHIPPED)
     rng.shuffle(shipped)
@@ -111,13 +111,13 @@ def _shipped(rng: random.Random) -> Iterator[Board]:
         yield _extended(board, 2, rng)
 
 
-def _listed(openings: Iterable[Board | Moves], game: Game) -> list[Board]:
+def _listed(openings: Iterable[AnyBoard | Moves], game: Variant) -> list[AnyBoard]:
     boards = []
     for number, moves in enumerate(openings):
         try:
-            if not isinstance(moves, Board | Iterable):
+            if not isinstance(moves, AnyBoard | Iterable):
                 raise InputError(f"{moves!r:.40} is not a list of moves")
-            board = moves if isinstance(moves, Board) else Board.from_moves(moves, game)
+            board = moves if isinstance(moves, AnyBoard) else board_after(moves, game)
             boards.append(_playable(board, game))
         except InputError as error:
             raise InputError(f"openings[{number}]: {error}") from None
@@ -127,7 +127,7 @@ def _listed(openings: Iterable[Board | Moves], game: Game) -> list[Board]:
 
 
 def choose_openings(
-    count: int, seed: int, source: OpeningSource | None = None, game: Game = STACKERS
+    count: int, seed: int, source: OpeningSource | None = None, game: Variant = STACKERS
 ) -> Openings:
     """Given ones are used from the top, over and over. By default, Stackers has shipped ones."""
     rng = random.Random(seed)
@@ -139,6 +139,6 @@ def choose_openings(
     elif isinstance(source, Iterable):
         boards = _listed(source, game)
     else:
-        length = whole_number("openings", source, 0, game.cells - 1)
+        length = whole_number("openings", source, 0, game.most_moves - 1)
         return Openings(count, _of_length(length, game, rng), (game, length))
     return Openings(count, cycle(boards), (game, [board.moves for board in boards]))

@@ -6,9 +6,9 @@ from contextlib import ExitStack, closing
 from itertools import combinations
 from pathlib import Path
 
-from stackers_env import geometry
 from stackers_env.errors import InputError
 from stackers_env.files import MAX_TEXT_BYTES, StrPath
+from stackers_env.games.lookup import GameName, find_game
 from stackers_env.outputs import claimed
 from stackers_env.records import RECORDS
 from training.evaluation.bradley_terry import joint_ratings
@@ -21,7 +21,7 @@ from training.evaluation.entrants import (
     thread_count,
     whole_number,
 )
-from training.evaluation.identity import digest, identity
+from training.evaluation.identity import digest, game_identity, identity
 from training.evaluation.journal import Journal
 from training.evaluation.matches import Game, Match, play_games
 from training.evaluation.openings import Openings, OpeningSource, choose_openings
@@ -44,7 +44,7 @@ def match(
     records: StrPath | None = None,
     workers: int = 0,
     progress: bool = False,
-    game: geometry.Game | None = None,
+    game: GameName | None = None,
     trust: bool = False,
 ) -> MatchResult:
     """Play each opening from both seats. A player is a spec, an `Agent` or a function.
@@ -52,9 +52,9 @@ def match(
     `games` is 200 by default, or at most 20,000 where `until` is an `Sprt`. `openings` is a list
     or a file of move lists, or a number of random moves, so 0 is the empty board. `records` is a
     file for the games; a stopped match goes on from them unless a player is the user's own code.
-    `workers=0` uses every core. A `KeyboardInterrupt` has the score so far as `result`. `game` is
-    needed only if neither player is a network, and the game is not Stackers. `trust` lets a
-    checkpoint run the code that it names.
+    `workers=0` uses every core. A `KeyboardInterrupt` has the score so far as `result`. `game` is a
+    `Game`, rules or a name, and is needed only if neither player is a network and the game is not
+    Stackers. `trust` lets a checkpoint run the code that it names.
     """
     try:
         return round_robin(
@@ -85,7 +85,7 @@ def round_robin(
     records: StrPath | None = None,
     workers: int = 0,
     progress: bool = False,
-    game: geometry.Game | None = None,
+    game: GameName | None = None,
     trust: bool = False,
 ) -> RoundRobinResult:
     """A `match` between every two players, and ratings from all the games together."""
@@ -103,10 +103,11 @@ def round_robin(
         )
     with ExitStack() as stack:
         stack.enter_context(claimed(records, RECORDS, spare=[openings]))
-        entrants = [stack.enter_context(closing(enter(player, trust))) for player in players]
-        starts = choose_openings(pairs, seed, openings, common_game(entrants, game))
+        game = None if game is None else find_game(game)
+        entrants = [stack.enter_context(closing(enter(each, trust, game))) for each in players]
+        starts = choose_openings(pairs, seed, openings, game := common_game(entrants, game))
         tournament = Tournament(entrants, starts, seed, until)
-        journal = stack.enter_context(closing(Journal(records, tournament.keys.values())))
+        journal = stack.enter_context(closing(Journal(records, tournament.keys.values(), game)))
         total = 2 * len(starts) * len(tournament.matches)
         with (
             result_attached(lambda cut: tournament.result(journal, cut)),
@@ -144,7 +145,7 @@ class Tournament:
         self._entrants, self._openings, self._seed, self._rule = entrants, openings, seed, rule
         pairings = list(combinations(range(len(entrants)), 2))
         self.matches = {(a, b): Match(entrants[a].name, entrants[b].name) for a, b in pairings}
-        terms = digest(openings.origin, len(openings), seed, rule)
+        terms = digest(game_identity(openings[0].game), openings.origin, len(openings), seed, rule)
         who = [identity(entrant) for entrant in entrants]
         self.keys = {(a, b): digest(a, b, who[a], who[b], terms) for a, b in pairings}
         """For each match, a hash of all that decides its games."""

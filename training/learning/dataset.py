@@ -1,24 +1,55 @@
-"""A run's self-play positions as a NumPy file."""
+"""A run's self-play games as a NumPy file."""
 
 import io
 from pathlib import Path
 
 import numpy as np
 
-from agents.runtime.imports import require_trust
+from agents.runtime.archive import Arrays
 from stackers_env.errors import InputError
 from stackers_env.files import StrPath
+from stackers_env.games.interface import AnyGame
+from stackers_env.imports import require_trust
 from stackers_env.outputs import claimed, npz_with, write_atomically
+from training.config import Config
 from training.config.files import make_config
-from training.learning.samples import sample_dtype
+from training.learning.games import Games, stored_games
+from training.learning.samples import Samples, numbered_samples, stored_samples
 from training.runs.folder import RunFolder
-from training.runs.saved_state import StateStore
+from training.runs.saved_state import StateStore, under
 
-NPZ_VERSION = 1
+NPZ_VERSION = 2  # version 1 has no wins, blocks or openings, and does not say what game a row is of
 
 _SAMPLES = npz_with(
-    "an export of positions", "format_version", "policies", "outcomes", without="game_ids"
+    "an export of positions", "format_version", "policies", "outcomes", without="agents"
 )
+
+
+def _rows(game: AnyGame, samples: Samples) -> Arrays:
+    positions = np.ascontiguousarray(samples["position"])
+    allowed = np.unpackbits(samples["allowed"], axis=1, count=game.actions).view(np.int8)
+    is_searched = np.asarray(samples["policy"].any(axis=1))
+    policies = np.where(is_searched[:, None], samples["policy"], allowed).astype(np.float32)
+    return {
+        "observations": game.observations(positions, "i1" if game.board else "f4"),
+        # On a board, tactics may have left legal moves out of those allowed.
+        "action_masks": game.masks(positions).view(np.int8) if game.board else allowed,
+        "policies": policies / policies.sum(axis=1, keepdims=True),
+        "values": samples["value"],
+        "outcomes": samples["outcome"],
+        "actions": np.where(samples["moves_left"], samples["next_moves"][:, 0].astype(int), -1),
+        "has_policy": is_searched,
+    }
+
+
+def _rows_of(config: Config, piece: Arrays, first_id: int) -> Arrays:
+    game = config.game.load()
+    if "policy_parts" not in piece:  # an earlier release kept samples, and not their games
+        rows = _rows(game, stored_samples(game, under("samples", piece), config.knowledge))
+        return rows | dict.fromkeys(("game_ids", "plies"), np.full(len(rows["values"]), -1))
+    games, weight = stored_games(game, piece), config.learning.result_weight
+    samples, ids, plies = numbered_samples(game, games, weight, config.knowledge, keeps_all=True)
+    return _rows(game, samples) | {"game_ids": first_id + ids, "plies": plies}
 
 
 def samples_as_npz(folder: RunFolder, trust: bool = False) -> bytes:
@@ -27,38 +58,21 @@ def samples_as_npz(folder: RunFolder, trust: bool = False) -> bytes:
         raise InputError(f"{folder.path} is not a run folder with saved self-play data")
     config = make_config(saved.header["config"])
     require_trust(folder.path, [config.game.rules], trust)
-    game = config.game.load()
-    dtype = sample_dtype(game)
-    pieces = [piece for _, piece in store.samples(dtype, game, config.knowledge)]
-    samples = np.concatenate([np.zeros(0, dtype), *pieces], dtype=dtype)
-    positions = np.ascontiguousarray(samples["position"])
-    if game.board:  # where tactics may have left legal moves out of those allowed
-        masks = game.masks(positions).view(np.int8)
-        observations = game.observations(positions, "i1")
-    else:
-        masks = np.unpackbits(samples["allowed"], axis=1, count=game.actions).view(np.int8)
-        observations = game.observations(positions)
-    # Where every move is proved to lose, the search prefers none.
-    has_preference = samples["policy"].any(axis=1, keepdims=True)
-    policies = np.where(has_preference, samples["policy"], masks).astype(np.float32)
-    file = io.BytesIO()
-    np.savez_compressed(
-        file,
-        format_version=NPZ_VERSION,
-        observations=observations,
-        action_masks=masks,
-        policies=policies / policies.sum(axis=1, keepdims=True),
-        values=samples["value"],
-        outcomes=samples["outcome"],
-    )
+    parts, games = [_rows_of(config, Games.joined(config.game.load()).to_arrays(), 0)], 0
+    for piece in store.pieces():
+        parts.append(_rows_of(config, piece, games))
+        games = max(games, parts[-1]["game_ids"].max(initial=-1) + 1)
+    arrays = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    np.savez_compressed(file := io.BytesIO(), format_version=NPZ_VERSION, **arrays)  # type: ignore[arg-type]
     return file.getvalue()
 
 
 def export_samples(run: StrPath, path: StrPath, *, trust: bool = False) -> Path:
-    """Write a run's replay window as `.npz`.
+    """Write every position of the games in a run's replay window, in order, as `.npz`.
 
-    It holds `observations` `[n, 128]`, `action_masks` and `policies` `[n, 16]`, and `values` and
-    `outcomes` `[n]`. A run of a game with its own `rules` needs `trust` to import them.
+    It holds `observations` `[n, 128]`, `action_masks` and `policies` `[n, 16]`, and `values`,
+    `outcomes`, `actions`, `has_policy`, `game_ids` and `plies` `[n]`. A run of a game with its own
+    `rules` needs `trust` to import them.
     """
     is_trusted = trust or getattr(run, "trust", False)  # as a `Run` may be
     with claimed(path := Path(path).expanduser(), _SAMPLES):

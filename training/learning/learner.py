@@ -4,24 +4,28 @@ import math
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
 from copy import deepcopy
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn.utils import clip_grads_with_norm_, get_total_norm
 from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from agents.network.backprop import SparseMLP
+from agents.network.checkpoint import Checkpoint
 from agents.network.modules import build, checked_outputs, load_weights, network_inputs, weights_of
+from agents.network.policy import module_of
 from agents.runtime.archive import Arrays
-from agents.runtime.imports import import_callable
+from agents.runtime.machine import usable_cores
 from agents.runtime.torch_state import seeded
 from stackers_env.errors import InputError
+from stackers_env.imports import import_callable
 from training.config import Config
+from training.config.sizing import learner_threads
 from training.learning import optimiser_state
 from training.learning.loss import Batch, default_loss
-from training.learning.samples import Minibatch
+from training.learning.samples import Minibatch, batch_of
 from training.runs.metrics import BUILT_IN_NAMES
 from training.runs.saved_state import prefixed, under
 
@@ -32,26 +36,52 @@ _MAX_GRADIENT_NORM = 2.0
 Losses = dict[str, float]
 
 
-def learns_sparsely(config: Config, device: str, precision: str) -> bool:
-    return config.network.is_compilable and (device, precision) == ("cpu", "float32")
+class Threads(NamedTuple):
+    sparse: int
+    torch: int
+
+
+def _device_of(config: Config) -> str:
+    return "cpu" if config.device == "auto" else config.device
+
+
+def _learns_sparsely(config: Config) -> bool:
+    is_plain_float = _device_of(config) == "cpu" and config.learning.precision != "bfloat16"
+    return config.network.is_compilable and is_plain_float
+
+
+def learning_threads(config: Config) -> Threads:
+    """Workers that call torch would each start as many threads as the learner has, so it gets 1."""
+    cores, precision = min(config.workers or math.inf, usable_cores()), config.selfplay.precision
+    if _device_of(config) != "cpu" or precision not in ("int8", "auto"):
+        return Threads(1, 1)
+    if _learns_sparsely(config):
+        return Threads(learner_threads(int(cores)), 1)
+    return Threads(1, max(1, int(cores) // 2))
 
 
 class Learner:
-    def __init__(
-        self, config: Config, device: torch.device, precision: str, threads: int = 1
-    ) -> None:
-        """`threads` is for the sparse passes. Torch has its own count."""
+    """The network of `config`, with its loss and its optimiser.
+
+    `fit_config` chooses the device and the precision. Without it, `auto` means the processor and
+    float32.
+    """
+
+    outputs: tuple[Tensor, Tensor]
+    """The policy logits `[n, actions]` and the win/tie/loss logits `[n, 3]` of the last batch."""
+
+    def __init__(self, config: Config) -> None:
         self.steps = 0
         self._config, self._game = config, config.game.load()
-        self._device = device
-        self._dtype: torch.dtype = getattr(torch, precision)
+        self._device = device = torch.device(_device_of(config))
+        self._dtype = torch.bfloat16 if config.learning.precision == "bfloat16" else torch.float32
         self._network = build(config.network, config.seed).to(device)
         self._parameters = list(self._network.parameters())
         self._average = deepcopy(self._network)
         self._means = list(self._average.parameters())
         self._sparse = None
-        if learns_sparsely(config, device.type, precision):
-            self._sparse = SparseMLP(config.network, self._network, threads)
+        if _learns_sparsely(config):
+            self._sparse = SparseMLP(config.network, self._network, learning_threads(config).sparse)
         loss = config.learning.loss
         self._loss = default_loss if loss == "default" else import_callable(loss)
         self._optimiser = self._make_optimiser()
@@ -75,10 +105,14 @@ class Learner:
         return seeded(self._config.seed + self.steps, self._device)
 
     def weights(self) -> Arrays:
-        """The averaged weights."""
+        """A running average of the network's weights, which plays better than the newest do."""
         for ours, newest in zip(self._average.buffers(), self._network.buffers(), strict=True):
             ours.copy_(newest)
         return weights_of(self._average)
+
+    def module(self) -> nn.Module:
+        """The averaged network, as `agents.load` and `agents.save` take it."""
+        return module_of(Checkpoint(self._config.network, self.weights(), self._config.knowledge))
 
     def start_from(self, weights: Arrays) -> None:
         load_weights(self._network, weights)
@@ -89,8 +123,8 @@ class Learner:
         warmth = min(1.0, (self.steps + 1) / _WARM_UP_STEPS)
         return float(self._peak_rates[group]) * warmth * max(1 - progress, _FINAL_RATE)
 
-    def step(self, batch: Minibatch, progress: float) -> Losses:
-        """Learn from one batch."""
+    def step(self, batch: Minibatch, progress: float = 0.0) -> Losses:
+        """Learn from one batch. The rate falls as `progress` goes from 0 to 1."""
         losses = self.gradients(batch)
         norm = get_total_norm([p.grad for p in self._parameters if p.grad is not None])
         if not math.isfinite(float(norm) + sum(losses.values())):
@@ -110,15 +144,18 @@ class Learner:
         get_ema_multi_avg_fn(decay)(self._means, self._parameters, None)
         return losses
 
-    def warm_up(self, batch: Minibatch) -> None:
-        """Compile the sparse kernels, and change nothing."""
+    def warm_up(self) -> None:
+        """Compile the kernels of a step, and change nothing."""
+        batch = batch_of(self._game, self._game.packed(self._game.starts(2)))
         if self._sparse:
             with torch.enable_grad():
                 self._sparse(batch.positions)[1].sum().backward()
 
     def gradients(self, batch: Minibatch) -> Losses:
         with self._seeded(), torch.enable_grad():
-            terms = _checked(self._loss(self._outputs(batch), self._as_tensors(batch)))
+            outputs = self._outputs(batch)
+            terms = _checked(self._loss(outputs, self._as_tensors(batch)))
+            self.outputs = outputs[0].detach(), outputs[1].detach()
             for parameter in self._parameters:
                 parameter.grad = None
             torch.autograd.backward(torch.stack(list(terms.values())).sum())
@@ -141,6 +178,7 @@ class Learner:
 
     def _as_tensors(self, batch: Minibatch) -> Batch:
         arrays = batch._asdict()
+        del arrays["numbers"]
         arrays["observations"] = self._game.observations(arrays.pop("positions"))
         arrays["final_board"] = self._game.observations(arrays.pop("final_positions"))
         return Batch(**{name: torch.from_numpy(a).to(self._device) for name, a in arrays.items()})

@@ -1,33 +1,19 @@
-"""Finished self-play games, the samples made from them, and batches of those."""
+"""The samples that are made from finished games, and batches of those."""
 
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from agents.runtime.archive import Arrays
 from stackers_env.games.interface import AnyGame, Flags, Integers, Packed
 from stackers_env.kernels.jit import kernel
+from training.learning.games import Games, policy_dtype
+from training.runs import migrations
+from training.runs.saved_state import unpack
 
 Floats = NDArray[np.float32]
-Games = NDArray[np.void]
 Samples = NDArray[np.void]
-
-POLICY_STEPS = 255
-
-
-def game_dtype(game: AnyGame) -> np.dtype[np.void]:
-    plies = (game.most_moves,)
-    fields = [
-        ("length", "<u2"),
-        ("opening", "<u2"),  # how many of the first moves were random
-        ("result", "i1"),  # 1, 0 or -1 for the first player
-        ("moves", np.min_scalar_type(game.actions), plies),
-        # The search's result before each move:
-        ("policy", "u1", (game.most_moves, game.actions)),  # probabilities in 255ths
-        ("value", "<f4", plies),
-        ("proved", "u1", plies),
-    ]
-    return np.dtype(fields, align=True)
 
 
 def sample_dtype(game: AnyGame) -> np.dtype[np.void]:
@@ -40,7 +26,7 @@ def sample_dtype(game: AnyGame) -> np.dtype[np.void]:
         ("next_moves", "<u2", 2),  # the mover's and the reply, as far as `moves_left` goes
         ("outcome", "i1"),  # how the game ended for the mover
         ("proved_tie", "u1"),  # the value target rests on a tie that was proved
-        ("policy", "u1", (game.actions,)),
+        ("policy", policy_dtype(game), (game.actions,)),
         ("allowed", "u1", (-(-game.actions // 8),)),  # a bit for each move that was considered
     ]
     return np.dtype(fields, align=True)
@@ -57,6 +43,8 @@ class Minibatch(NamedTuple):
     moves_left: Floats
     move: Integers
     reply: Integers
+    numbers: Integers
+    """Of the positions, in the replay buffer."""
 
 
 @kernel
@@ -80,37 +68,51 @@ def _blend_values(
 
 
 def samples_from(game: AnyGame, games: Games, result_weight: float, knowledge: bool) -> Samples:
-    lengths = games["length"].astype(np.int64)
-    positions, ends = game.replay(games["moves"], lengths)
+    """Of the positions that a network learns from."""
+    return numbered_samples(game, games, result_weight, knowledge)[0]
+
+
+def numbered_samples(
+    game: AnyGame, games: Games, result_weight: float, knowledge: bool, keeps_all: bool = False
+) -> tuple[Samples, Integers, Integers]:
+    """The samples, and each one's game and ply."""
+    headers, moves, lengths = games.headers, games.moves, games.lengths
+    positions, ends = game.replay(games.grid("action"), lengths)
     rows = np.repeat(np.arange(len(games)), lengths)
     plies = np.arange(len(rows)) - (np.cumsum(lengths) - lengths)[rows]
     movers, moves_left = game.movers(positions), lengths[rows] - plies
-    signs, results = (1 - 2 * movers).astype(np.float32), games["result"][rows].astype(np.float32)
-    values, proved_tie = games["value"][rows, plies] * signs, games["proved"][rows, plies] > 0
+    signs, results = (1 - 2 * movers).astype(np.float32), headers["result"][rows].astype("f4")
+    values, proved_tie = moves["value"] * signs, moves["proved"].copy()
     _blend_values(values, proved_tie, moves_left == 1, results, result_weight)
 
-    is_kept = plies >= games["opening"][rows]
+    is_kept = plies >= headers["opening"][rows]
     if knowledge:  # a search with tactics never asks the network about obvious positions
         is_kept &= ~game.is_obvious(positions)
-    kept = np.flatnonzero(is_kept)
-    positions, rows, plies = positions[kept], rows[kept], plies[kept]
+    kept = np.flatnonzero(is_kept | keeps_all)
+    positions, rows = positions[kept], rows[kept]
     samples = np.zeros(len(kept), sample_dtype(game))
-    if not len(kept):
-        return samples
     samples["position"] = game.packed(positions)
-    samples["final_position"] = game.packed(ends[rows], viewers=movers[kept])
+    if game.board:
+        samples["final_position"] = game.packed(ends[rows], viewers=movers[kept])
+    else:  # both players see the same, so each end is observed just once
+        samples["final_position"] = game.packed(ends)[rows]
     samples["value"], samples["outcome"] = (values * signs)[kept], (results * signs)[kept]
     samples["proved_tie"], samples["moves_left"] = proved_tie[kept], moves_left[kept]
-    samples["next_moves"][:, 0] = games["moves"][rows, plies]
-    samples["next_moves"][:, 1] = games["moves"][rows, np.minimum(plies + 1, game.most_moves - 1)]
-    samples["policy"] = games["policy"][rows, plies]
+    samples["next_moves"][:, 0] = moves["action"][kept]
+    samples["next_moves"][:, 1] = moves["action"][kept + (moves_left[kept] > 1)]
+    samples["policy"] = moves["policy"][kept]
     samples["allowed"] = np.packbits(game.masks(positions, knowledge), axis=1)
-    return samples
+    return samples, rows, plies[kept]
+
+
+def stored_samples(game: AnyGame, fields: Arrays, knowledge: bool) -> Samples:
+    """From a file of an earlier release, which kept samples and not their games."""
+    return unpack(migrations.samples(fields, game, knowledge), sample_dtype(game))
 
 
 @kernel
 def _turn_moves(
-    policies: NDArray[np.uint8],
+    policies: NDArray[np.unsignedinteger],
     allowed: NDArray[np.uint8],
     orders: Integers,
     symmetries: Integers,
@@ -146,6 +148,7 @@ def make_batch(game: AnyGame, samples: Samples, symmetries: Integers) -> Minibat
         left.astype(np.float32),
         np.where(left >= 1, moves[0], -1),
         np.where(left >= 2, moves[1], -1),
+        np.arange(len(samples)),
     )
 
 

@@ -1,4 +1,4 @@
-"""Self-play on a Ray cluster: weights go out, compressed games come back, and no disk is shared.
+"""Self-play on a Ray cluster: weights go out, games come back, and no disk is shared.
 
 Each core of the cluster runs one actor, and each actor always has one request to work on. The
 trainer never waits for a particular actor, so slow, lost and new ones need no special handling.
@@ -12,9 +12,10 @@ import socket
 import threading
 import time
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from copy import deepcopy
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -24,18 +25,12 @@ from agents.runtime.archive import Arrays
 from agents.search.evaluator import Evaluator
 from stackers_env.errors import InputError, missing_extra
 from training.config.schema import Config, LearningSection
-from training.learning.samples import game_dtype
+from training.learning.games import stored_games
 from training.play.code import playing_code
-from training.play.pool import Budget, evaluators_for, learn_beside, result_of, warm_up
+from training.play.lineup import Lineup
+from training.play.pool import Budget, Jobs, evaluators_for, result_of, warm_up
 from training.play.probe import with_selfplay_precision
-from training.play.worker import (
-    PackedGames,
-    Played,
-    Worker,
-    combine,
-    pack_games,
-    unpack_games,
-)
+from training.play.worker import Played, Worker, combine
 from training.runs.saved_state import Snapshot
 
 os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
@@ -60,23 +55,23 @@ def check_version(trainers_code: str, module: str = __name__) -> None:
 
 
 class _RemoteWorker:
-    def __init__(self, config: Config, trainers_code: str) -> None:
+    def __init__(self, config: Config, lineup: Lineup, trainers_code: str) -> None:
         check_version(trainers_code)
-        self._config = with_selfplay_precision(config, "cpu", cores=1)
+        self._config, self._lineup = with_selfplay_precision(config, "cpu", cores=1), lineup
         # Fresh entropy: a worker that replaces a lost one must not play the same games again.
-        self._worker = Worker(config, np.random.default_rng())
-        self._evaluator: Evaluator | None = None
+        self._worker = Worker(config, np.random.default_rng(), lineup)
+        self._evaluators: list[Evaluator] = []
 
-    def play(self, weights: Arrays | None, turns: int) -> PackedGames:
-        """With no turns, it only compiles."""
-        if weights is not None:
-            weights = {name: array.copy() for name, array in weights.items()}  # Ray's are read-only
-            [self._evaluator] = evaluators_for(self._config, weights, "cpu", [self._evaluator])
-        assert self._evaluator is not None
+    def play(self, networks: Sequence[Arrays] | None, turns: int) -> tuple[Any, ...]:
+        """`Played`, with its games as arrays. With no turns, it only compiles."""
+        if networks is not None:
+            networks = deepcopy(networks)  # Ray's arrays are read-only
+            [self._evaluators] = evaluators_for(self._config, networks, "cpu", [self._evaluators])
         if not turns:
-            warm_up(self._config, self._evaluator)
-        parts = [self._worker.play_move(self._evaluator, lambda: False) for _ in range(turns)]
-        return pack_games(combine(parts, self._worker.games.dtype))
+            warm_up(self._config, self._lineup, self._evaluators)
+        parts = [self._worker.play_move(self._evaluators) for _ in range(turns)]
+        games, *counts = combine(self._config.game.load(), parts)
+        return games.to_arrays(), *counts
 
 
 def _check_reachable(address: str) -> None:
@@ -121,11 +116,12 @@ def cluster_cores() -> int:
 
 
 class RayPool:
-    def __init__(self, config: Config, address: str) -> None:
-        self.waited = 0.0
+    def __init__(self, config: Config, lineup: Lineup, address: str) -> None:
+        self.waited, self._jobs = 0.0, Jobs()
         self._connection = ExitStack()
         self._connection.enter_context(connected(address))
-        self._code, self._game_dtype = playing_code(__name__), game_dtype(config.game.load())
+        self._code, self._game = playing_code(__name__), config.game.load()
+        self._lineup = ray.put(lineup)
         # Workers do not learn, so a user's loss and optimiser need not travel.
         self._config = config.model_copy(update={"learning": LearningSection()})
         self._actor_class: Any = ray.remote(num_cpus=1)(_RemoteWorker)
@@ -141,17 +137,18 @@ class RayPool:
     def size(self) -> int:
         return len(self._working)
 
-    def start(self, weights: Arrays) -> None:
-        self.set_weights(weights)
+    def set_weights(self, networks: Sequence[Arrays]) -> None:
+        self._weights = ray.put(networks)
+
+    def warm_up(self) -> None:
         self._collect(Budget(1, math.inf, lambda: self.size > 0))
 
-    def set_weights(self, weights: Arrays) -> None:
-        self._weights = ray.put(weights)
+    def start(self, budget: Budget) -> None:
+        self._jobs = Jobs([self._collector.submit(self._collect, budget)])
 
-    def play(self, budget: Budget, meanwhile: Callable[[], None]) -> Played:
-        collecting = self._collector.submit(self._collect, budget)
-        self.waited += learn_beside([collecting], meanwhile)
-        return result_of(collecting)
+    def finish(self) -> Played:
+        self.waited += self._jobs.idle_seconds
+        return Played(*result_of(self._jobs.futures[0]))
 
     def _collect(self, budget: Budget) -> Played:
         parts: list[Played] = []
@@ -166,7 +163,7 @@ class RayPool:
             for request in ray.wait(list(self._requests), timeout=_POLL_SECONDS)[0]:
                 parts.append(self._receive(request))
                 moves += parts[-1].moves
-        return combine(parts, self._game_dtype)
+        return combine(self._game, parts)
 
     def _take_census(self) -> None:
         """Keep an actor for each core, or as many as were asked for.
@@ -179,7 +176,8 @@ class RayPool:
         self._next_census = now + _CENSUS_SECONDS
         for _ in range((self._config.workers or cluster_cores() or 1) - len(self._requests)):
             # It may be long in starting, and these weights stale by then, so it plays nothing yet.
-            self._request(self._actor_class.remote(self._config, self._code), None, turns=0)
+            actor = self._actor_class.remote(self._config, self._lineup, self._code)
+            self._request(actor, None, turns=0)
         if now - self._last_heard > _PATIENCE_SECONDS:
             self._last_heard = now
             warnings.warn("no games are arriving; has the cluster a free core?", stacklevel=1)
@@ -191,7 +189,7 @@ class RayPool:
     def _receive(self, request: Any) -> Played:
         actor, its_weights = self._requests.pop(request)
         try:
-            packed = ray.get(request)
+            games, *counts = ray.get(request)
         except RayError as error:
             if isinstance(error, RayTaskError) or (
                 isinstance(error, ActorDiedError) and error.actor_init_failed
@@ -202,13 +200,13 @@ class RayPool:
                 ) from None
             self._working.discard(actor)
             ray.kill(actor)
-            return combine([], self._game_dtype)
+            return combine(self._game)
         self._working.add(actor)
         self._last_heard = time.perf_counter()
         selfplay, requests = self._config.selfplay, _REQUESTS_PER_ITERATION * self.size
         turns = selfplay.moves_per_iteration // (requests * selfplay.parallel_games)
         self._request(actor, its_weights, max(1, turns))
-        return unpack_games(packed, self._game_dtype)
+        return Played(stored_games(self._game, games), *counts)
 
     def state(self) -> Snapshot:
         """Games in progress stay on the nodes: they are seconds of work."""

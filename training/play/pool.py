@@ -19,9 +19,10 @@ from agents.runtime.archive import Arrays
 from agents.search.evaluator import Evaluator
 from training.config.files import changed
 from training.config.schema import Config
-from training.learning.samples import game_dtype
+from training.learning.games import stored_games
+from training.play.lineup import Lineup
 from training.play.worker import Played, Worker, combine
-from training.runs.saved_state import Snapshot, pack, under, unpack
+from training.runs.saved_state import Snapshot, prefixed, under
 
 Result = TypeVar("Result")
 
@@ -32,33 +33,42 @@ def result_of(future: Future[Result]) -> Result:
     return future.result()
 
 
-def learn_beside(jobs: Sequence[Future[Any]], learn: Callable[[], None]) -> float:
-    """Call `learn`, and return for how many seconds it went on after the last of `jobs`."""
-    ends: list[float] = []
-    for job in jobs:
-        job.add_done_callback(lambda _: ends.append(time.perf_counter()))
-    learn()
-    return time.perf_counter() - max(ends) if jobs and len(ends) == len(jobs) else 0.0
+class Jobs:
+    """Work in other threads, and how long it has all been done."""
+
+    def __init__(self, futures: Sequence[Future[Any]] = ()) -> None:
+        self.futures, self._ends = list(futures), list[float]()
+        for future in futures:
+            future.add_done_callback(lambda _: self._ends.append(time.perf_counter()))
+
+    @property
+    def idle_seconds(self) -> float:
+        is_done = self.futures and len(self._ends) == len(self.futures)
+        return time.perf_counter() - max(self._ends) if is_done else 0.0
 
 
 def evaluators_for(
-    config: Config, weights: Arrays, device: str, earlier: Sequence[Evaluator | None]
-) -> list[Evaluator]:
-    """One in place of each of `earlier`. In int8 they share one compiled copy of the weights."""
-    make = partial(make_evaluator, config.network, weights, config.selfplay.precision, device)
-    shared = make() if config.selfplay.precision == "int8" else None
-    return [
-        old.with_weights_of(shared)
-        if isinstance(old, Int8Network) and isinstance(shared, Int8Network)
-        else make()
-        for old in earlier
-    ]
+    config: Config, networks: Sequence[Arrays], device: str, earlier: Sequence[Sequence[Evaluator]]
+) -> list[list[Evaluator]]:
+    """For each worker, one for each network, in place of its `earlier` ones.
+
+    In int8, the workers share one compiled copy of the weights.
+    """
+    evaluators: list[list[Evaluator]] = [[] for _ in earlier]
+    for index, weights in enumerate(networks):
+        make = partial(make_evaluator, config.network, weights, config.selfplay.precision, device)
+        shared = make() if config.selfplay.precision == "int8" else None
+        for new, olds in zip(evaluators, earlier, strict=True):
+            old = olds[index] if olds else None
+            is_reused = isinstance(old, Int8Network) and isinstance(shared, Int8Network)
+            new.append(old.with_weights_of(shared) if is_reused else make())  # type: ignore[union-attr]
+    return evaluators
 
 
-def warm_up(config: Config, evaluator: Evaluator) -> None:
+def warm_up(config: Config, lineup: Lineup, evaluators: Sequence[Evaluator]) -> None:
     """Call each kernel once, so that compiling is not counted as training time."""
-    tiny = changed(config, {"selfplay.parallel_games": 1, "search.simulations": 1})
-    Worker(tiny, np.random.default_rng(0)).play_move(evaluator, lambda: False)
+    tiny = changed(config, {"selfplay.parallel_games": 4, "search.simulations": 1})
+    Worker(tiny, np.random.default_rng(0), lineup).play_move(evaluators)
 
 
 class Budget(NamedTuple):
@@ -77,13 +87,15 @@ class Pool(Protocol):
     def size(self) -> int:
         """How many workers there are now."""
 
-    def start(self, weights: Arrays) -> None:
-        """Set the first weights, and return once a worker has compiled its search."""
+    def set_weights(self, networks: Sequence[Arrays]) -> None:
+        """The learner's and, if `past` is an opponent, its past self's."""
 
-    def set_weights(self, weights: Arrays) -> None: ...
+    def warm_up(self) -> None:
+        """Return once a worker has compiled its search."""
 
-    def play(self, budget: Budget, meanwhile: Callable[[], None]) -> Played:
-        """Play until the budget is spent, and call `meanwhile` once on this thread."""
+    def start(self, budget: Budget) -> None: ...
+
+    def finish(self) -> Played: ...
 
     def state(self) -> Snapshot: ...
 
@@ -93,39 +105,42 @@ class Pool(Protocol):
 
 
 class LocalPool:
-    def __init__(self, config: Config, threads: int, learners_share: int, device: str) -> None:
-        """`learners_share` of the threads stay idle while the learner has work."""
+    def __init__(
+        self, config: Config, lineup: Lineup, threads: int, learners_share: int, device: str
+    ) -> None:
+        """`learners_share` of the threads stay idle from `start` until `finish`."""
         self.size, self.waited = threads, 0.0
-        self._config = config
-        self._device, self._game_dtype = device, game_dtype(config.game.load())
-        self._learners_share = learners_share
-        self._threads = ThreadPoolExecutor(threads)
-        self._evaluators: dict[Worker, Evaluator] = {}  # its memo holds that worker's games
+        self._config, self._lineup, self._game = config, lineup, config.game.load()
+        self._device, self._learners_share = device, learners_share
+        self._threads, self._jobs = ThreadPoolExecutor(threads), Jobs()
+        self._evaluators: dict[Worker, list[Evaluator]] = {}  # a memo holds its worker's games
         self._idle = deque(self._new_worker(index) for index in range(threads))
         self._lock = threading.Lock()
         self._moves_left = 0
 
     def _new_worker(self, index: int) -> Worker:
-        return Worker(self._config, np.random.default_rng([self._config.seed, 1, index]))
+        rng = np.random.default_rng([self._config.seed, 1, index])
+        return Worker(self._config, rng, self._lineup)
 
-    def start(self, weights: Arrays) -> None:
-        self.set_weights(weights)
-        warm_up(self._config, self._evaluators[self._idle[0]])
-
-    def set_weights(self, weights: Arrays) -> None:
-        earlier = [self._evaluators.get(worker) for worker in self._idle]
-        newer = evaluators_for(self._config, weights, self._device, earlier)
+    def set_weights(self, networks: Sequence[Arrays]) -> None:
+        earlier = [self._evaluators.get(worker, []) for worker in self._idle]
+        newer = evaluators_for(self._config, networks, self._device, earlier)
         self._evaluators = dict(zip(self._idle, newer, strict=True))
 
-    def play(self, budget: Budget, meanwhile: Callable[[], None]) -> Played:
-        def submit(threads: int) -> list[Future[list[Played]]]:
-            return [self._threads.submit(self._work, budget) for _ in range(threads)]
+    def warm_up(self) -> None:
+        warm_up(self._config, self._lineup, self._evaluators[self._idle[0]])
 
-        self._moves_left = budget.moves
-        jobs = submit(self.size - self._learners_share)
-        self.waited += learn_beside(jobs, meanwhile)
-        jobs += submit(self._learners_share)
-        return combine([played for job in jobs for played in result_of(job)], self._game_dtype)
+    def start(self, budget: Budget) -> None:
+        self._budget, self._moves_left = budget, budget.moves
+        self._jobs = Jobs(self._submit(self.size - self._learners_share))
+
+    def finish(self) -> Played:
+        self.waited += self._jobs.idle_seconds
+        jobs = self._jobs.futures + self._submit(self._learners_share)
+        return combine(self._game, [played for job in jobs for played in result_of(job)])
+
+    def _submit(self, threads: int) -> list[Future[list[Played]]]:
+        return [self._threads.submit(self._work, self._budget) for _ in range(threads)]
 
     def _work(self, budget: Budget) -> list[Played]:
         parts = []
@@ -134,7 +149,7 @@ class LocalPool:
                 if self._moves_left <= 0:
                     break
                 worker = self._idle.popleft()
-                self._moves_left -= len(worker.games)
+                self._moves_left -= self._config.selfplay.parallel_games
             parts.append(self._play_move(worker, budget.should_stop))
             # A worker that was stopped keeps its turn, so that resuming changes nothing.
             (self._idle.append if parts[-1].moves else self._idle.appendleft)(worker)
@@ -148,7 +163,7 @@ class LocalPool:
     def state(self) -> Snapshot:
         arrays: Arrays = {}
         for index, worker in enumerate(self._idle):
-            arrays |= pack(f"worker{index}", worker.games)
+            arrays |= prefixed(f"worker{index}", worker.games.to_arrays())
         return Snapshot(arrays, {"generators": [w.rng.bit_generator.state for w in self._idle]})
 
     def restore(self, snapshot: Snapshot) -> None:
@@ -157,7 +172,7 @@ class LocalPool:
             if index == len(self._idle):
                 self._idle.append(self._new_worker(index))
             worker = self._idle[index]
-            worker.take_over(unpack(under(f"worker{index}", snapshot.arrays), worker.games.dtype))
+            worker.take_over(stored_games(self._game, under(f"worker{index}", snapshot.arrays)))
             worker.rng.bit_generator.state = generator
 
     def close(self) -> None:

@@ -12,20 +12,35 @@ from importlib.metadata import version
 from stackers_env.kernels.cache import cache_folder
 from stackers_env.outputs import write_atomically
 from training.config.files import changed
-from training.config.schema import Config
+from training.config.schema import SELF, Config
 from training.config.sizing import sized
+from training.play.lineup import Lineup
 from training.play.pool import Budget, LocalPool
 
 _WORTH_SWITCHING = 1.25
 _SMALL_NETWORK = 600_000  # weights in blocks; up to here, sparse sums are used without timing
 _MOST_THREADS = 8  # that are timed, and that play on a GPU
-_SHORT_AND_VARIED = {"search.simulations": 4, "selfplay.random_opening_moves": 32}
+_SHORT = {"search.simulations": 4}
+VARIED = {
+    "selfplay.random_opening_moves": 32,
+    "selfplay.opponents": [SELF],
+    "selfplay.openings": "",
+}
 
 
 def is_small(config: Config) -> bool:
     """The first layer does not count, as only a few of its rows are ever summed."""
     network = config.network
     return network.is_compilable and 2 * network.depth * network.width**2 <= _SMALL_NETWORK
+
+
+def playing_device(device: str) -> str:
+    """Where torch plays. Several threads cannot safely share Apple's GPU."""
+    return "cpu" if device in ("mps", "auto") else device
+
+
+def plays_on_gpu(config: Config) -> bool:
+    return config.selfplay.precision != "int8" and playing_device(config.device) != "cpu"
 
 
 def gpu_threads(cores: int) -> int:
@@ -83,11 +98,16 @@ def selfplay_rate(config: Config, device: str, cores: int, precision: str) -> fl
     on_gpu = precision != "int8" and device != "cpu"
     threads = gpu_threads(cores) if on_gpu else min(cores, _MOST_THREADS)
     config = sized(config, threads, on_gpu)
-    config = changed(config, _SHORT_AND_VARIED | {"selfplay.precision": precision})
+    config = changed(config, _SHORT | VARIED | {"selfplay.precision": precision})
     turn = Budget(threads * config.selfplay.parallel_games, math.inf, lambda: False)
-    with closing(LocalPool(config, threads, 0, device)) as pool:
-        pool.set_weights(weights_of(build(config.network)))
-        rate = rate_of(lambda: pool.play(turn, lambda: None).simulations)
+    with closing(LocalPool(config, Lineup(config), threads, 0, device)) as pool:
+        pool.set_weights([weights_of(build(config.network))])
+
+        def play() -> int:
+            pool.start(turn)
+            return pool.finish().simulations
+
+        rate = rate_of(play)
     return rate if on_gpu else rate * cores / threads
 
 

@@ -1,123 +1,146 @@
 """Self-play of any game: a few hundred games that advance together, one move at a time."""
 
-import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from agents.search.backends import new_search
 from agents.search.evaluator import Evaluator, Floats
-from agents.search.result import SearchResult
-from stackers_env.errors import InputError
-from stackers_env.games.boards import board_game
-from stackers_env.games.interface import Array, Integers
-from training.config.schema import Config
-from training.learning.samples import POLICY_STEPS, Games, game_dtype
+from agents.search.result import SearchResult, result_dtype
+from stackers_env.games.interface import AnyGame, Flags, Integers
+from training.config.schema import PAST, SELF, Config
+from training.learning.games import BOTH_SEATS, HEADER, Games, move_dtype, policy_dtype
+from training.play.lineup import Lineup
+
+_ROOM = 16  # plies that are added at a time, when a game outgrows the table of moves
 
 
 class Played(NamedTuple):
     """What some self-play produced."""
 
-    games: Games  # those that ended
-    moves: int
-    simulations: int
+    games: Games
+    """Those that ended."""
+    moves: int = 0
+    simulations: int = 0
+    evaluations: int = 0
+    """How many positions the searches asked a network about."""
 
 
-def combine(parts: list[Played], dtype: np.dtype[np.void]) -> Played:
-    return Played(
-        np.concatenate([np.zeros(0, dtype), *(played.games for played in parts)], dtype=dtype),
-        sum(played.moves for played in parts),
-        sum(played.simulations for played in parts),
-    )
-
-
-PackedGames = tuple[bytes, int, int]
-
-
-def pack_games(played: Played) -> PackedGames:
-    return zlib.compress(played.games.tobytes(), level=1), played.moves, played.simulations
-
-
-def unpack_games(packed: PackedGames, dtype: np.dtype[np.void]) -> Played:
-    games, moves, simulations = packed
-    return Played(np.frombuffer(zlib.decompress(games), dtype), moves, simulations)
+def combine(game: AnyGame, parts: Iterable[Played] = ()) -> Played:
+    games, *counts = list(zip(*parts, strict=True)) or [()]
+    return Played(Games.joined(game, games), *map(sum, counts))
 
 
 class Worker:
     """Between moves, its whole state is `games` and `rng`."""
 
     def __init__(
-        self, config: Config, rng: np.random.Generator, games: Games | None = None
+        self, config: Config, rng: np.random.Generator, lineup: Lineup | None = None
     ) -> None:
-        """It carries on with `games` that were in progress, or else starts new ones."""
         self.config, self.rng, self._game = config, rng, config.game.load()
+        self._lineup = lineup or Lineup(config)
         select = config.search.select if config.is_plain else None
         self._search = new_search(config.search_settings(), self._game, select)
-        if games is None:
-            self.games: Games = np.zeros(config.selfplay.parallel_games, game_dtype(self._game))
-            self.positions = self._game.starts(len(self.games))
-            self._start_games(np.arange(len(self.games)))
-        else:
-            self.take_over(games)
+        size = config.selfplay.parallel_games
+        self._headers = np.zeros(size, HEADER)
+        self._moves = np.zeros((size, 0), move_dtype(self._game))  # [games, plies]
+        self.positions = self._game.starts(size)
+        self._start_games(np.arange(size))
 
-    def __reduce__(self) -> tuple[object, ...]:
-        return Worker, (self.config, self.rng, self.games)  # a user's states may not pickle
+    @property
+    def games(self) -> Games:
+        """Those in progress."""
+        return Games.from_grid(self._headers, self._moves)
 
     def take_over(self, games: Games) -> None:
-        self.games = games.copy()
-        self.positions = self._game.replay(games["moves"], games["length"])[1]
+        self._headers, self._moves = games.headers.copy(), games.grid()
+        self._headers["opponent"] %= len(self._lineup.opponents)  # a resumed run may have fewer
+        self.positions = self._game.replay(self._moves["action"], games.lengths)[1]
 
-    def play_move(self, evaluator: Evaluator, should_stop: Callable[[], bool]) -> Played:
-        """Make one move in every game. If told to stop, leave everything as it was."""
-        rng_before = self.rng.bit_generator.state
-        results = self._search.run(evaluator, self.positions, self._noise(), should_stop)
+    def play_move(
+        self, evaluators: Sequence[Evaluator], should_stop: Callable[[], bool] = bool
+    ) -> Played:
+        """Make one move in every game. If told to stop, leave everything as it was.
+
+        The first evaluator is the learner's, and a second is its past self's.
+        """
+        rng_before, headers = self.rng.bit_generator.state, self._headers
+        results = np.zeros(len(headers), result_dtype(self._game.actions))
+        is_learners = headers["seat"] != 1 - self._game.movers(self.positions)
+        turns = [(SELF, is_learners)] + [
+            (spec, ~is_learners & (headers["opponent"] == number))
+            for number, spec in enumerate(self._lineup.opponents)
+        ]
+        for spec, is_its_turn in turns:
+            if len(slots := np.flatnonzero(is_its_turn)) and spec in (SELF, PAST):
+                results[slots] = self._searched(evaluators[spec == PAST], slots, should_stop)
+            elif len(slots):
+                results["peg"][slots] = self._answered(spec, slots)
         if should_stop():
             self.rng.bit_generator.state = rng_before
-            return Played(self.games[:0], 0, 0)
-        if self.config.search.root == "puct":
-            self._sample_early_moves(results)
-        ended = self._record(results)
-        finished = self.games.take(ended)
+            return combine(self._game)
+        ended = self._record(results, is_learners)
+        finished = Games.from_grid(headers[ended], self._moves[ended])
         self._start_games(ended)
-        return Played(finished, len(self.games), int(results["simulations"].sum()))
+        counts = (int(results[name].sum()) for name in ("simulations", "evaluations"))
+        return Played(finished, len(headers), *counts)
 
-    def _noise(self) -> Floats:
-        shape = len(self.games), self._game.actions
+    def _searched(
+        self, evaluator: Evaluator, slots: Integers, should_stop: Callable[[], bool]
+    ) -> SearchResult:
+        noise = self._noise(len(slots))
+        results = self._search.run(evaluator, self.positions[slots], noise, should_stop)
+        if self.config.search.root == "puct":
+            # PUCT explores by playing early moves in proportion to their visits.
+            is_early = self._headers["length"][slots] < self.config.search.sampled_moves
+            policy = results["policy"][is_sampled := is_early & ~results["proved"]]
+            draws = policy / self.rng.exponential(size=policy.shape)
+            results["peg"][is_sampled] = draws.argmax(axis=1)
+        return results
+
+    def _noise(self, games: int) -> Floats:
+        shape = games, self._game.actions
         if self.config.search.root == "gumbel":
             return self.rng.gumbel(size=shape).astype(np.float32)
         return self.rng.standard_gamma(self.config.search.dirichlet_alpha, shape, np.float32)
 
-    def _sample_early_moves(self, results: SearchResult) -> None:
-        """PUCT explores by playing early moves in proportion to their visits."""
-        early = (self.games["length"] < self.config.search.sampled_moves) & ~results["proved"]
-        policy = results["policy"][early]
-        results["peg"][early] = (policy / self.rng.exponential(size=policy.shape)).argmax(axis=1)
+    def _answered(self, spec: str, slots: Integers) -> Integers:
+        actions, lengths = self._moves["action"], self._headers["length"]
+        games = [actions[slot, : lengths[slot]] for slot in slots]
+        seeds = self.rng.integers(2**63, size=len(slots))
+        return np.asarray(self._lineup.answers(spec, self.positions[slots], games, seeds))
 
-    def _record(self, results: SearchResult) -> Integers:
+    def _record(self, results: SearchResult, is_learners: Flags) -> Integers:
         """Play the moves, and return the slots whose games have ended."""
-        games = self.games
-        at = np.arange(len(games)), games["length"].astype(np.intp)
-        games["moves"][at] = results["peg"]
-        games["policy"][at] = results["policy"] * POLICY_STEPS + 0.5
-        games["value"][at], games["proved"][at] = results["value"], results["proved"]
-        games["length"] += 1
-        self.positions, is_over, games["result"] = self._game.step(self.positions, results["peg"])
-        if (~is_over & (games["length"] == self._game.most_moves)).any():
-            raise InputError(f"a game of {self._game} has gone on past its most_moves")
+        headers, parts = self._headers, np.iinfo(policy_dtype(self._game)).max
+        self._make_room(int(headers["length"].max()) + 1)
+        moves, at = self._moves, (np.arange(len(headers)), headers["length"].astype(np.intp))
+        moves["action"][at], moves["proved"][at] = results["peg"], results["proved"] & is_learners
+        moves["policy"][at] = results["policy"] * parts * is_learners[:, None] + 0.5
+        moves["value"][at] = np.where(is_learners, results["value"], np.nan)
+        headers["length"] += 1
+        self.positions, is_over, headers["result"] = self._game.step(self.positions, results["peg"])
         return np.flatnonzero(is_over)
 
-    def _start_games(self, slots: Integers) -> None:
-        """Each begins with some random moves, from which nothing is learned."""
-        game, selfplay = self._game, self.config.selfplay
-        most = min(selfplay.random_opening_moves, game.most_moves - 1)
-        self._set_up(slots, *game.random_openings(len(slots), most, self.rng))
-        if selfplay.midgame_share and game.board:
-            chosen = slots[self.rng.random(len(slots)) < selfplay.midgame_share]
-            self._set_up(chosen, *board_game(game.board).random_midgames(len(chosen), self.rng))
+    def _make_room(self, plies: int) -> None:
+        """The table grows with the games, as `most_moves` may be far more than any takes."""
+        if plies > (width := self._moves.shape[1]):
+            earlier = self._moves
+            self._moves = np.zeros((len(earlier), plies + _ROOM), earlier.dtype)
+            self._moves[:, :width] = earlier
 
-    def _set_up(self, slots: Integers, moves: Array, lengths: Array) -> None:
-        games = np.zeros(len(slots), self.games.dtype)
-        games["moves"][:, : moves.shape[1]] = moves
-        games["length"] = games["opening"] = lengths
-        self.games[slots], self.positions[slots] = games, self._game.replay(moves, lengths)[1]
+    def _start_games(self, slots: Integers) -> None:
+        actions, lengths = self._lineup.openings(len(slots), self.rng)
+        headers, opponents = np.zeros(len(slots), HEADER), self._lineup.opponents
+        headers["length"] = headers["opening"] = lengths
+        headers["seat"] = BOTH_SEATS
+        if opponents != [SELF]:
+            headers["opponent"] = self.rng.integers(len(opponents), size=len(slots))
+            is_self = np.array([spec == SELF for spec in opponents])[headers["opponent"]]
+            headers["seat"] = np.where(is_self, BOTH_SEATS, self.rng.integers(2, size=len(slots)))
+        moves = np.zeros(actions.shape, self._moves.dtype)
+        moves["action"], moves["value"] = actions, np.nan
+        self._make_room(actions.shape[1])
+        self._headers[slots], self._moves[slots, : actions.shape[1]] = headers, moves
+        self.positions[slots] = self._game.replay(actions, lengths)[1]

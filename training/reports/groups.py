@@ -10,7 +10,7 @@ from stackers_env.errors import InputError, printable
 from training.config.files import Keys, read_keys
 from training.evaluation.statistics import Interval, interval_text, mean_interval
 from training.runs.folder import RunFolder
-from training.runs.metrics import Row
+from training.runs.metrics import MEASURES, Row
 from training.runs.migrations import with_simulations
 from training.runs.sweep_folder import SweepFolder
 
@@ -23,6 +23,14 @@ ENDS = {
     "rating": ("rating_low", "rating_high"),
     "elo": ("elo_low", "elo_high"),
     "error_rate": ("error_low", "error_high"),
+}
+AXES = {
+    "minutes": "Minutes of training",
+    "cpu_seconds": "Processor seconds",
+    "games": "Games of self-play",
+    "simulations": "Simulations",
+    "evaluations": "Network evaluations",
+    "flops": "Floating-point operations",
 }
 _COSTS = {"minutes": "{:,.1f}", "games": "{:,.0f}", "simulations": "{:,.0f}"}
 
@@ -38,6 +46,13 @@ class History(NamedTuple):
     @property
     def budget(self) -> str:
         return next((x for x in ("games", "simulations") if self.keys.get(f"total_{x}")), "minutes")
+
+    @property
+    def curve(self) -> list[Row]:
+        """The rows, after one for the untrained network if that was measured."""
+        end = self.newest
+        start = {name: end[key] for name in MEASURES if (key := f"untrained_{name}") in end}
+        return [start | dict.fromkeys(AXES, 0), *self.rows]
 
     @property
     def newest(self) -> Row:

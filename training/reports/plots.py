@@ -11,7 +11,7 @@ from matplotlib.ticker import EngFormatter, PercentFormatter
 from numpy.typing import NDArray
 
 from stackers_env.errors import printable
-from training.reports.groups import ENDS, Groups, History
+from training.reports.groups import AXES, ENDS, Groups, History
 from training.runs.metrics import own_numbers
 
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -22,11 +22,6 @@ _STYLES = (
 )  # a line and a marker, for each round of the colours
 _MOST_POINTS = 150
 _LONGEST_LABEL = 70
-_AXES = {
-    "minutes": "Minutes of training",
-    "games": "Games of self-play",
-    "simulations": "Simulations",
-}
 
 
 class Plot(NamedTuple):
@@ -53,7 +48,7 @@ _TITLES = {"policy_loss": "Policy loss", "value_loss": "Value loss"}
 def plots_of(groups: Groups) -> list[Plot]:
     """The standard ones, and one for each loss and each figure that a callback logged."""
     ends = (run.newest for runs in groups.values() for run in runs)
-    own = dict.fromkeys(key for end in ends for key in own_numbers(end) if key not in _AXES)
+    own = dict.fromkeys(key for end in ends for key in own_numbers(end) if key not in AXES)
     return [*_STRENGTH, *(Plot(key, _TITLES.get(key, printable(key))) for key in own), *_SELF_PLAY]
 
 
@@ -63,7 +58,7 @@ def _literal(text: str) -> str:
 
 def _points(run: History, keys: tuple[str, ...]) -> NDArray[np.float64]:
     """`[points, keys]`, from the rows that have them all."""
-    rows = [row for row in run.rows if all(isinstance(row.get(key), int | float) for key in keys)]
+    rows = [row for row in run.curve if all(isinstance(row.get(key), int | float) for key in keys)]
     points = np.array([[row[key] for key in keys] for row in rows], float)
     if len(keys) == 2 and len(points) > _MOST_POINTS:  # one iteration alone is mostly noise
         points = np.array([part.mean(axis=0) for part in np.array_split(points, _MOST_POINTS)])
@@ -116,7 +111,7 @@ def _draw(
 def as_png(plot: Plot, groups: Groups, against: str) -> bytes:
     figure = Figure(figsize=(6.4, 3.8), dpi=120)
     figure.subplots_adjust(0.11, 0.17, 0.97, 0.91)  # an automatic layout takes twice as long
-    axes = figure.add_subplot(title=_literal(plot.title), xlabel=_AXES[against])
+    axes = figure.add_subplot(title=_literal(plot.title), xlabel=AXES[against])
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(alpha=0.25)
     bands = [_draw(axes, plot, against, *group, n) for n, group in enumerate(groups.items())]

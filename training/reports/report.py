@@ -14,10 +14,8 @@ from stackers_env.errors import InputError
 from stackers_env.files import StrPath
 from stackers_env.observations import check_choice
 from stackers_env.outputs import claimed, starting_with, write_atomically
-from training.reports.groups import Groups, read_groups, summary, summary_cells
+from training.reports.groups import AXES, Groups, read_groups, summary, summary_cells
 from training.runs.metrics import Row
-
-AXES = ("minutes", "games", "simulations")
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _COLUMNS = {
@@ -88,9 +86,10 @@ def write_report(
 ) -> Path:
     """Plot runs and sweeps over each other, and return the page, which holds its pictures.
 
-    Runs that differ only in their seed are averaged. `against` is minutes, games or simulations; by
-    default, whichever the runs' budget is in. The folder `out`, which also gets `summary.csv` and
-    `metrics.csv`, is by default the run's or sweep's `report`, or `./report` for several.
+    Runs that differ only in their seed are averaged. `against` is minutes, cpu_seconds, games,
+    simulations, evaluations or flops; by default, whichever the runs' budget is in. The folder
+    `out`, which also gets `summary.csv` and `metrics.csv`, is by default the run's or sweep's
+    `report`, or `./report` for several.
     """
     from training.reports.plots import as_png, plots_of  # matplotlib is slow to load
 
@@ -102,7 +101,9 @@ def write_report(
     groups = read_groups(paths)
     budgets = {run.budget for runs in groups.values() for run in runs}
     against = (against or (budgets.pop() if len(budgets) == 1 else "minutes")).lower()
-    check_choice("against", against, AXES)
+    check_choice("against", against, tuple(AXES))
+    for run in (run for runs in groups.values() for run in runs if against not in run.newest):
+        raise InputError(f"{run.name} has no {against}: an earlier release did not count them")
     folder = Path(out).expanduser() if out else (paths[0] if len(paths) == 1 else Path()) / "report"
     files, images = {}, []
     for plot in plots_of(groups):

@@ -20,13 +20,15 @@ TRAINERS_NAMES = frozenset(
         *("iteration", "seconds", "cpu_seconds", "games", "positions", "steps", "learning_rate"),
         *("simulations_per_second", "games_per_second", "game_length", "first_player_score"),
         *("workers", "waiting_share", "memory_mb", "simulations"),
+        *("evaluations", "flops", "parameters"),
     }
 )
+MEASURES = (
+    *("score", "elo", "elo_low", "elo_high", "error_rate", "error_low", "error_high"),
+    *("rating", "rating_low", "rating_high"),
+)
 MONITORS_NAMES = frozenset(
-    {
-        *("baseline", "score", "elo", "elo_low", "elo_high", "monitor_seconds"),
-        *("error_rate", "error_low", "error_high", "rating", "rating_low", "rating_high"),
-    }
+    {"baseline", "monitor_seconds", *MEASURES, *(f"untrained_{name}" for name in MEASURES)}
 )
 BUILT_IN_NAMES = TRAINERS_NAMES | MONITORS_NAMES
 
@@ -40,6 +42,7 @@ def _with_open_ends(row: Row) -> Row:
     """An end of an interval that is not bounded is stored as null."""
     ends = {"elo_low": -math.inf, "elo_high": math.inf}
     ends |= {"rating_low": -math.inf, "rating_high": math.inf}
+    ends |= {f"untrained_{name}": end for name, end in ends.items()}
     return row | {name: end for name, end in ends.items() if row.get(name, 0) is None}
 
 

@@ -20,7 +20,10 @@ Table = dict[str, Any]
 
 def run_config(keys: Table) -> Table:
     """A run's config lists every key. Before `network.policy`, only Stackers rated cells."""
+    keys = {"network.activation": "relu"} | keys
     is_another_game = any(keys.get(f"game.{k}", v) != v for k, v in GameConfig())
+    if keys.get("game.rules") and "network.policy" not in keys:  # its monitor never played
+        keys = keys | {"monitor.baseline": "tactical"}
     return {"network.policy": "actions"} | keys if is_another_game else keys
 
 
@@ -54,11 +57,12 @@ def _name_the_losses(header: Table) -> Table:
     return header | {"progress": progress, "checkpoints": []}
 
 
-def _name_the_policy(header: Table) -> Table:
-    return header | {"config": run_config(header["config"])}
+def _name_the_policy_and_the_past(header: Table) -> Table:
+    published = header["progress"]["iteration"]
+    return header | {"config": run_config(header["config"]), "past": [], "published": published}
 
 
-TRAINER_STATE = {1: _name_the_losses, 2: _name_the_policy}
+TRAINER_STATE = {1: _name_the_losses, 2: _name_the_policy_and_the_past}
 """For each earlier version, what turns its header into that of the next."""
 
 
@@ -72,13 +76,28 @@ def optimiser_outline(arrays: Arrays) -> bytes:
     return json.dumps({"dict": [["state", state]]}).encode()
 
 
+def games(fields: Arrays, both_seats: int) -> Arrays:
+    """Before version 3, each game had room for its longest, and the learner played both seats."""
+    if "policy_parts" in fields:
+        return fields
+    plies = np.arange(fields["moves"].shape[-1])
+    is_played = plies < fields["length"][:, None]
+    values = np.where(plies < fields["opening"][:, None], np.nan, fields["value"])
+    moves = {"action": fields["moves"], "value": values, "proved": fields["proved"]}
+    policies = fields["policy"][is_played]
+    return (
+        {f"headers/{name}": fields[name] for name in ("length", "opening", "result")}
+        | {"headers/seat": np.full(len(is_played), both_seats)}
+        | {f"moves/{name}": column[is_played] for name, column in moves.items()}
+        | {"policy_places": np.packbits(policies > 0), "policy_parts": policies[policies > 0]}
+    )
+
+
 def samples(fields: Arrays, game: AnyGame, knowledge: bool) -> Arrays:
-    """Before version 3, Stackers stored discs, and other games observations.
+    """Before version 3 a run kept samples. Stackers stored discs, and other games observations.
 
     Version 1 does not say how a game went on, and those fields are left at zero.
     """
-    if "position" in fields:
-        return fields
     names = {"discs": "position", "final_discs": "final_position"}
     names |= {"observation": "position", "final_board": "final_position"}
     new = {names.get(name, name): values for name, values in fields.items()}

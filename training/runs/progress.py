@@ -29,6 +29,8 @@ class Progress:
     cpu_seconds: float = 0.0
     games: int = 0
     simulations: int = 0
+    evaluations: int = 0
+    trained: int = 0  # positions in all the batches
     # Of the iteration under way:
     started_at: float = 0.0
     steps_owed: int = 0

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from agents.runtime.imports import require_trust
 from stackers_env.errors import InputError
+from stackers_env.imports import require_trust
 from training.config import Config
 from training.config.files import Keys, keys_of, make_config
 from training.config.layers import Source, continued_config, new_config, request_of
@@ -81,6 +81,16 @@ def changes(earlier: Keys, config: Config) -> dict[str, str]:
         for key, value in keys_of(config).items()
         if before[key] != value
     }
+
+
+def check_rules(folder: RunFolder, saved: Snapshot | None, config: Config) -> None:
+    """This imports the rules, and plays random games to check them."""
+    now = config.game.load().fingerprint
+    if saved and saved.header.get("rules", now) != now:
+        raise InputError(
+            f"the rules of {config.game} have changed since {folder.path} was saved, so its games "
+            f"are not of these. Use another --run-dir, perhaps with --set start_from={folder.path}"
+        )
 
 
 def _check_changes(folder: RunFolder, saved: Snapshot, config: Config) -> None:

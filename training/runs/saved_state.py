@@ -1,39 +1,28 @@
 """Everything that resuming needs, kept twice over.
 
 `trainer-N` files hold all but the replay window. The window is large and only grows at one end,
-so each save adds one `samples-FIRST-END` file, and the trainer file lists those that it needs.
+so each save adds one `samples-FIRST-END` file, and the trainer file lists those that it needs. Such
+a file holds the games that gave those samples, which take much less room.
 """
 
 import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from agents.runtime.archive import Arrays, DamagedFileError, Format
-from stackers_env.games.interface import AnyGame
 from stackers_env.outputs import UNFINISHED_SUFFIX, discard
 from training.runs import migrations
 
 Span = tuple[int, int]
-Records = NDArray[np.void]
-
 
 _TRAINER = Format("trainer-state", 3, migrations.TRAINER_STATE)
 _SAMPLES = Format("samples", 3)
 _TRAINER_FILES = f"trainer-{'[0-9]' * 10}.safetensors"
 _SAMPLES_FILES = f"samples-{'[0-9]' * 12}-{'[0-9]' * 12}.safetensors"
-
-
-class Window(Protocol):
-    """The samples numbered from `start` up to `end`."""
-
-    start: int
-    end: int
-
-    def get(self, numbers: NDArray[np.int64]) -> Records: ...
 
 
 def pack(prefix: str, records: NDArray[np.void]) -> Arrays:
@@ -66,6 +55,10 @@ def _spans_of(snapshot: Snapshot) -> list[Span]:
     return [tuple(span) for span in snapshot.header["spans"]]
 
 
+def _size(spans: list[Span]) -> int:
+    return sum(end - first for first, end in spans)
+
+
 class StateStore:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -73,7 +66,6 @@ class StateStore:
         self._number = 0
         self._spans: list[Span] = []
         self._window: Span = (0, 0)
-        self._has_gaps = False
 
     def _trainer_file(self, number: int) -> Path:
         return self._folder / f"trainer-{number:010}.safetensors"
@@ -81,15 +73,15 @@ class StateStore:
     def _samples_file(self, span: Span) -> Path:
         return self._folder / f"samples-{span[0]:012}-{span[1]:012}.safetensors"
 
-    def save(self, snapshot: Snapshot, replay: Window) -> None:
+    def save(self, snapshot: Snapshot, games: Arrays, window: Span) -> None:
+        """`games` gave the samples since the last save. `window` spans those in use."""
         self._folder.mkdir(exist_ok=True)
-        spans = [span for span in self._spans if span[1] > replay.start and not self._has_gaps]
-        first_new = spans[-1][1] if spans else replay.start
-        if first_new < replay.end:
-            spans.append((first_new, replay.end))
-            samples = replay.get(np.arange(first_new, replay.end))
-            _SAMPLES.write(self._samples_file(spans[-1]), pack("samples", samples), {})
-        window = (replay.start, replay.end)
+        spans = list(self._spans)
+        if self._window[1] < window[1]:
+            spans.append((self._window[1], window[1]))
+            _SAMPLES.write(self._samples_file(spans[-1]), games, {})
+        while spans and _size(spans[1:]) >= window[1] - window[0]:
+            del spans[0]
         header = snapshot.header | {"spans": spans, "window": window}
         numbers = [self._number + 1] if self._number else [1, 2]  # two copies from the start
         for number in numbers:
@@ -100,7 +92,7 @@ class StateStore:
         for pattern in (_TRAINER_FILES, _SAMPLES_FILES, f"*{UNFINISHED_SUFFIX}"):
             for path in set(self._folder.glob(pattern)) - needed:
                 discard(path)
-        self._number, self._spans, self._window, self._has_gaps = numbers[-1], spans, window, False
+        self._number, self._spans, self._window = numbers[-1], spans, window
 
     def load(self, warn: Callable[[str], object] = warnings.warn) -> Snapshot | None:
         """The newest state that is whole, or else the newest without its damaged samples.
@@ -136,33 +128,19 @@ class StateStore:
         snapshot = states[self._number]
         self._spans = [span for span in _spans_of(snapshot) if span not in lost]
         self._window = tuple(snapshot.header["window"])
-        self._has_gaps = self._spans != _spans_of(snapshot)
         if problems:
             warn(f"{'; '.join(problems)}. {self._what_was_lost(snapshot)}")
         return snapshot
 
     def _what_was_lost(self, snapshot: Snapshot) -> str:
         saved_at = f"the state saved after iteration {snapshot.header['progress']['iteration']}"
-        if not self._has_gaps:
+        if self._spans == _spans_of(snapshot):
             return f"Going on from {saved_at}: any work since then is lost, and is done again."
-        lost = self._window[1] - self._window[0] - self._size
+        start, end = self._window
+        lost = end - start - _size([(max(first, start), last) for first, last in self._spans])
         return f"Going on from {saved_at}, with {lost:,} positions lost from the replay window."
 
-    @property
-    def _size(self) -> int:
-        return sum(end - max(first, self._window[0]) for first, end in self._spans)
-
-    def samples(
-        self, dtype: np.dtype[np.void], game: AnyGame, knowledge: bool
-    ) -> Iterator[tuple[int, Records]]:
-        """The loaded state's replay window, in pieces, each with its first sample's number.
-
-        Where a piece was lost, the older ones move up to close the gap.
-        """
-        number = self._window[1] - self._size
-        for span in self._spans:
-            fields = under("samples", _SAMPLES.read(self._samples_file(span))[0])
-            samples = unpack(migrations.samples(fields, game, knowledge), dtype)
-            piece = samples[max(0, self._window[0] - span[0]) :]
-            yield number, piece
-            number += len(piece)
+    def pieces(self, newest_first: bool = False) -> Iterator[Arrays]:
+        """What each of the loaded state's `samples` files holds."""
+        for span in sorted(self._spans, reverse=newest_first):
+            yield _SAMPLES.read(self._samples_file(span))[0]

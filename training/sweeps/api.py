@@ -5,13 +5,15 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from agents.runtime.imports import require_trust
 from stackers_env.errors import InputError
 from stackers_env.files import StrPath
+from stackers_env.imports import require_trust
 from stackers_env.locks import locked
+from training.api import checked_callbacks
 from training.config import Config
 from training.config.files import Keys, make_config
 from training.config.layers import Source
@@ -52,6 +54,7 @@ def run_sweep(
     variants: Variants | None = None,
     seeds: int | Iterable[int] | None = None,
     overrides: Mapping[str, Any] | None = None,
+    callbacks: Iterable[Callable[[Run], object]] = (),
     workers: int = 0,
     ray: str | None = None,
     progress: bool = False,
@@ -61,14 +64,15 @@ def run_sweep(
 
     `grid` gives config keys a list of values each, and `variants` gives names to sets of keys. In
     both, the key `config` names another config. `overrides` are for all, such as a budget of
-    `total_games`. `seeds` is a count, by default 3, or a list. `workers` is how many cores to use
-    in all, here or on the cluster at `ray`. With `trust`, it runs code that only the sweep's
-    own files name.
+    `total_games`. `seeds` is a count, by default 3, or a list. Each run gets its own copy of
+    `callbacks`, in its own process. `workers` is how many cores to use in all, here or on the
+    cluster at `ray`. With `trust`, it runs code that only the sweep's own files name.
 
     The same call resumes the sweep, and so does one with no config, grid or variants. If a run
     fails, the others finish and are reported before this raises.
     """
     folder, cores = SweepFolder(Path(sweep_dir).expanduser()), thread_count(workers)
+    watchers = checked_callbacks(callbacks)
     earlier = folder.read_plan()
     seeds = (earlier.seeds if earlier else 3) if seeds is None else seeds
     named = trusted_request(config, overrides, trust).overrides.values()
@@ -81,13 +85,15 @@ def run_sweep(
         axes = grid or {}, variants or {}
         plan = make_plan(config or "quick", *axes, seeds, overrides or {}, earlier)
     with ExitStack() as stack:
-        trainer: _Trainer = stack.enter_context(closing(LocalTrainers()))
+        trainer: _Trainer = stack.enter_context(closing(LocalTrainers(watchers)))
         if ray:
             from training.play.cluster import cluster_cores, connected
             from training.sweeps.cluster import train_on_ray
 
             stack.enter_context(connected(ray))
-            trainer, cores = train_on_ray, workers or cluster_cores()
+            trainer, cores = partial(train_on_ray, callbacks=watchers), workers or cluster_cores()
+        for keys in plan.settings.values():
+            make_config(keys).game.load()  # which checks the rules
         if not earlier:
             _refuse_if_foreign(folder)
         stack.enter_context(locked(folder.path, "sweep"))

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 from stackers_env.errors import InputError
 from stackers_env.outputs import write_atomically
-from training.api import train
+from training.api import Callbacks, train
 from training.callbacks import Callback
 from training.config import Config
 from training.play.cluster import RayError, check_version, ray
@@ -56,14 +56,20 @@ def _write(folder: Path, files: Files, before: Files) -> None:
 
 
 def _sit(
-    config: Config, name: str, files: Files, seconds: float, code: str, trust: bool
+    config: Config,
+    name: str,
+    files: Files,
+    seconds: float,
+    code: str,
+    trust: bool,
+    callbacks: Callbacks,
 ) -> tuple[Files, bool]:
     """On a node. Returns the run's folder, and whether it is finished."""
     check_version(code, __name__)
     with TemporaryDirectory() as temporary:
         _write(folder := Path(temporary, name), files, {})
         with suppress(_PauseError):
-            train(config, folder, [_Sitting(seconds)], progress=False, trust=trust)
+            train(config, folder, [*callbacks, _Sitting(seconds)], progress=False, trust=trust)
             return _read(folder), True
         return _read(folder), False
 
@@ -76,14 +82,16 @@ def gpu_share(config: Config, cluster: dict[str, float]) -> float:
     return min(1, math.floor(1000 * share) / 1000)
 
 
-def train_on_ray(config: Config, path: Path, trust: bool, abandoned: threading.Event) -> None:
+def train_on_ray(
+    config: Config, path: Path, trust: bool, abandoned: threading.Event, callbacks: Callbacks
+) -> None:
     gpus = gpu_share(config, ray.cluster_resources())
     sit, is_finished = ray.remote(num_cpus=config.workers, num_gpus=gpus)(_sit), False
     with RunFolder(path).claimed():
         while not is_finished:
             before = _read(path)
             job = sit.remote(
-                config, path.name, before, SITTING_SECONDS, playing_code(__name__), trust
+                config, path.name, before, SITTING_SECONDS, playing_code(__name__), trust, callbacks
             )
             while not ray.wait([job], timeout=0.1)[0]:
                 if abandoned.is_set():

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 
-from training.api import train
+from training.api import Callbacks, train
 from training.config import Config
 from training.play.children import new_process, serve
 
@@ -21,18 +21,19 @@ def _start(sweeper: int, stop_file: Path) -> None:
     serve(sweeper, lambda: signal.raise_signal(signal.SIGTERM), or_when=stop_file.exists)
 
 
-def _train(config: Config, path: Path, trust: bool, slot: int) -> None:
+def _train(config: Config, path: Path, callbacks: Callbacks, trust: bool, slot: int) -> None:
     import torch  # which the sweep's own process never needs
 
     if config.device in ("auto", "cuda") and (gpus := torch.cuda.device_count()) > 1:
         torch.cuda.set_device(slot % gpus)
-    train(config, path, progress=False, trust=trust)
+    train(config, path, callbacks, progress=False, trust=trust)
 
 
 class LocalTrainers:
     """Each thread that calls it gets a process, and keeps it, as a new one takes seconds."""
 
-    def __init__(self) -> None:
+    def __init__(self, callbacks: Callbacks) -> None:
+        self._callbacks = callbacks
         self._processes: dict[int, ProcessPoolExecutor] = {}
         self._slots: dict[int, int] = defaultdict(count().__next__)  # which spread over the GPUs
         self._scratch = TemporaryDirectory()
@@ -44,7 +45,8 @@ class LocalTrainers:
         if thread not in self._processes:
             self._processes[thread] = new_process()
             self._processes[thread].submit(_start, os.getpid(), self._stop_file).result()
-        job = self._processes[thread].submit(_train, config, path, trust, self._slots[thread])
+        arguments = config, path, self._callbacks, trust, self._slots[thread]
+        job = self._processes[thread].submit(_train, *arguments)
         while not wait([job], timeout=0.1).done:
             if abandoned.is_set():
                 self._stop_file.touch()

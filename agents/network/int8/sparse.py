@@ -65,6 +65,7 @@ class Int8Network(NamedTuple):
     layout: Record  # of its features
     first: Layers
     blocks: Layers
+    is_squared: bool  # the activation before the head
     head: Floats  # [cells and outcomes, tiles * TILE]
     head_biases: Floats
     scratch: Scratch
@@ -182,6 +183,7 @@ def compile_network(config: NetworkConfig, arrays: Mapping[str, NDArray[Any]]) -
         feature_tables(game, config.features),
         _quantise_first(first, plans[0], weights[0], biases[0]),
         _quantise_blocks(blocks, plans[-1], weights[1:-1], biases[1:-1]),
+        config.activation == "squared",
         _padded(list(weights[-1][head.weight]), width),
         biases[-1][head.bias],
         Scratch(
@@ -263,7 +265,8 @@ def _forward(network: Int8Network, position: Position, logits: Floats) -> float:
         _add_layer(scratch.inner, blocks, inner, scratch.stream, scratch)
         _add_layer(scratch.stream, blocks, inner + 1, scratch.inner, scratch)
     for unit in range(len(scratch.stream)):
-        scratch.factors[unit] = max(scratch.stream[unit], np.float32(0))
+        active = max(scratch.stream[unit], np.float32(0))
+        scratch.factors[unit] = active * active if network.is_squared else active
 
     for start in range(0, len(logits), LANES):
         store(logits[start:], 0)

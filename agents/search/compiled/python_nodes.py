@@ -4,6 +4,7 @@ Every tree descends to a move that it has not made yet. Python then makes all th
 network judge them in one batch, and hands the new nodes back. This is mctx's `recurrent_fn`.
 """
 
+from array import array
 from collections.abc import Callable
 
 import numpy as np
@@ -15,12 +16,10 @@ from agents.search.compiled.tree import NO_MOVE, Forest, add_blank, locate, prov
 from agents.search.evaluator import BatchEvaluator, Floats, evaluate_all
 from agents.search.result import SearchResult
 from stackers_env.games.interface import Integers, Positions
+from stackers_env.games.lookup import value_for
 from stackers_env.games.python import PythonGame, Turn, batch_of
 from stackers_env.kernels.jit import as_int, kernel
 from stackers_env.kernels.lanes import LANES
-
-Made = dict[int, tuple[Turn, list[int]]]
-"""For each node of one tree, its state and its legal actions."""
 
 
 @kernel
@@ -86,35 +85,30 @@ class PythonNodes:
         self, roots: Positions, noise: NDArray[np.float32], should_stop: Callable[[], bool]
     ) -> SearchResult:
         game, size = self._game, len(roots)
-        made: list[Made] = [{} for _ in roots]
+        made = np.empty((size, self._forest.nodes.shape[1]), object)  # each node's `Turn`
         legal = game.masks(roots)
         order = np.argsort(~legal, axis=1, kind="stable")  # from the root's moves to their actions
         _clear_all(self._forest, np.take_along_axis(noise, order, 1))
-        self._add(made, list(range(size)), list(roots))
+        self._add(made, np.arange(size), list(roots))
         edges = np.zeros((size, 3), np.int64)
         while not should_stop() and (waiting := _gather_edges(self._forest, edges)):
-            rows, turns = [], []
-            for row, node, move in edges[:waiting].tolist():
-                turn, actions = made[row][node]
-                rows.append(row)
-                turns.append(game.after(turn, actions[move]))
-            self._add(made, rows, turns)
+            rows, nodes, moves = edges[:waiting].T
+            parents = zip(made[rows, nodes].tolist(), moves.tolist(), strict=True)
+            self._add(made, rows, [turn.after(turn.legal_moves[move]) for turn, move in parents])
         results = results_of(self._forest, size, game.actions)
         results["peg"] = order[np.arange(size), results["peg"]]
         np.put_along_axis(results["policy"], order, results["policy"].copy(), 1)
         return results
 
-    def _add(self, made: list[Made], rows: list[int], turns: list[Turn]) -> None:
-        game = self._game
-        legal = [game.legal(turn.state) for turn in turns]
-        facts = [
-            (row, len(actions), turn.mover, 0 if actions else game.result(turn.state))
-            for row, turn, actions in zip(rows, turns, legal, strict=True)
-        ]
-        going_on = batch_of(turn for turn, actions in zip(turns, legal, strict=True) if actions)
+    def _add(self, made: Positions, rows: Integers, turns: list[Turn]) -> None:
+        game, going_on = self._game, [turn for turn in turns if turn.legal_moves]
         logits, values = evaluate_all(self._evaluator, game.packed(going_on), game.actions)
-        leaves = np.array(facts, np.int64).reshape(-1, 4)
-        flat = np.array([action for actions in legal for action in actions], np.int64)
-        _add_leaves(self._forest, leaves, flat, logits, values, self._scratch)
-        for row, node, turn, actions in zip(rows, leaves[:, 0].tolist(), turns, legal, strict=True):
-            made[row][node] = turn, actions
+        leaves, actions = np.zeros((len(turns), 4), np.int64), array("q")
+        for turn in going_on:
+            actions.fromlist(turn.legal_moves)
+        leaves[:, 0], leaves[:, 1] = rows, [len(turn.legal_moves) for turn in turns]
+        leaves[:, 2] = [turn.to_move for turn in turns]
+        for leaf in np.flatnonzero(leaves[:, 1] == 0).tolist():
+            leaves[leaf, 3] = value_for(turns[leaf].to_move, turns[leaf])
+        _add_leaves(self._forest, leaves, np.asarray(actions), logits, values, self._scratch)
+        made[rows, leaves[:, 0]] = batch_of(turns)

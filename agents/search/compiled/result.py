@@ -30,7 +30,9 @@ from stackers_env.kernels.jit import kernel
 from stackers_env.kernels.lanes import LANES, largest, load, store, sum_of, where
 from stackers_env.kernels.wide import low_word
 
-_SUMMARY = np.dtype([("peg", "i8"), ("value", "f4"), ("proved", "?"), ("simulations", "i8")])
+_SUMMARY = np.dtype(
+    [("peg", "i8"), ("value", "f4"), ("proved", "?"), ("simulations", "i8"), ("evaluations", "i8")]
+)
 
 
 @kernel
@@ -108,6 +110,7 @@ def _write_results(forest: Forest, summaries: NDArray[np.void], policies: Floats
         tree, result, policy = tree_of(forest, row), summaries[row], policies[row]
         node = tree.nodes[ROOT]
         result.proved, result.simulations = node.proved != 0, tree.state.simulations
+        result.evaluations = tree.state.evaluations
         if node.proved:
             result.peg, result.value = _proved_move(tree), value_of(node)
             policy[result.peg] = result.value >= 0

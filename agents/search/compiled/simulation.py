@@ -45,7 +45,7 @@ def clear(tree: Tree, noise: Floats) -> None:
     """Start a new search, whose root is yet to be made."""
     state = tree.state
     state.size = state.simulations = state.depth = state.top = state.top_depth = 0
-    state.leaf, state.waiting = NOT_MADE, True
+    state.leaf, state.waiting, state.evaluations = NOT_MADE, True, 0
     for root in tree.root:
         root.contenders = NONE
     for move in range(len(noise)):
@@ -240,6 +240,7 @@ def _set_prior(tree: Tree, index: int, logits: Floats) -> None:
 def expand(tree: Tree, logits: Floats, value: float) -> None:
     """Give the waiting leaf the network's value, and its logits in whole tiles."""
     leaf = tree.nodes[tree.state.leaf]
+    tree.state.evaluations += 1
     _set_prior(tree, tree.state.leaf, logits)
     if tree.settings.corrections:
         value = corrected(tree, leaf, value)

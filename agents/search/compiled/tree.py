@@ -50,12 +50,13 @@ STATE = np.dtype(
         ("top", "i8"),  # the node from which simulations start
         ("top_depth", "i8"),
         ("simulations", "i8"),
+        ("evaluations", "i8"),
         ("leaf", "i8"),  # the node at the end of the current path
         ("depth", "i8"),
         ("quota", "f4"),  # Gumbel: the visits that each contender gets before the next cut
         ("waiting", "?"),  # the leaf needs the network
         ("is_shared", "?"),  # other threads are in this tree too
-        ("padding", "u1", 74),  # so that two threads' states never share a cache line
+        ("padding", "u1", 66),  # so that two threads' states never share a cache line
     ],
     align=True,
 )
@@ -125,8 +126,7 @@ def tiles_for(game: AnyGame) -> int:
 def new_forest(game: AnyGame, trees: int, settings: SearchSettings) -> Forest:
     capacity = settings.simulations + 1  # a simulation adds one node at most
     tiles = tiles_for(game)
-    # Rules in Python may outlast their `most_moves`, and a kernel would not notice.
-    longest_path = min(game.most_moves, capacity) if game.board else capacity
+    longest_path = min(game.most_moves, capacity)
     return Forest(
         np.zeros(trees, STATE),
         aligned_zeros((trees, capacity * tiles), _node_dtype(game.tables)),

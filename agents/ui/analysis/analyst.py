@@ -4,13 +4,14 @@ import numpy as np
 
 from agents.players.base import Agent
 from agents.players.network import NetworkAgent
+from agents.ui.analysis import python
 from agents.ui.analysis.line import estimated_line, proved_line
 from agents.ui.analysis.opinions import Analysis, Length, PegOpinion, ranked
 from agents.ui.analysis.proofs import Finding, Proofs
 from agents.ui.analysis.searches import SHORT, Searches
 from stackers_env.board import Board
 from stackers_env.errors import InputError
-from stackers_env.games.boards import BoardRules
+from stackers_env.games.lookup import AnyBoard, require_board, value_for
 
 _COMPARED = 3  # the pegs at the top that have all had a long search
 _MOST_LONG_SEARCHES = 6  # after these, only a peg that comes first gets one
@@ -28,22 +29,29 @@ class Analyst:
             raise InputError("analysis needs a network: pretrained, a checkpoint or a run folder")
         self._agent, self._proofs = agent, Proofs()
 
-    def analyse(self, board: Board, effort: int = 1) -> Analysis:
+    def analyse(self, board: AnyBoard, effort: int = 1) -> Analysis:
         """`effort` multiplies the budget."""
-        searches = self.searches(board, effort)
+        self._check(board, effort)
         if board.is_over:
-            return Analysis(float(BoardRules(board.game).result(board)), True, [], [])
-        return _Comparison(searches, board, _priors(self._agent, board)).run()
+            return Analysis(float(value_for(board.to_move, board)), True, [], [])
+        priors = _priors(self._agent, board)
+        if not isinstance(board, Board):
+            return python.analyse(self._agent, board, priors, effort)
+        return _Comparison(self.searches(board, effort), board, priors).run()
 
     def searches(self, board: Board, effort: int = 1) -> Searches:
         """The searches for one thread to use on positions of this board's game."""
-        if effort < 1:
-            raise InputError(f"effort must be at least 1, not {effort}")
-        self._agent.board_game(board.game)
+        self._check(board, effort)
+        require_board(board.game, "a review")
         return Searches(self._agent, effort, self._proofs)
 
+    def _check(self, board: AnyBoard, effort: int) -> None:
+        if effort < 1:
+            raise InputError(f"effort must be at least 1, not {effort}")
+        self._agent.game_for(board.game)
 
-def _priors(agent: NetworkAgent, board: Board) -> dict[int, float]:
+
+def _priors(agent: NetworkAgent, board: AnyBoard) -> dict[int, float]:
     pegs = agent.candidates(board)
     logits = agent.evaluate([board])[0][0][pegs]
     weights = np.exp(logits - logits.max())

@@ -89,10 +89,10 @@ class _Reviewer:
     def __init__(self, analyst: Analyst, game: Board, opening: int) -> None:
         self._analyst, self._moves, self._winner = analyst, game.moves, game.winner
         self._plies = range(max(opening, 0), len(game.moves))
+        self._glance = analyst.searches(game)
         self._boards = [
             Board.from_moves(game.moves[:ply], game.game) for ply in range(len(game.moves) + 1)
         ]
-        self._glance = analyst.searches(game)
         self._check = analyst.searches(game, _CHECK_EFFORT)
 
     def losing_move(self) -> Mistake | None:

@@ -8,7 +8,8 @@ from agents.ui.analysis.lengths import lengths
 from agents.ui.analysis.opinions import Length
 from agents.ui.analysis.proofs import Finding, Proofs
 from stackers_env.board import Board
-from stackers_env.games.boards import BoardRules, discs_of
+from stackers_env.games.boards import discs_of
+from stackers_env.games.lookup import value_for
 
 # Shares of the agent's budget.
 SHORT = 1 / 32
@@ -36,7 +37,7 @@ class Searches:
     def search(self, board: Board, share: float) -> Finding:
         """By MCTS alone, unless there is a proof already."""
         if board.is_over:
-            return Finding(float(BoardRules(board.game).result(board)), True)
+            return Finding(float(value_for(board.to_move, board)), True)
         return self.proofs.of(board) or self._run_mcts(board, share)
 
     def _run_mcts(self, board: Board, share: float) -> Finding:

@@ -8,11 +8,13 @@ import truth
 
 import agents
 from agents.search import MCTS, discs_of
+from agents.search.compiled.correction import corrected
 from agents.search.compiled.deep import DeepMCTS
-from agents.search.compiled.tree import ROOT
+from agents.search.compiled.tree import ROOT, tree_of
 from agents.search.settings import match_settings
 from stackers_env import Board, Game
 from stackers_env.games.boards import board_game
+from stackers_env.kernels.jit import kernel
 from training.evaluation.grading import read_positions
 
 GAME = board_game(Game())
@@ -112,3 +114,32 @@ def test_long_forced_wins_are_not_thrown_away(network):
     }.items():
         board = Board.from_moves(moves)
         assert board.play(agent(board)) == board.play(peg)
+
+
+@kernel
+def corrected_at_the_root(forest, value):
+    tree = tree_of(forest, 0)
+    tree.state.depth = 0
+    return corrected(tree, tree.nodes[ROOT], value)
+
+
+@pytest.mark.parametrize(("value", "seen"), [(0.0, 5), (0.6, 15), (0.99, 1000)])
+def test_a_value_is_corrected_by_the_mean_errors_of_its_like(agent, value, seen):
+    deep = agent.deep_mcts(100)
+    search(deep, OPENING, 50)
+    deep.forest.errors["sum"], deep.forest.errors["count"] = -0.2 * seen, seen
+    shift = -0.2 * (0.55 + 0.85) * seen / (seen + 5) * (1 - value**2)
+    assert corrected_at_the_root(deep.forest, value) == pytest.approx(value + shift, abs=1e-6)
+
+
+def test_corrections_learn_that_a_network_flatters_the_mover():
+    def flatterer(discs):
+        return np.zeros((len(discs), 16)), np.full(len(discs), 0.5)
+
+    def mean_error(corrections):
+        mcts = MCTS(match_settings(2000, False)._replace(corrections=corrections))
+        mcts.run(flatterer, discs_of([Board()]))
+        return mcts.forest.errors["sum"].sum() / max(mcts.forest.errors["count"].sum(), 1)
+
+    assert mean_error(False) == 0
+    assert mean_error(True) < -0.2

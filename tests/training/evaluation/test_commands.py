@@ -105,7 +105,7 @@ def test_the_middle_game_set_is_graded_by_disc_count(results):
         ("report nowhere", "no metrics"),
         ("export nowhere data.npz", "not a run folder"),
         ("export pretrained data.csv", ".npz"),
-        ("trian", "no command"),
+        ("trian", "No such command"),
     ],
 )
 def test_bad_arguments_are_explained(arguments, reason, tmp_path):

@@ -8,9 +8,9 @@ import truth
 import training
 from stackers_env import SYMMETRIES, Board, Game
 from stackers_env.games.boards import board_game
-from training.learning.learner import Learner
-from training.learning.replay import Replay
-from training.learning.samples import game_dtype, make_batch, sample_dtype, samples_from
+from training import Games, Learner, ReplayBuffer
+from training.learning.games import HEADER, move_dtype
+from training.learning.samples import make_batch, sample_dtype, samples_from
 from training.runs.saved_state import under
 
 STACKERS = board_game(Game())
@@ -18,11 +18,11 @@ MOVES = [0, 1, 0, 1, 0, 6, 0]  # the first player wins
 
 
 def samples(values, proved=(), result_weight=0.5, opening=0):
-    games = np.zeros(1, game_dtype(STACKERS))
-    games["length"], games["result"], games["opening"] = len(MOVES), 1, opening
-    games["moves"][0, :7], games["value"][0, :7] = MOVES, values
-    games["proved"][0, list(proved)] = 1
-    games["policy"][0, :7, 2:4] = 200, 50
+    games = Games(np.zeros(1, HEADER), np.zeros(len(MOVES), move_dtype(STACKERS)))
+    games.headers[["length", "result", "opening"]] = len(MOVES), 1, opening
+    games.moves["action"], games.moves["value"] = MOVES, values
+    games.moves["proved"][list(proved)] = True
+    games.moves["policy"][:, 2:4] = 200, 50
     return samples_from(STACKERS, games, result_weight, False)
 
 
@@ -50,7 +50,7 @@ def test_a_loss_is_given_the_rest_of_the_game(symmetry):
 
     config = training.load_config("smoke", {"learning.loss": loss})
     batch = make_batch(STACKERS, samples([0] * 7), np.full(7, symmetry))
-    Learner(config, torch.device("cpu"), "float32").step(batch, 0)
+    Learner(config).step(batch, 0)
     [batch], moves = given, [SYMMETRIES[symmetry][peg] for peg in MOVES]
     assert batch.observations.tolist() == [truth.observation(moves[:n], n % 2) for n in range(7)]
     assert batch.final_board.tolist() == [truth.observation(moves, n % 2) for n in range(7)]
@@ -63,7 +63,7 @@ def test_a_loss_is_given_the_rest_of_the_game(symmetry):
 
 def test_the_average_and_the_rate_follow_their_schedules():
     keys = {"learning.averaging": 0.5, "learning.optimiser": lambda p: torch.optim.SGD(p, lr=5)}
-    learner = Learner(training.load_config("smoke", keys), torch.device("cpu"), "float32")
+    learner = Learner(training.load_config("smoke", keys))
     batch, name = make_batch(STACKERS, samples([0] * 7), np.arange(7)), "layers.3.bias"
     expected = learner.weights()[name].astype(float)
     for step in range(1, 15):
@@ -75,15 +75,47 @@ def test_the_average_and_the_rate_follow_their_schedules():
     assert np.abs(expected - under("network", learner.state())[name]).max() > 1e-3
 
 
+def numbered_buffer(window, share):
+    """Its `add` takes a count, and each sample's value is its own number."""
+    keys = {"learning.window": window, "learning.window_share": share}
+    replay = ReplayBuffer(training.load_config("smoke", keys))
+
+    def numbered(count):
+        new = np.zeros(count, sample_dtype(STACKERS))
+        new["value"] = np.arange(replay.end, replay.end + count)
+        return new
+
+    replay.samples_from = numbered
+    return replay
+
+
 def test_the_window_is_a_share_of_all_samples_between_its_bounds():
-    replay = Replay(capacity=30_000, share=0.25, dtype=sample_dtype(STACKERS))
+    replay = numbered_buffer(30_000, 0.25)
     for end, start in [(15_000, 0), (50_000, 30_000), (100_000, 75_000), (200_000, 170_000)]:
-        new = np.zeros(end - replay.end, sample_dtype(STACKERS))
-        new["value"] = np.arange(replay.end, end)
-        replay.add(new)
+        replay.add(end - replay.end)
         assert (replay.start, replay.end) == (start, end)
         assert replay.get(np.arange(start, end))["value"].tolist() == list(range(start, end))
-    drawn = replay.sample(4000, np.random.default_rng(0))
-    counts = np.histogram(drawn["value"], 4, (170_000, 200_000))[0]
+    counts = np.histogram(replay.sample(4000).numbers, 4, (170_000, 200_000))[0]
     assert counts.sum() == 4000
     assert counts == pytest.approx(1000, rel=0.1)
+
+
+def test_positions_are_drawn_in_proportion_to_their_weights():
+    replay = numbered_buffer(1000, 1.0)
+    numbers = replay.add(900)
+    replay.set_weights(numbers, numbers % 3)
+    replay.add(400)  # which wraps round, and pushes out the first 300
+    replay.set_weights([5, 1299], [1e9, 400])  # the first has left the window
+    weights = np.r_[np.zeros(300), np.arange(300, 900) % 3, np.ones(399), 400]
+    drawn = np.bincount(replay.sample(200_000).numbers, minlength=1300)
+    assert not drawn[weights == 0].any()
+    for weight in (1, 2, 400):
+        share = weights[weights == weight].sum() / weights.sum()
+        assert drawn[weights == weight].sum() / 200_000 == pytest.approx(share, abs=0.005)
+
+
+@pytest.mark.parametrize("weights", [-1, np.nan, np.inf, [1, 2]], ids=str)
+def test_weights_that_mean_nothing_are_refused(weights):
+    replay = numbered_buffer(1000, 1.0)
+    with pytest.raises(ValueError, match="finite, and not negative"):
+        replay.set_weights(replay.add(3), weights)

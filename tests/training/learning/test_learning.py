@@ -28,16 +28,18 @@ def games():
     evaluator = make_evaluator(checkpoint.config, checkpoint.weights)
     config = make_config({"selfplay.parallel_games": 8, "search.simulations": 8})
     worker = Worker(config, np.random.default_rng(0))
-    return np.concatenate([worker.play_move(evaluator, lambda: False).games for _ in range(128)])
+    return training.Games.joined(
+        STACKERS, [worker.play_move([evaluator]).games for _ in range(128)]
+    )
 
 
 def test_samples_hold_real_positions_and_the_movers_outcome(games):
     assert len(games) >= 16
     for index, game in enumerate(games):
-        moves = game["moves"][: game["length"]].tolist()
+        moves = game.moves
         outcomes = {None: (0, 0), 0: (1, -1), 1: (-1, 1)}[truth.winner(moves)]
         assert Board.from_moves(moves).is_over
-        assert game["result"] == outcomes[0]
+        assert game.result == outcomes[0]
         boards = {tuple(discs_of([b])[0]): b for b in truth.prefixes(Board.from_moves(moves))}
         for sample in samples_from(STACKERS, games[index : index + 1], 1.0, True):
             board = boards[tuple(sample["position"])]
@@ -48,8 +50,21 @@ def test_samples_hold_real_positions_and_the_movers_outcome(games):
 def test_long_random_openings_are_legal_and_unfinished():
     keys = {"selfplay.parallel_games": 200, "selfplay.random_opening_moves": 32}
     games = Worker(make_config(keys), np.random.default_rng(0)).games
-    assert games["opening"].max() > 25
-    assert not any(Board.from_moves(game["moves"][: game["opening"]]).is_over for game in games)
+    assert games.headers["opening"].max() > 25
+    assert not any(Board.from_moves(game.moves).is_over for game in games)
+
+
+@pytest.mark.parametrize("share", [0, 0.3, 1])
+def test_a_share_of_games_starts_in_the_middle_with_nothing_obvious_to_do(share):
+    keys = {"selfplay.parallel_games": 600, "selfplay.random_opening_moves": 0}
+    config = make_config(keys | {"selfplay.midgame_share": share})
+    boards = [Board.from_moves(g.moves) for g in Worker(config, np.random.default_rng(0)).games]
+    midgames = [board for board in boards if board.moves]
+    assert len(midgames) / len(boards) == pytest.approx(share, abs=0.06)
+    for board in midgames:
+        assert len(board.moves) > 10
+        assert not board.is_over
+        assert not any(board.play(peg).is_over for peg in board.legal_moves)
 
 
 @pytest.mark.parametrize("symmetry", range(8))

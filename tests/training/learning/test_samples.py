@@ -25,8 +25,8 @@ def self_play(keys):
     def ignorant(positions):
         return np.zeros((len(positions), game.actions)), np.zeros(len(positions))
 
-    turns = (worker.play_move(ignorant, lambda: False) for _ in range(game.most_moves + 9))
-    return game, np.concatenate([turn.games for turn in turns])
+    turns = (worker.play_move([ignorant]) for _ in range(game.most_moves + 9))
+    return game, training.Games.joined(game, [turn.games for turn in turns])
 
 
 @pytest.mark.parametrize("keys", [*map(keys_for, BOARDS), {"game.rules": TicTacToe}], ids=str)
@@ -35,14 +35,14 @@ def test_samples_are_the_moves_after_the_opening(keys):
     rules, samples = game.rules, samples_from(game, games, 1.0, False)
     batch, expected = make_batch(game, samples, np.zeros(len(samples), np.int64)), []
     for each in games:
-        moves, states = each["moves"][: each["length"]].tolist(), [rules.start()]
+        moves, states = each.moves, [rules.start()]
         for move in moves:
             states.append(rules.play(states[-1], move))
         assert not rules.legal(states[-1])
-        assert each["result"] == rules.result(states[-1]) * (-1) ** len(moves)
-        for ply in range(each["opening"], len(moves)):
+        assert each.result == rules.result(states[-1]) * (-1) ** len(moves)
+        for ply in range(each.opening, len(moves)):
             seen = np.ravel(rules.observe(states[ply])).tolist()
-            outcome = int(each["result"]) * (-1) ** ply
+            outcome = each.result * (-1) ** ply
             rest = len(moves) - ply, *[*moves, -1][ply : ply + 2]
             expected.append((seen, list(rules.legal(states[ply])), outcome, *rest))
     observations = game.observations(batch.positions).reshape(len(samples), -1).tolist()

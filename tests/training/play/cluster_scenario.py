@@ -1,10 +1,8 @@
 """Trains on a real Ray cluster while nodes come and go. `test_cluster.py` runs it, offline."""
 
-import math
 import signal
 import socket
 import sys
-from contextlib import closing
 from pathlib import Path
 from unittest import mock
 
@@ -16,37 +14,36 @@ from ray.cluster_utils import Cluster
 from agents.network.modules import build, weights_of
 from stackers_env import Board, Game
 from stackers_env.errors import InputError
-from training import Run, load_config, run_sweep, train
+from training import Run, SelfPlay, load_config, run_sweep, train
 from training.play import cluster as cluster_module
-from training.play.pool import Budget
 from training.runs.folder import RunFolder
 
 
 def check_demand_and_versions(address):
     config = load_config("smoke", {"workers": 5})
     weights = weights_of(build(config.network))
-    with closing(cluster_module.RayPool(config, address)) as pool:
-        pool.start(weights)
+    with SelfPlay(config, weights, address):
         wait_for(lambda: sum(demand.count for demand in waiting_for_cores(address)) == 3, 60)
     with (
         mock.patch.object(cluster_module, "playing_code", lambda: "older"),
-        closing(cluster_module.RayPool(config, address)) as pool,
         pytest.raises(InputError, match=r"has another version \(\w+, not older\)"),
     ):
-        pool.start(weights)
+        SelfPlay(config, weights, address)
 
 
 def check_another_game(address):
     keys = {"workers": 1, "search.simulations": 2, "selfplay.precision": "float32"}
+    keys |= {"selfplay.opponents": ["self", "past", "tactical"]}
     config = load_config("connect4", keys)
-    with closing(cluster_module.RayPool(config, address)) as pool:
-        pool.start(weights_of(build(config.network)))
-        games = pool.play(Budget(3000, math.inf, lambda: False), lambda: None).games
+    with SelfPlay(config, weights_of(build(config.network)), address) as selfplay:
+        selfplay.start(3000)
+        games = selfplay.finish().games
     assert len(games) > 20
+    assert {game.opponent for game in games} == {0, 1, 2}
     for game in games:
-        board = Board.from_moves(game["moves"][: game["length"]], Game(7, 1, 6))
+        board = Board.from_moves(game.moves, Game(7, 1, 6))
         assert board.is_over
-        assert game["result"] == {0: 1, None: 0, 1: -1}[board.winner]
+        assert game.result == {0: 1, None: 0, 1: -1}[board.winner]
 
 
 def check_a_sweep(address, folder):

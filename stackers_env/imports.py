@@ -52,12 +52,16 @@ def code_name(*built_in: str) -> Callable[[object], str]:
     return check
 
 
+def _texts(settings: Iterable[object]) -> set[str]:
+    values = (value if isinstance(value, list | tuple) else [value] for value in settings)
+    return {item for items in values for item in items if isinstance(item, str)}
+
+
 def require_trust(
     source: object, saved: Iterable[object], trust: bool, named: Iterable[object] = ()
 ) -> None:
     """Refuse the code among a file's `saved` settings, unless the caller `named` it too."""
-    code = {value for value in saved if isinstance(value, str) and _RUNS_CODE.search(value)}
-    unknown = sorted(code - {value for value in named if isinstance(value, str)})
+    unknown = sorted(filter(_RUNS_CODE.search, _texts(saved) - _texts(named)))
     if unknown and not trust:
         raise InputError(
             f"{source} would run {' and '.join(map(repr, unknown))}. "

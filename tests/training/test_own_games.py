@@ -1,0 +1,159 @@
+"""Everything that takes Stackers takes rules in Python, and OpenSpiel's."""
+
+import json
+from functools import cache
+
+import gymnasium
+import numpy as np
+import pytest
+from commandline import fail, succeed
+from pettingzoo.test import api_test
+from users_games import Boxes, Nim, Wide
+
+import agents
+import training
+from stackers_env import InputError, read_records, stackers_v0
+from stackers_env.games.lookup import board_after, find_game, value_for
+
+NIM, BOXES = "python:users_games:Nim", "python:users_games:Boxes"
+TINY = {"workers": 1, "network.width": 32, "network.depth": 1, "search.simulations": 8}
+TINY |= {"selfplay.parallel_games": 16, "selfplay.moves_per_iteration": 256, "monitor.games": 0}
+TINY |= {"selfplay.precision": "float32", "learning.precision": "float32", "iterations": 2}
+
+
+@cache
+def exact_value(turn):
+    """For the first player."""
+    if turn.is_over:
+        return value_for(0, turn)
+    return (max, min)[turn.to_move](exact_value(turn.play(a)) for a in turn.legal_moves)
+
+
+def errors(agent, name):
+    game = find_game(name)
+    turns = {turn.state: turn for turns in game.random_games(3000) for turn in turns[:-1]}.values()
+    pairs = zip(turns, agent.choose_pegs(list(turns)), strict=True)
+    return sum(exact_value(turn.play(action)) != exact_value(turn) for turn, action in pairs)
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    keys = TINY | {"game.rules": NIM, "iterations": 12, "monitor.games": 8, "learning.reuse": 30}
+    return training.train("quick", tmp_path_factory.mktemp("nim"), overrides=keys, trust=True)
+
+
+def test_a_run_learns_and_is_measured(run):
+    assert errors(run.agent("sims=0"), NIM) == 0
+    assert run.metrics[-1]["baseline"] == "tactical"
+    assert 0 <= run.metrics[-1]["untrained_score"] <= run.metrics[-1]["score"]
+    assert (run.path / "report/score.png").exists()
+
+
+def test_every_search_knows_that_a_player_may_move_twice(tmp_path):
+    run = training.train("quick", tmp_path, overrides=TINY | {"game.rules": Boxes})
+    searchers = [run.agent("sims=2000"), run.agent("sims=300,backend=plain")]
+    for agent in [*searchers, agents.load("mcts,sims=600", seed=0, game=Boxes)]:
+        assert errors(agent, BOXES) == 0
+    assert errors(agents.load("random", seed=0, game=Boxes), BOXES) > 0
+
+    rows, game = np.load(training.export_samples(run, tmp_path / "a.npz")), find_game(Boxes)
+    for number in np.unique(rows["game_ids"]):
+        moves = rows["actions"][rows["game_ids"] == number].tolist()
+        end, movers = board_after(moves, game), [board_after(moves[:n], game) for n in range(7)]
+        outcomes = [value_for(turn.to_move, end) for turn in movers]
+        assert rows["outcomes"][rows["game_ids"] == number].tolist() == outcomes
+
+
+def test_matches_round_robins_and_records(run, tmp_path):
+    players, file = [run.agent("sims=8"), "mcts,sims=50", "tactical"], tmp_path / "games.jsonl"
+    assert len(training.round_robin(players, 4, records=file).matches) == 3
+    with pytest.raises(InputError, match="users_games"):
+        read_records(file)  # a file may not import code by itself
+    assert len(records := read_records(file, game=Nim)) == 12
+    assert all(record.board.state == 0 for record in records)
+
+    def perfect(stones):
+        return max(stones % 3 - 1, 0)
+
+    result = training.match(perfect, "random", game=Nim, openings=0, until=training.Sprt(0, 50))
+    assert result.as_first["losses"] == 0
+    assert result.score > 0.8
+
+
+def test_the_commands(run, tmp_path):
+    assert "No fault" in succeed("check", NIM)
+    assert "has no actions" in fail("check", "python:builtins:dict")
+    text = succeed("play", f"{run},sims=8", "--trust", typed="hint\nthree\none\nquit\n")
+    assert "7 stones" in text
+    assert "Best line: two" in succeed("analyse", "two", "--agent", f"{run},sims=200", "--trust")
+    (file := tmp_path / "valued.jsonl").write_text(json.dumps({"moves": [], "values": [1, -1]}))
+    assert training.grade_agent(run.agent("sims=0"), file).error_rate == 0
+    assert "needs a board" in fail("play", "--web", "--game", NIM)
+
+
+def test_act_label_datasets_and_onnx(run, tmp_path):
+    agent, out = run.agent("sims=0"), tmp_path / "games.npz"
+    training.generate_dataset(agent, "random", out=out, games=10)
+    rows = np.load(out)
+    seen, masks = rows["observations"], rows["action_masks"]
+    actions = agent.act(seen, masks)
+    assert masks[np.arange(len(masks)), actions].all()
+    assert agent.label(seen, masks).policies.argmax(axis=1).tolist() == actions.tolist()
+    assert run.agent("sims=100").label([7, 5]).policies.argmax(axis=1).tolist() == [0, 1]
+
+    onnxruntime = pytest.importorskip("onnxruntime")
+    session = onnxruntime.InferenceSession(agents.export_onnx(agent.module(), tmp_path / "a.onnx"))
+    logits = session.run(None, {session.get_inputs()[0].name: seen})[0]
+    assert logits == pytest.approx(agent.module()(seen)[0].detach().numpy(), abs=1e-4)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_the_environments():
+    api_test(stackers_v0.env(game=Boxes), 50)
+    env = gymnasium.make("stackers_env:Stackers-v0", game=Boxes, opponent="tactical")
+    for seed in range(10):
+        (_, info), is_over = env.reset(seed=seed), False
+        while not is_over:
+            _, reward, is_over, _, info = env.step(int(info["action_mask"].argmax()))
+        assert env.unwrapped.board.is_over
+        assert abs(reward) == (env.unwrapped.board.winner is not None)
+
+
+def test_many_actions_keep_their_policies_and_take_little_room(tmp_path):
+    keys = TINY | {"game.rules": Wide, "selfplay.moves_per_iteration": 48, "search.simulations": 2}
+    run = training.train("quick", tmp_path / "a", overrides=keys | {"network.width": 4})
+    rows = np.load(training.export_samples(run, tmp_path / "a.npz"))
+    assert rows["has_policy"].sum() > 30
+    assert ((rows["policies"][rows["has_policy"]] > 0).sum(axis=1) > 900).all()
+    stored = sum(file.stat().st_size for file in run.path.glob("state/samples*"))
+    assert stored < 4000 * len(rows["values"])
+
+
+def test_arguments_reach_the_class_and_changed_rules_do_not_resume(tmp_path):
+    class Mine(Nim):
+        pass
+
+    keys = TINY | {"game.rules": Mine, "game.arguments": {"stones": 4}}
+    assert training.train("quick", tmp_path, overrides=keys).agent().game.start().state == 4
+
+    class Mine(Nim):
+        def result(self, state):
+            return 1
+
+    with pytest.raises(InputError, match="changed"):
+        training.train("quick", tmp_path, overrides=keys | {"game.rules": Mine, "iterations": 3})
+
+
+def test_faulty_rules_and_what_needs_a_board_are_refused_before_any_work(tmp_path):
+    faulty = type("Faulty", (Nim,), {"result": lambda self, state: -7})
+    for keys in ({"game.rules": faulty}, {"game.rules": Nim, "monitor.baseline": "alphabeta"}):
+        with pytest.raises(InputError):
+            training.train("quick", tmp_path / "a", overrides=TINY | keys | {"monitor.games": 2})
+        assert not list(tmp_path.glob("a/**/*.safetensors"))
+
+
+def test_an_openspiel_game_trains_a_resnet_and_needs_no_trust(tmp_path):
+    pytest.importorskip("pyspiel")
+    keys = {"game.rules": "openspiel:hex(board_size=3)", "network.architecture": "resnet"}
+    training.train("quick", tmp_path, overrides=TINY | keys | {"network.width": 4})
+    assert training.match(f"{tmp_path},sims=100", "random", 20).score > 0.7

@@ -1,0 +1,87 @@
+"""Who the learner plays, and from where. The trainer loads them, so that workers read no files."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from agents import Agent, load
+from agents.players.function import PythonAgent
+from agents.players.positional import PositionalAgent
+from stackers_env.errors import InputError
+from stackers_env.files import unfinished_board
+from stackers_env.games.boards import board_game
+from stackers_env.games.interface import Array, Positions
+from stackers_env.games.lookup import AnyBoard, board_after
+from stackers_env.imports import import_callable
+from training.config.schema import PAST, SELF, Config
+from training.evaluation.openings import read_openings
+
+
+class Lineup:
+    def __init__(self, config: Config) -> None:
+        self._selfplay, self._game = config.selfplay, config.game.load()
+        self._variant, source = config.game.find(), config.selfplay.openings
+        self.opponents = config.selfplay.opponents
+        self._agents = {
+            spec: self._load(spec) for spec in self.opponents if spec not in (SELF, PAST)
+        }
+        self._listed: list[tuple[int, ...]] = []
+        if source and not source.startswith("python:"):
+            self._listed = [
+                b.moves for b in read_openings(Path(source).expanduser(), self._variant)
+            ]
+
+    def _load(self, spec: str) -> Agent:
+        if spec.startswith("python:"):  # `load` would lose an object that was given for the name
+            return PythonAgent(spec)
+        return load(spec, game=self._variant)
+
+    def close(self) -> None:
+        for agent in self._agents.values():
+            agent.close()
+
+    def answers(self, spec: str, positions: Positions, games: Sequence[Array], seeds: Array) -> Any:
+        """An opponent's actions. `games` holds the moves that led to each position."""
+        agent = self._agents[spec]
+        if self._game.board and isinstance(agent, PositionalAgent):
+            return agent.choose_from_discs(self._game.board, positions, seeds.tolist())
+        boards = (
+            [board_after(moves, self._variant) for moves in games]
+            if self._game.board
+            else positions
+        )
+        return agent.choose_pegs(list(boards), seeds.tolist())
+
+    def openings(self, size: int, rng: np.random.Generator) -> list[Array]:
+        """Moves `[size, longest]` and lengths `[size]`, for so many new games."""
+        if self._selfplay.openings:
+            return _padded([self._given_opening(rng) for _ in range(size)])
+        game, share = self._game, self._selfplay.midgame_share
+        most = min(self._selfplay.random_opening_moves, game.most_moves - 1)
+        moves, lengths = game.random_openings(size, most, rng)
+        if share and game.board:
+            rows = np.flatnonzero(rng.random(size) < share)
+            midgames, lengths[rows] = board_game(game.board).random_midgames(len(rows), rng)
+            moves = np.pad(moves, ((0, 0), (0, max(0, midgames.shape[1] - most))))
+            moves[rows, : midgames.shape[1]] = midgames
+        return [moves, lengths]
+
+    def _given_opening(self, rng: np.random.Generator) -> tuple[int, ...]:
+        if self._listed:
+            return self._listed[rng.integers(len(self._listed))]
+        given = import_callable(self._selfplay.openings)(rng)
+        try:
+            moves = given.moves if isinstance(given, AnyBoard) else given
+            return unfinished_board(board_after(moves, self._variant)).moves
+        except InputError as error:
+            raise InputError(f"{self._selfplay.openings} gave a bad opening: {error}") from None
+
+
+def _padded(openings: list[tuple[int, ...]]) -> list[Array]:
+    lengths = np.array([len(opening) for opening in openings], np.int64)
+    moves = np.zeros((len(openings), lengths.max(initial=0)), np.int64)
+    for row, opening in zip(moves, openings, strict=True):
+        row[: len(opening)] = opening
+    return [moves, lengths]
