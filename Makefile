@@ -1,5 +1,6 @@
 # Each target sets up .venv first, if it has to.
 
+SHELL = bash
 NEW_ENOUGH = -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null
 PYTHON ?= $(shell for p in python3 python3.13 python3.12 python3.11 python3.14; do \
 	$$p $(NEW_ENOUGH) && echo $$p && break; done)
@@ -8,7 +9,7 @@ BIN = .venv/bin
 PINS = $(if $(filter Linux,$(shell uname)),--constraint constraints.txt)
 INSTALL = $(BIN)/python -m pip install --quiet $(PINS)
 
-.PHONY: train play test lint bench
+.PHONY: train play test quick-test lint bench
 
 train: .venv/core
 	$(BIN)/python -m training.selfplay $(ARGS)
@@ -18,6 +19,13 @@ play: .venv/core
 
 test: .venv/dev
 	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal $(ARGS)
+
+# The rules, the search, the learner and one tiny run.
+quick-test: .venv/dev
+	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal $(ARGS) \
+		tests/stackers_env/test_{rules,checks}.py tests/agents/search/test_{search,arithmetic,plain}.py \
+		tests/training/learning/test_arithmetic.py tests/agents/network/test_network.py \
+		tests/training/test_lineup.py::test_the_export_has_every_position_in_order
 
 lint: .venv/dev
 	$(BIN)/ruff check .

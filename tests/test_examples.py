@@ -78,7 +78,7 @@ def test_othello_goes_from_its_rules_to_a_plot(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     othello.main(size=4, games=2, settings={"iterations": 1, "workers": 1, "monitor.games": 4})
     assert "against mcts" in capsys.readouterr().out
-    assert (tmp_path / "runs/examples/othello/report/score.png").exists()
+    assert (tmp_path / "runs/examples/othello/report/elo.png").exists()
 
 
 def test_an_adversary_beats_a_small_victim(tmp_path, monkeypatch, capsys):

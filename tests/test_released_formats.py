@@ -14,6 +14,7 @@ import training
 from agents.network.checkpoint import find_checkpoint, load_checkpoint
 from agents.network.evaluators import make_evaluator
 from agents.search.evaluator import evaluate_all
+from examples.tictactoe import TicTacToe
 from stackers_env import Board, Game
 from stackers_env.games.boards import discs_of
 from stackers_env.records import read_records
@@ -79,7 +80,10 @@ def test_an_old_run_of_another_game_resumes_by_a_file_that_asked_for_knowledge(t
 )
 def test_game_records_open_whole(sample):
     saved = [json.loads(line) for line in sample.read_text().splitlines()]
-    assert [record.to_json() for record in read_records(sample)] == saved
+    is_own = "python:" in saved[0].get("variant", "")
+    assert [
+        record.to_json() for record in read_records(sample, TicTacToe if is_own else Game())
+    ] == saved
 
 
 def test_a_checkpoint_of_another_game_names_it():

@@ -57,6 +57,10 @@ class Quirky(torch.optim.Optimizer):
                 parameter -= size * sum(state["past"])
 
 
+def log_the_seed(run):
+    run.log(twice_the_seed=2 * run.config.seed)
+
+
 def first_peg(board):
     return board.legal_moves[0]
 

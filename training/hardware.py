@@ -1,5 +1,6 @@
 """Fits a config to this machine: its device, its memory and its precisions."""
 
+import math
 import warnings
 from functools import partial
 
@@ -87,7 +88,7 @@ def check_memory(config: Config, threads: int) -> None:
     worker += _THREAD_BYTES
     if config.plays_in_python:
         worker += games * simulations * _STATE_BYTES + _PROCESS_BYTES
-    places = network.board.cells if network.architecture == "resnet" else 1
+    places = math.prod(game.shape) // 2 if network.architecture == "resnet" else 1
     units = network.width * (2 * network.depth + 1) * places
     needs = {
         "network.width and network.depth": network.bytes_needed + threads * network.weight_count,

@@ -148,9 +148,8 @@ class PolicyValue(NetworkModule):
 
 
 def wrapped(config: NetworkConfig, network: nn.Module, knowledge: bool) -> NetworkModule:
-    if config.game.load().has_tactics:
-        return PolicyValue(config, network, knowledge)
-    return NetworkModule(config, network)
+    kind = PolicyValue if config.game.load().has_tactics else NetworkModule
+    return kind(config, network, knowledge)
 
 
 def module_of(checkpoint: Checkpoint, tactics: bool = True) -> NetworkModule:

@@ -40,7 +40,7 @@ def new_module(
         raise InputError(
             f"{' '.join([*map(str, problem['loc']), problem['msg']])}. The keys are {keys}"
         ) from None
-    return wrapped(config, build(config, seed), knowledge and bool(table.board))
+    return wrapped(config, build(config, seed), knowledge)
 
 
 def save(module: nn.Module, path: StrPath) -> Path:

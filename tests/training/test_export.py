@@ -17,7 +17,7 @@ def test_exported_positions_are_well_formed(smoke_run, tmp_path):
     succeed("export", smoke_run, tmp_path / "data.npz")
     with np.load(tmp_path / "data.npz") as data:
         discs = data["observations"].reshape(-1, 2, 4, 16)
-        assert 1000 < len(discs) <= RunFolder(smoke_run).read_metrics()[-1]["positions"]
+        assert data["game_ids"][-1] + 1 == RunFolder(smoke_run).read_metrics()[-1]["games"]
         assert (np.diff(discs.sum(1), axis=1) <= 0).all()  # no disc floats
         assert set(discs[:, 1].sum((1, 2)) - discs[:, 0].sum((1, 2))) == {0, 1}
         assert (data["action_masks"] == (discs.sum((1, 2)) < 4)).all()

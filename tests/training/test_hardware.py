@@ -17,6 +17,7 @@ from training.learning import learner
 from training.learning.samples import batch_of
 from training.play import pool, probe, selfplay
 
+LARGE = {"network.width": 1024, "network.depth": 2}
 RESNET = {"network.architecture": "resnet", "network.features": "discs", "network.width": 4}
 
 
@@ -78,7 +79,7 @@ def test_a_gpu_learns_and_plays_only_what_the_cores_are_slow_at(monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda *_: True)
     assert allocate({})[:3] == (("cuda", 1), "int8", 256)
-    for keys in ({"network.width": 1024}, RESNET):
+    for keys in (LARGE, RESNET):
         assert allocate(keys)[1:] == ("bfloat16", 1024, (8, 0, "cuda"))
 
 
@@ -96,7 +97,7 @@ def test_apples_gpu_learns_only_where_it_is_faster(machine, monkeypatch):
 
 
 def test_what_was_fastest_for_one_game_is_not_assumed_of_another(machine):
-    keys = {"device": "cpu", "network.width": 1024}
+    keys = LARGE | {"device": "cpu"}
     assert allocate(keys)[1] != "int8"
     machine["int8"] = 99.0
     assert allocate(keys | {"game.columns": 5})[1] == "int8" != allocate(keys)[1]

@@ -54,7 +54,7 @@ def test_a_league_resumes_exactly_and_shows_each_score(tmp_path):
         resumed = training.train(config, tmp_path / "b", [lambda run: run.stop()])
     for name in ("policy_loss", "score_against_past", "score_against_random", "flops"):
         assert [row[name] for row in whole.metrics[1:]] == [r[name] for r in resumed.metrics[1:]]
-    assert whole.metrics[-1]["score_against_random"] > 0.8
+    assert np.mean([row["score_against_random"] for row in whole.metrics]) > 0.8
 
 
 def test_the_export_has_every_position_in_order(smoke_run, tmp_path):
@@ -108,19 +108,22 @@ def test_a_search_rule_sees_the_state_and_its_depth(monkeypatch):
         return node.legal.argmax()
 
     monkeypatch.setattr(users_code, "temporary", select, raising=False)
-    agents.load("pretrained-v1,sims=6,select=python:users_code:temporary")(Board.from_moves([5, 6]))
+    agent = agents.load("pretrained-v1,sims=6,select=python:users_code:temporary")
+    offsets.clear()  # of its warming up
+    agent(Board.from_moves([5, 6]))
     assert {root for root, _ in offsets} == {2}
     assert max(depth for _, depth in offsets) > 1
-
-
-def log_the_seed(run):
-    run.log(twice_the_seed=2 * run.config.seed)
 
 
 def test_a_sweeps_callbacks_reach_every_run(tmp_path):
     keys = TINY | {"iterations": 1}
     sweep = training.run_sweep(
-        "smoke", tmp_path, seeds=[2, 3], overrides=keys, callbacks=[log_the_seed], workers=1
+        "smoke",
+        tmp_path,
+        seeds=[2, 3],
+        overrides=keys,
+        callbacks=[users_code.log_the_seed],
+        workers=1,
     )
     assert [run.metrics[-1]["twice_the_seed"] for run in sweep.runs["default"]] == [4, 6]
 

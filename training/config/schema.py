@@ -157,10 +157,10 @@ class Config(Section):
     def _fit_the_network(cls, data: Any) -> Any:
         """Its defaults depend on the game. Without knowledge, it may not see line features."""
         network, game = data.get("network", {}), _game_of(data.get("game", {}))
-        if not game.board:  # rules in Python have no tactics, and alpha-beta cannot play them
-            monitor, data = data.get("monitor", {}), data | {"knowledge": False}
-            if isinstance(monitor, dict) and monitor.get("baseline", _BASELINE) == _BASELINE:
-                data["monitor"] = monitor | {"baseline": "tactical"}
+        monitor = data.get("monitor", {})
+        if not game.board and isinstance(monitor, dict):  # alpha-beta needs a board
+            is_default = monitor.get("baseline", _BASELINE) == _BASELINE
+            data = data | {"monitor": monitor | ({"baseline": "tactical"} if is_default else {})}
         if isinstance(network, NetworkConfig):
             network = {name: getattr(network, name) for name in network.model_fields_set}
         if not isinstance(network, dict):

@@ -74,7 +74,9 @@ def test_overrides_from_python_are_those_of_the_command_line():
 
 
 def test_without_knowledge_the_network_is_plain_unless_asked_otherwise():
-    plain = NetworkConfig(width=64, depth=2, features="discs", share_weights=False)
+    plain = NetworkConfig(
+        width=64, depth=2, activation="relu", features="discs", share_weights=False
+    )
     assert Config(knowledge=False, network=NetworkConfig(width=64)).network == plain
     assert load_config("quick", {"knowledge": False, "network.width": 64}).network == plain
     shared = load_config("quick", {"knowledge": False, "network.share_weights": True}).network

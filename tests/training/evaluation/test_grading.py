@@ -12,7 +12,7 @@ from commandline import fail, succeed
 import agents
 import training
 from agents.players.base import Labels
-from stackers_env import Board, Game, InputError
+from stackers_env import Game, InputError
 from stackers_env.baselines import sensible_pegs
 from training.evaluation.grading import read_positions, shipped_positions
 
@@ -116,8 +116,7 @@ class Oracle(agents.Agent):
         super().__init__()
         self.confidence = confidence
 
-    def label(self, observations):
-        boards = [Board.from_observation(seen, CONNECT4) for seen in observations]
+    def label(self, boards):
         values = [max(exact(columns_of(b.moves), peg) for peg in b.legal_moves) for b in boards]
         return Labels(None, self.confidence * np.float32(values), None)
 
@@ -180,7 +179,7 @@ def test_a_bad_file_is_explained(text, game, reason, tmp_path):
     [
         ("random", None, Game(5, 5, 5), "no positions are shipped for 5x5x5"),
         ("random", "middle", CONNECT4, "of 4x4x4, not of 7x1x6"),
-        ("random", None, "7x1x6", "should be a Game"),
+        ("random", None, 7, "should be a Game"),
         (Oracle(1), "middle", None, "of 4x4x4, not of 7x1x6"),
         (Oracle(1), None, Game(), "plays 7x1x6"),
     ],

@@ -12,6 +12,7 @@ from ray.autoscaler.v2.sdk import get_cluster_status
 from ray.cluster_utils import Cluster
 
 from agents.network.modules import build, weights_of
+from benchmarks import cluster as benchmark
 from stackers_env import Board, Game
 from stackers_env.errors import InputError
 from training import Run, SelfPlay, load_config, run_sweep, train
@@ -25,7 +26,7 @@ def check_demand_and_versions(address):
     with SelfPlay(config, weights, address):
         wait_for(lambda: sum(demand.count for demand in waiting_for_cores(address)) == 3, 60)
     with (
-        mock.patch.object(cluster_module, "playing_code", lambda: "older"),
+        mock.patch.object(cluster_module, "playing_code", lambda _: "older"),
         pytest.raises(InputError, match=r"has another version \(\w+, not older\)"),
     ):
         SelfPlay(config, weights, address)
@@ -99,6 +100,7 @@ def main(run):
             check_demand_and_versions(cluster.address)
         check_another_game(cluster.address)
         check_a_sweep(cluster.address, run.parent)
+        benchmark.main(cluster.address, iterations=1, seeds=1, games=2, out=run.parent / "bench")
     finally:
         cluster.shutdown()
 

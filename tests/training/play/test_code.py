@@ -15,7 +15,7 @@ PACKAGES = "stackers_env", "agents", "training"
 def test_it_covers_every_module_whose_names_the_worker_can_reach():
     covered = code.sources_behind(WORKER).keys()
     assert covered >= {"stackers_env.games.chains", "stackers_env.kernels.lanes"}
-    assert covered >= {"training.learning.samples", "training.play.worker"}
+    assert covered >= {"training.learning.games", "training.play.worker"}
     for name in covered & sys.modules.keys():
         for value in vars(sys.modules[name]).values():
             home = str(getattr(value, "__module__", ""))
@@ -37,7 +37,7 @@ def copy(tmp_path_factory):
         "stackers_env/kernels/lanes.py",
         "agents/search/compiled/selection.py",
         "agents/network/modules.py",  # which is imported inside a function
-        "training/learning/samples.py",
+        "training/learning/games.py",
     ],
 )
 def test_an_edit_to_a_module_changes_the_digest(file, copy):

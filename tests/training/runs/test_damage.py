@@ -13,7 +13,7 @@ from commandline import succeed
 
 import training
 from agents.network.checkpoint import checkpoints_in, find_checkpoint
-from training.runs.saved_state import StateStore
+from training.runs.saved_state import StateStore, under
 
 KEYS = {"workers": 1, "monitor.games": 0, "search.simulations": 2, "network.width": 8}
 DAMAGES = {
@@ -65,8 +65,12 @@ def test_only_the_damaged_positions_leave_the_window(original, tmp_path):
     folder = shutil.copytree(original, tmp_path / "run")
     middle = sorted(folder.glob("state/samples-*"))[1]
     first, end = map(int, middle.stem.split("-")[1:])
+    (store := StateStore(folder / "state")).load()
+    pieces = list(store.pieces())
     with np.load(training.export_samples(folder, tmp_path / "a.npz")) as data:
-        expected = np.delete(data["observations"], slice(first, end), axis=0)
+        before, count = (len(under("headers", piece)["length"]) for piece in pieces[:2])
+        is_lost = (before <= data["game_ids"]) & (data["game_ids"] < before + count)
+        expected = data["observations"][~is_lost]
     middle.write_bytes(b"")
     with pytest.warns(UserWarning, match=f"{end - first} positions lost"):
         sitting(folder, 4)
