@@ -11,7 +11,7 @@ from training import match
 
 MOST_GAMES, FEWEST_GAMES = 3000, 400
 SIMULATIONS = 1_200_000  # a move, over the games of a match
-GAMES_OF_THE_LARGE_NETWORK = 200
+GAMES_OF_THE_LARGE_NETWORK = 120
 
 
 def main(bottom: int = 0, top: int = len(RUNGS) - 1, seed: int = 0) -> None:

@@ -15,7 +15,6 @@ import pyspiel
 import training
 from agents.network.evaluators import make_evaluator
 from agents.runtime.commands import run
-from examples.tictactoe import TicTacToe
 from stackers_env.games.lookup import find_game
 from training.play.worker import Worker
 
@@ -33,7 +32,7 @@ def openspiels_mcts(state: pyspiel.State) -> int:
 
 
 def tictactoe_errors(finished: training.Run, options: str) -> str:
-    game = find_game(TicTacToe)
+    game = find_game(TICTACTOE)
     turns = {game.start().state: game.start()}
 
     @cache

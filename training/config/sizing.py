@@ -39,15 +39,16 @@ _DEEPER = _Recipe(
         "learning.window": 1_000_000,
     }
 )
-# Python makes moves some twenty times as slowly, so each position must count for more.
+# Python makes moves some twenty times as slowly, so games are scarce and each gets little search.
 _IN_PYTHON = _Recipe(
     _DEEPER.keys
     | {
-        "search.simulations": 32,
+        "search.simulations": 12,
         "selfplay.parallel_games": 64,
         "selfplay.moves_per_iteration": 1024,
         "learning.batch_size": 256,
-        "learning.reuse": 8.0,
+        "learning.reuse": 4.0,
+        "learning.learning_rate": 3e-3,
     }
 )
 
