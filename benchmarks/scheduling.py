@@ -125,12 +125,14 @@ def simulate(
 
 
 def main(network: str = "runs/quick", cores: str = "2,16,64,256", seconds: float = 10) -> None:
-    """NETWORK is a checkpoint or run folder of the default size."""
+    """NETWORK is a checkpoint or run folder."""
     torch.set_num_threads(1)
     checkpoint = load_checkpoint(find_checkpoint(network))
+    keys = {f"network.{key}": value for key, value in checkpoint.config}
+    keys["selfplay.precision"] = "int8"
     print("Simulated\ncores  sims  batch  reuse  iteration    GIL  busy  waiting")
     for workers in map(int, cores.split(",")):
-        config = sized(load_config("quick", {"selfplay.precision": "int8"}), workers)
+        config = sized(load_config("quick", keys), workers)
         costs, learning = measure(config, network, checkpoint), config.learning
         print(
             f"{workers:>5}{config.search.simulations:>6}{learning.batch_size:>7}{learning.reuse:>7}"

@@ -81,7 +81,7 @@ def test_records_round_trip(tmp_path):
 
 def test_a_newer_record_says_so():
     with pytest.raises(ValueError, match="newer"):
-        parse_records('{"format_version": 3, "moves": "a1"}', "games")
+        parse_records('{"format_version": 99, "moves": "a1"}', "games")
 
 
 @pytest.mark.parametrize(

@@ -123,10 +123,11 @@ def test_the_environments():
 
 def test_many_actions_keep_their_policies_and_take_little_room(tmp_path):
     keys = TINY | {"game.rules": Wide, "selfplay.moves_per_iteration": 48, "search.simulations": 2}
-    run = training.train("quick", tmp_path / "a", overrides=keys | {"network.width": 4})
+    keys |= {"network.width": 4, "selfplay.random_opening_moves": 0}
+    run = training.train("quick", tmp_path / "a", overrides=keys)
     rows = np.load(training.export_samples(run, tmp_path / "a.npz"))
-    assert rows["has_policy"].mean() > 0.4
-    is_early = rows["has_policy"] & (rows["plies"] < 3)  # the last move may be a proved win
+    assert rows["has_policy"].all()
+    is_early = rows["plies"] < 3  # the last move may be a proved win
     assert ((rows["policies"][is_early] > 0).sum(axis=1) > 900).all()
     stored = sum(file.stat().st_size for file in run.path.glob("state/samples*"))
     assert stored < 4000 * len(rows["values"])

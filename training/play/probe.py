@@ -118,6 +118,6 @@ def with_selfplay_precision(config: Config, device: str, cores: int) -> Config:
     choices = ["int8"] if config.network.is_compilable else []
     if not is_small(config):
         choices += torch_precisions(device)
-    question = "playing", device, config.network, cores if device != "cpu" else 1
+    question = "playing", device, config.game, config.network, cores if device != "cpu" else 1
     best = fastest(question, choices, partial(selfplay_rate, config, device, cores))
     return changed(config, {"selfplay.precision": best})

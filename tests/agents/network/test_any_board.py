@@ -56,7 +56,7 @@ def test_features_equal_their_tensor_twins_and_turn_with_the_board(game, name):
 @each_game
 @each_network
 def test_int8_matches_torch_and_shared_weights_turn_with_the_board(game, keys):
-    module, boards = random_module(game, **keys), truth.boards_of(game)[::3]
+    module, boards = random_module(game, activation="relu", **keys), truth.boards_of(game)[::3]
     exact, compiled = (
         make_evaluator(module.config, weights_of(module.network), precision)
         for precision in ("float32", "int8")
@@ -71,6 +71,21 @@ def test_int8_matches_torch_and_shared_weights_turn_with_the_board(game, keys):
         moved_logits, moved_values = exact(discs_of(turned(boards, images)))
         assert np.abs(moved_logits[:, images] - logits).max() < 1e-4
         assert np.abs(moved_values - values).max() < 1e-4
+
+
+@each_game
+def test_int8_squares_exactly_as_torch_does_where_the_weights_need_no_rounding(game):
+    module, discs = random_module(game, activation="squared"), discs_of(truth.boards_of(game))
+    weights = weights_of(module.network)
+    weights["layers.0.weight"] = np.sign(weights["layers.0.weight"]) / 16
+    exact, compiled = (
+        evaluate_all(make_evaluator(module.config, weights, precision), discs, game.pegs)
+        for precision in ("float32", "int8")
+    )
+    is_legal = marked(truth.boards_of(game), lambda board: board.legal_moves)
+    assert exact[0][is_legal].std() > 0.03
+    assert compiled[0][is_legal] == pytest.approx(exact[0][is_legal], abs=1e-4)
+    assert compiled[1] == pytest.approx(exact[1], abs=1e-4)
 
 
 @each_game

@@ -127,11 +127,11 @@ class Corridor:
         return [state]
 
 
-def test_rules_that_outlast_their_most_moves_are_searched_safely():
+def test_the_search_knows_that_reaching_most_moves_is_a_tie():
     rules = PythonGame(Corridor(), "corridor")
     search = MCTS(SearchSettings(300, skip_forced=False), rules)
     results = search.run(partial(truth.arbitrary, actions=2), rules.positions([0, 1]))
-    assert results[["peg", "value", "proved"]].tolist() == [(1, -1, True), (1, 1, True)]
+    assert results[["peg", "value", "proved"]].tolist() == [(1, 0, True), (1, 0, True)]
 
 
 @pytest.mark.parametrize(

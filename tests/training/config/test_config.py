@@ -83,6 +83,7 @@ def test_without_knowledge_the_network_is_plain_unless_asked_otherwise():
     assert (shared.features, shared.share_weights) == ("discs", True)
     with pytest.warns(UserWarning, match="overrules"):
         mine = {"knowledge": False, "network.width": 64, "network.depth": 2}
+        mine["network.activation"] = "relu"
         assert make_config(read_keys("quick") | mine).network == plain
 
 
