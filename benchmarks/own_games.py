@@ -82,6 +82,7 @@ def main(
     workers: int = 2,
     games: int = 200,
     tictactoe_minutes: float = 1,
+    tictactoe_simulations: str = "0,50,800",
     out: Path = Path("runs/own-games"),
 ) -> None:
     """NAMES are OpenSpiel's, with spaces between."""
@@ -92,8 +93,8 @@ def main(
 
     if tictactoe_minutes:
         finished = trained(TICTACTOE, tictactoe_minutes)
-        for options in ("sims=0", "sims=50", "sims=800"):
-            print("Tic-tac-toe:", tictactoe_errors(finished, options), flush=True)
+        for simulations in tictactoe_simulations.split(","):
+            print("Tic-tac-toe:", tictactoe_errors(finished, f"sims={simulations}"), flush=True)
         print(f"  the search's own share of self-play: {searchs_share(finished, 20):.0%}")
     for name in names.split():
         finished = trained(f"openspiel:{name}", minutes)

@@ -20,6 +20,16 @@ jobs:
       - uses: mamba-org/setup-micromamba@v2
       - run: bash .ci/run
 
+  strict:
+    runs-on: ubuntu-latest
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - run: bash .ci/strict
+
   others:
     strategy:
       fail-fast: false
