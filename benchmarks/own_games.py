@@ -19,7 +19,7 @@ from stackers_env.games.lookup import find_game
 from training.play.worker import Worker
 
 GAMES = "othello hex(board_size=7) breakthrough(rows=6,columns=6)"
-TICTACTOE = "python:examples.tictactoe:TicTacToe"
+TICTACTOE, OTHELLO = "python:examples.tictactoe:TicTacToe", "python:examples.othello:Othello"
 
 
 def openspiels_mcts(state: pyspiel.State) -> int:
@@ -81,21 +81,23 @@ def main(
     minutes: float = 10,
     workers: int = 2,
     games: int = 200,
-    tictactoe_minutes: float = 1,
+    example_minutes: float = 1,
     tictactoe_simulations: str = "0,50,800",
     out: Path = Path("runs/own-games"),
 ) -> None:
-    """NAMES are OpenSpiel's, with spaces between."""
+    """NAMES are OpenSpiel's, with spaces between. EXAMPLE_MINUTES are for the rules in Python."""
 
     def trained(rules: str, minutes: float) -> training.Run:
         keys = {"game.rules": rules, "minutes": minutes, "workers": workers}
         return training.train("quick", out / rules.rpartition(":")[2], overrides=keys)
 
-    if tictactoe_minutes:
-        finished = trained(TICTACTOE, tictactoe_minutes)
+    if example_minutes:
+        finished = trained(TICTACTOE, example_minutes)
         for simulations in tictactoe_simulations.split(","):
             print("Tic-tac-toe:", tictactoe_errors(finished, f"sims={simulations}"), flush=True)
         print(f"  the search's own share of self-play: {searchs_share(finished, 20):.0%}")
+        share = searchs_share(trained(OTHELLO, example_minutes / 4), 20)
+        print(f"The example's Othello\n  the search's own share of self-play: {share:.0%}")
     for name in names.split():
         finished = trained(f"openspiel:{name}", minutes)
         result = training.match(finished.agent("sims=400"), openspiels_mcts, games, workers=1)

@@ -31,7 +31,7 @@ SMALLEST = {
     "opponents": ({"games": 8, "steps": 2}, r"sims=32 .*act"),
     "own_games": (
         {"names": "hex(board_size=3)", "workers": 1, "games": 2}
-        | {"minutes": 0.01, "tictactoe_minutes": 0.01, "tictactoe_simulations": "0"},
+        | {"minutes": 0.01, "example_minutes": 0.01, "tictactoe_simulations": "0"},
         r"(?s)4,520 positions.*hex.*share",
     ),
     "own_loop": ({"iterations": 1, "rounds": 1}, r"ratio \d+%"),

@@ -36,7 +36,7 @@ RUNGS = (
     Rung(2584, simulations=1400),
     Rung(2756, simulations=4000),
     Rung(2952, simulations=12000),
-    Rung(3110, simulations=2500, network="pretrained-v2"),
-    Rung(3290, simulations=8000, network="pretrained-v2"),
-    Rung(3470, simulations=24000, network="pretrained-v2"),
+    Rung(3089, simulations=2500, network="pretrained-v2"),
+    Rung(3254, simulations=8000, network="pretrained-v2"),
+    Rung(3368, simulations=24000, network="pretrained-v2"),
 )
