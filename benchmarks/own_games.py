@@ -1,6 +1,6 @@
 """Games that are not boards of pegs, trained with no setting but their name.
 
-Needs the `bench` extra. A run that is already in OUT is not trained again.
+Needs the `bench` extra, and about 50 minutes. A run that is already in OUT is not trained again.
 """
 
 import time

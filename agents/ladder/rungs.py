@@ -39,4 +39,5 @@ RUNGS = (
     Rung(3089, simulations=2500, network="pretrained-v2"),
     Rung(3254, simulations=8000, network="pretrained-v2"),
     Rung(3368, simulations=24000, network="pretrained-v2"),
+    Rung(3583, simulations=96000, network="pretrained-v2"),
 )
