@@ -1,5 +1,6 @@
 """What each technique is worth: train without it for the same time, over several seeds."""
 
+import re
 from pathlib import Path
 
 from agents.runtime.commands import run
@@ -29,10 +30,10 @@ def main(
 ) -> None:
     """Each run has MINUTES on one core. Several techniques are speed, so the budget is time.
 
-    ONLY is a part of the names of the variants to train.
+    ONLY is a pattern for the names of the variants to train.
     """
     keys = {"minutes": minutes, "monitor.points": 1, "monitor.time_share": 1e-9}
-    variants = {name: changes for name, changes in VARIANTS.items() if only in name}
+    variants = {name: changes for name, changes in VARIANTS.items() if re.search(only, name)}
     result = run_sweep("quick", out, variants=variants, seeds=seeds, overrides=keys, progress=True)
     header, *rows = summary_cells(result.table)
     print_table(header, rows)

@@ -21,6 +21,7 @@ from examples import adversary, othello, own_loop, scaling_study
         ("torchrl_ppo", "torchrl", 6_000, 55),
     ],
 )
+@pytest.mark.slow
 def test_a_short_run_learns_both_seats_and_moves_legally(
     example, library, steps, least_wins, tmp_path
 ):
@@ -49,6 +50,7 @@ def test_torchrl_takes_the_pettingzoo_environment():
     ("example", "least_score"),
     [("train_with_callback", 60), ("auxiliary_head", 60), ("distil", 85), ("selfplay_ppo", 75)],
 )
+@pytest.mark.slow
 def test_the_short_examples_run_and_learn(example, least_score, tmp_path, monkeypatch, capsys):
     script = ROOT / f"examples/{example}.py"
     monkeypatch.chdir(tmp_path)

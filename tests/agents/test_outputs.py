@@ -20,6 +20,7 @@ COMMANDS = {
 
 
 @pytest.mark.parametrize("name", COMMANDS)
+@pytest.mark.slow
 def test_a_command_replaces_its_own_output_and_no_checkpoint(tmp_path, name):
     if name == "a.onnx":
         pytest.importorskip("onnxscript")

@@ -25,6 +25,7 @@ def test_exported_positions_are_well_formed(smoke_run, tmp_path):
         assert np.corrcoef(data["values"], data["outcomes"])[0, 1] > 0.5
 
 
+@pytest.mark.slow
 def test_onnx_without_rules_is_the_bare_network(tmp_path):
     onnxruntime = pytest.importorskip("onnxruntime")
     succeed("export", "pretrained", tmp_path / "network.onnx", "--no-rules")
@@ -55,6 +56,7 @@ def test_onnx_plays_as_the_agents_module_by_default(tmp_path):
 
 
 @pytest.mark.parametrize("rules", [True, False])
+@pytest.mark.slow
 def test_onnx_keeps_a_networks_further_outputs(tmp_path, rules):
     onnxruntime = pytest.importorskip("onnxruntime")
     module = agents.new_module(

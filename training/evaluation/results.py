@@ -60,8 +60,8 @@ class MatchResult:
             f"{self.a} against {self.b}: {self.wins} wins, {self.ties} ties, {self.losses} losses"
         )
         if self.score is not None:
-            interval = interval_text(self.elo_low, self.elo_high, "{:+.0f}")
-            text += f", score {self.score:.1%}, Elo {self.elo:+.0f} ({interval})"
+            interval = interval_text(self.elo_low, self.elo_high, "{:+z.0f}")
+            text += f", score {self.score:.1%}, Elo {self.elo:+z.0f} ({interval})"
         if self.resumed_games:
             text += f", resumed after {self.resumed_games} games"
         return f"<MatchResult {text}{_remarks(self.forfeits, self.interrupted)}>"
@@ -89,7 +89,7 @@ class RoundRobinResult:
 
     def __repr__(self) -> str:
         best_first = sorted(self.ratings, key=lambda rating: -rating["elo"])
-        text = "; ".join(f"{rating['agent']} {rating['elo']:+.0f}" for rating in best_first)
+        text = "; ".join(f"{rating['agent']} {rating['elo']:+z.0f}" for rating in best_first)
         return f"<RoundRobinResult {text}{_remarks({}, self.interrupted)}>"
 
 

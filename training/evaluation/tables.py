@@ -48,8 +48,8 @@ def print_match(match: Summary) -> None:
         ([name, part["wins"], part["ties"], part["losses"]] for name, part in parts.items()),
     )
     if "elo" in match:
-        interval = interval_text(match["elo_low"], match["elo_high"], "{:+.0f}")
-        print(f"Score {match['score']:.1%}, Elo {match['elo']:+.0f} (95% interval {interval})")
+        interval = interval_text(match["elo_low"], match["elo_high"], "{:+z.0f}")
+        print(f"Score {match['score']:.1%}, Elo {match['elo']:+z.0f} (95% interval {interval})")
     games = match["wins"] + match["ties"] + match["losses"]
     times = " and ".join(f"{ms:,.2f} ms" for ms in match["ms_per_move"])
     print(f"{match['distinct_games']} distinct games of {games}. Time a move: {times}.")
@@ -72,8 +72,8 @@ def print_tournament(ratings: Sequence[Summary], results: Sequence[Summary]) -> 
         (
             [
                 f"{rank}. {ratings[row]['agent']}",
-                f"{ratings[row]['elo']:+.0f}",
-                interval_text(ratings[row]["elo_low"], ratings[row]["elo_high"], "{:+.0f}"),
+                f"{ratings[row]['elo']:+z.0f}",
+                interval_text(ratings[row]["elo_low"], ratings[row]["elo_high"], "{:+z.0f}"),
                 *(f"{scores[row, other]:.0%}" if (row, other) in scores else "" for other in order),
             ]
             for rank, row in enumerate(order, 1)

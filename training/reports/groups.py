@@ -16,7 +16,7 @@ from training.runs.sweep_folder import SweepFolder
 
 _MEASURES = {
     "rating": ("Rating", "{:.0f}"),
-    "elo": ("Elo against the baseline", "{:+.0f}"),
+    "elo": ("Elo against the baseline", "{:+z.0f}"),
     "error_rate": ("Errors", "{:.1%}"),
 }
 ENDS = {

@@ -25,7 +25,7 @@ _COLUMNS = {
     "rating": ("Rating", "{:.0f}"),
     "baseline": ("Baseline", "{}"),
     "score": ("Score", "{:.1%}"),
-    "elo": ("Elo", "{:+.0f}"),
+    "elo": ("Elo", "{:+z.0f}"),
     "error_rate": ("Errors", "{:.1%}"),
 }
 

@@ -119,6 +119,7 @@ def test_the_module_plays_the_rules_and_agrees_with_its_agent(game, tmp_path):
 
 
 @pytest.mark.parametrize("game", [truth.CONNECT4, Game(3, 2, 2, 2, misere=True)], ids=str)
+@pytest.mark.slow
 def test_an_onnx_model_plays_the_rules_as_its_module_does(game, tmp_path):
     runtime = pytest.importorskip("onnxruntime")
     module, boards = random_module(game).requires_grad_(False), truth.boards_of(game)

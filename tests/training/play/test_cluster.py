@@ -21,6 +21,7 @@ def loopback_only():
 
 
 @pytest.mark.skipif(not find_spec("ray"), reason="needs the ray extra")
+@pytest.mark.slow
 def test_a_run_outlives_a_node_and_uses_a_new_one(tmp_path):
     (tmp_path / "ray_bootstrap_config.yaml").write_text("{}")  # turns off Ray's cloud probe
     variables = environment() | {

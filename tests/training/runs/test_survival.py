@@ -30,6 +30,7 @@ def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
+@pytest.mark.slow
 def test_kills_at_random_moments_change_nothing(tmp_path):
     whole, broken, rng = tmp_path / "whole", tmp_path / "broken", random.Random(0)
     command = ["train", *SMOKE, "--iterations", 80, "--set", "learning.window=3000", "--run-dir"]
