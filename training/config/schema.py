@@ -158,9 +158,9 @@ class Config(Section):
         """Its defaults depend on the game. Without knowledge, it may not see line features."""
         network, game = data.get("network", {}), _game_of(data.get("game", {}))
         monitor = data.get("monitor", {})
-        if not game.board and isinstance(monitor, dict):  # alpha-beta needs a board
-            is_default = monitor.get("baseline", _BASELINE) == _BASELINE
-            data = data | {"monitor": monitor | ({"baseline": "tactical"} if is_default else {})}
+        is_default = isinstance(monitor, dict) and monitor.get("baseline", _BASELINE) == _BASELINE
+        if is_default and not game.board:  # alpha-beta needs a board
+            data = data | {"monitor": monitor | {"baseline": "tactical"}}
         if isinstance(network, NetworkConfig):
             network = {name: getattr(network, name) for name in network.model_fields_set}
         if not isinstance(network, dict):
