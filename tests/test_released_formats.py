@@ -44,6 +44,7 @@ def test_a_run_resumes_with_its_config_and_history(sample, tmp_path):
     if sample.parent.name == "v2-rules":  # its baseline could not play its game, and never did
         stored["monitor.baseline"] = "tactical"
     assert keys_of(resumed.config).items() >= (stored | {"iterations": 3}).items()
+    assert resumed.config.learning.optimiser == "adamw"  # version 1 does not name it
     assert resumed.config == training.Run(sample).config.model_copy(update={"iterations": 3})
     *history, newest = resumed.metrics
     assert history == training.Run(sample).metrics

@@ -46,9 +46,9 @@ def test_games_start_from_a_file_or_a_function(tmp_path):
         played({"selfplay.openings": lambda rng: [0] * 5})
 
 
-def test_a_league_resumes_exactly_and_shows_each_score(tmp_path):
+def test_a_league_with_a_teacher_resumes_exactly_and_shows_each_score(tmp_path):
     keys = {"selfplay.opponents": ["self", "past", "random"], "selfplay.openings": corner}
-    config = training.load_config("smoke", TINY | keys)
+    config = training.load_config("smoke", TINY | keys | {"learning.teacher": "pretrained-v1"})
     whole = training.train(config, tmp_path / "a")
     for _ in range(4):
         resumed = training.train(config, tmp_path / "b", [lambda run: run.stop()])

@@ -178,5 +178,6 @@ def test_a_saved_plan_opens_and_goes_on():
         assert plan.settings[name] == saved.settings[name] | {"total_games": 900}
         config = training.load_config(plan.settings[name])  # with the defaults of its day
         assert (config.network.features, config.learning.result_weight) == ("lines", 0.85)
+        assert config.learning.optimiser == "adamw"
     paths = folder.run_paths(continued(saved, plan))
     assert paths["search.simulations=16"][1] == folder.path / "2-search.simulations-16/seed-1"

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from agents.network.checkpoint import find_checkpoint, load_checkpoint
+from agents.runtime.game_config import GameConfig
 from stackers_env.errors import InputError
 from stackers_env.files import StrPath
 from training.config.files import FIELDS, Keys, is_shipped, keys_of, make_config, read_keys, typed
@@ -68,7 +69,11 @@ def new_config(request: Request) -> Config:
         keys = {key: value for key, value in keys.items() if value != FIELDS[key].default}
     if start := (keys | request.overrides).get("start_from"):
         keys = keys | _network_of(start) if request.shipped else _network_of(start) | keys
-    return make_config(keys | request.overrides, request)
+    config = make_config(keys | request.overrides, request)
+    if request.shipped and (config.game != GameConfig() or not config.knowledge):
+        keys.pop("learning.teacher", None)  # ours knows Stackers, and nothing else
+        return make_config(keys | request.overrides, request)
+    return config
 
 
 def continued_config(earlier: Keys, before: Request | None, request: Request) -> Config:

@@ -26,6 +26,7 @@ from stackers_env.imports import code_name, reference_to, remember
 FORMAT_VERSION = 1
 LIMITS = ("minutes", "iterations", "total_games", "total_simulations")
 SELF, PAST = "self", "past"  # among the opponents
+OPTIMISERS = "centred", "adamw"
 MOST_MOVES = 100_000_000  # in an iteration
 _MOST_OPPONENTS = 1000
 _BASELINE = "alphabeta,depth=4"
@@ -90,15 +91,17 @@ class LearningSection(Section):
     weight_decay: float = Field(0.05, ge=0, le=1)
     averaging: float = Field(0.98, ge=0, lt=1)
     result_weight: float = Field(0.93, ge=0, le=1)
-    window: int = Field(3_000_000, ge=100, le=10_000_000_000)
+    window: int = Field(2_000_000, ge=100, le=10_000_000_000)
     window_share: float = Field(0.3, gt=0, le=1)
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     loss: Annotated[str, PlainValidator(code_name("default"))] = Field(
         "default", description="default or python:module:function"
     )
-    optimiser: Annotated[str, PlainValidator(code_name("adamw"))] = Field(
-        "adamw", description="adamw or python:module:function"
+    optimiser: Annotated[str, PlainValidator(code_name(*OPTIMISERS))] = Field(
+        "centred", description="centred, adamw or python:module:function"
     )
+    teacher: str = ""
+    teacher_share: float = Field(0.5, ge=0, le=1)
 
 
 class MonitorSection(Section):

@@ -22,10 +22,13 @@ from agents.runtime.torch_state import seeded
 from stackers_env.errors import InputError
 from stackers_env.imports import import_callable
 from training.config import Config
+from training.config.schema import OPTIMISERS
 from training.config.sizing import learner_threads
 from training.learning import optimiser_state
 from training.learning.loss import Batch, default_loss
+from training.learning.optimiser import CentredAdamW, hidden_layers
 from training.learning.samples import Minibatch, batch_of
+from training.learning.teacher import Teacher
 from training.runs.metrics import BUILT_IN_NAMES
 from training.runs.saved_state import prefixed, under
 
@@ -84,14 +87,21 @@ class Learner:
             self._sparse = SparseMLP(config.network, self._network, learning_threads(config).sparse)
         loss = config.learning.loss
         self._loss = default_loss if loss == "default" else import_callable(loss)
+        self._teacher = Teacher(config) if config.learning.teacher else None
         self._optimiser = self._make_optimiser()
         self._peak_rates = [group.get("lr", 0.0) for group in self._optimiser.param_groups]
 
     def _make_optimiser(self) -> torch.optim.Optimizer:
         learning, parameters = self._config.learning, list(self._parameters)
-        if learning.optimiser == "adamw":
-            rate, decay = learning.learning_rate, learning.weight_decay
-            return torch.optim.AdamW(parameters, rate, (0.9, 0.98), weight_decay=decay, fused=True)
+        if learning.optimiser in OPTIMISERS:
+            return CentredAdamW(
+                parameters,
+                hidden_layers(self._network) if learning.optimiser == "centred" else [],
+                lr=learning.learning_rate,
+                betas=(0.9, 0.98),
+                weight_decay=learning.weight_decay,
+                fused=True,
+            )
         with self._seeded():
             optimiser = import_callable(learning.optimiser)(parameters)
         if not isinstance(optimiser, torch.optim.Optimizer):
@@ -125,7 +135,7 @@ class Learner:
 
     def step(self, batch: Minibatch, progress: float = 0.0) -> Losses:
         """Learn from one batch. The rate falls as `progress` goes from 0 to 1."""
-        losses = self.gradients(batch)
+        losses = self.gradients(self._teacher.blend(batch) if self._teacher else batch)
         norm = get_total_norm([p.grad for p in self._parameters if p.grad is not None])
         if not math.isfinite(float(norm) + sum(losses.values())):
             raise FloatingPointError(
@@ -147,6 +157,8 @@ class Learner:
     def warm_up(self) -> None:
         """Compile the kernels of a step, and change nothing."""
         batch = batch_of(self._game, self._game.packed(self._game.starts(2)))
+        if self._teacher:
+            self._teacher.blend(batch)
         if self._sparse:
             with torch.enable_grad():
                 self._sparse(batch.positions)[1].sum().backward()
@@ -195,7 +207,7 @@ class Learner:
         load_weights(self._network, under("network", arrays))
         load_weights(self._average, under("average", arrays))
         optimiser_state.from_arrays(self._optimiser, under("optimiser", arrays))
-        if self._config.learning.optimiser == "adamw":  # the config may have changed
+        if self._config.learning.optimiser in OPTIMISERS:  # the config may have changed
             self._optimiser.param_groups[0]["weight_decay"] = self._config.learning.weight_decay
         self.steps = int(arrays["steps"][0])
 

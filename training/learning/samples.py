@@ -129,21 +129,25 @@ def _turn_moves(
             out_allowed[row, action] = allowed[row, source]
 
 
+def outcome_of(value: Floats, is_tie: Flags) -> Floats:
+    """Chances of a win, a tie and a loss. Nothing estimates ties, so a tie gets all that it can."""
+    tie = np.where(is_tie, 1 - np.abs(value), 0)
+    return np.stack([(1 - tie + value) / 2, tie, (1 - tie - value) / 2], axis=1, dtype=np.float32)
+
+
 def make_batch(game: AnyGame, samples: Samples, symmetries: Integers) -> Minibatch:
     """Each sample is turned by its own symmetry."""
     shape, value, left = (len(samples), game.actions), samples["value"], samples["moves_left"]
     policy, allowed = np.empty(shape, np.float32), np.empty(shape, bool)
     stored = samples["policy"].copy(), np.unpackbits(samples["allowed"].copy(), axis=1)
     _turn_moves(*stored, game.action_orders, symmetries, policy, allowed)
-    # The search has no estimate for ties, so a tie gets all that its value allows.
     is_tie = (samples["outcome"] == 0) | (samples["proved_tie"] > 0) | (value == 0)
-    tie = np.where(is_tie, 1 - np.abs(value), 0)
     moves = game.action_orders.argsort()[symmetries, samples["next_moves"].T]
     return Minibatch(
         game.turned(samples["position"], symmetries),
         allowed,
         policy,
-        np.stack([(1 - tie + value) / 2, tie, (1 - tie - value) / 2], axis=1, dtype=np.float32),
+        outcome_of(value, is_tie),
         game.turned(samples["final_position"], symmetries),
         left.astype(np.float32),
         np.where(left >= 1, moves[0], -1),

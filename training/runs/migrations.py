@@ -20,7 +20,7 @@ Table = dict[str, Any]
 
 def run_config(keys: Table) -> Table:
     """A run's config lists every key. Before `network.policy`, only Stackers rated cells."""
-    keys = {"network.activation": "relu"} | keys
+    keys = {"network.activation": "relu", "learning.optimiser": "adamw"} | keys
     is_another_game = any(keys.get(f"game.{k}", v) != v for k, v in GameConfig())
     if keys.get("game.rules") and "network.policy" not in keys:  # its monitor never played
         keys = keys | {"monitor.baseline": "tactical"}

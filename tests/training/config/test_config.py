@@ -96,6 +96,13 @@ def test_a_shipped_configs_features_give_way_where_there_can_be_none(name):
             assert load_config(source, keys).network.features == "discs"
 
 
+@pytest.mark.parametrize("keys", [{"knowledge": False}, {"start_from": "pretrained-connect4"}])
+def test_a_shipped_configs_teacher_gives_way_where_it_does_not_fit(keys):
+    assert load_config("strong").learning.teacher == "pretrained-v2"
+    assert load_config("strong", keys).learning.teacher == ""
+    assert load_config("strong", keys | {"learning.teacher": "mine"}).learning.teacher == "mine"
+
+
 def test_a_resumed_run_keeps_its_precision_unless_auto_is_asked_for():
     saved = keys_of(load_config("quick", {"selfplay.precision": "float32"}))
     auto = {"selfplay.precision": "auto"}
