@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from agents.network.checkpoint import find_checkpoint, load_checkpoint
-from agents.runtime.game_config import GameConfig
 from stackers_env.errors import InputError
 from stackers_env.files import StrPath
 from training.config.files import FIELDS, Keys, is_shipped, keys_of, make_config, read_keys, typed
 from training.config.schema import LIMITS, Config, Request
 
 _FOR_A_BOARD = "selfplay.midgame_share", "monitor.baseline"
+_OF_THE_NETWORK = "network.", "game.", "knowledge", "start_from"
+_EARLIER_NETWORKS = "start_from", "learning.teacher"
 
 Source = Config | StrPath | Mapping[str, Any]
 
@@ -67,13 +68,16 @@ def new_config(request: Request) -> Config:
     keys = request.keys
     if request.shipped:
         keys = {key: value for key, value in keys.items() if value != FIELDS[key].default}
+        if _changes_the_network(keys, request.overrides):
+            keys = {key: value for key, value in keys.items() if key not in _EARLIER_NETWORKS}
     if start := (keys | request.overrides).get("start_from"):
         keys = keys | _network_of(start) if request.shipped else _network_of(start) | keys
-    config = make_config(keys | request.overrides, request)
-    if request.shipped and (config.game != GameConfig() or not config.knowledge):
-        keys.pop("learning.teacher", None)  # ours knows Stackers, and nothing else
-        return make_config(keys | request.overrides, request)
-    return config
+    return make_config(keys | request.overrides, request)
+
+
+def _changes_the_network(keys: Keys, overrides: Keys) -> bool:
+    usual = {key: field.default for key, field in FIELDS.items()} | keys
+    return any(k.startswith(_OF_THE_NETWORK) and v != usual.get(k) for k, v in overrides.items())
 
 
 def continued_config(earlier: Keys, before: Request | None, request: Request) -> Config:

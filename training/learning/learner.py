@@ -35,6 +35,7 @@ from training.runs.saved_state import prefixed, under
 _WARM_UP_STEPS = 50
 _FINAL_RATE = 0.02
 _MAX_GRADIENT_NORM = 2.0
+_DECAYED = 1e-3  # a unit that never fires gets no gradient, so its weights fall below this
 
 Losses = dict[str, float]
 
@@ -125,8 +126,15 @@ class Learner:
         return module_of(Checkpoint(self._config.network, self.weights(), self._config.knowledge))
 
     def start_from(self, weights: Arrays) -> None:
+        """A hidden unit that is dead in `weights` keeps the weights that it has, to learn anew."""
+        layers = hidden_layers(self._network)
+        fresh = [layer.weight.detach().clone().view(len(layer.bias), -1) for layer in layers]
         load_weights(self._network, weights)
-        load_weights(self._average, weights)
+        for layer, rows in zip(layers, fresh, strict=True):
+            given = layer.weight.detach().view_as(rows)
+            is_dead = given.abs().amax(dim=1) < _DECAYED
+            given[is_dead] = rows[is_dead]
+        load_weights(self._average, weights_of(self._network))
 
     def learning_rate(self, progress: float, group: int = 0) -> float:
         """A short warm-up, then a straight line down as `progress` goes from 0 to 1."""

@@ -96,11 +96,17 @@ def test_a_shipped_configs_features_give_way_where_there_can_be_none(name):
             assert load_config(source, keys).network.features == "discs"
 
 
-@pytest.mark.parametrize("keys", [{"knowledge": False}, {"start_from": "pretrained-connect4"}])
-def test_a_shipped_configs_teacher_gives_way_where_it_does_not_fit(keys):
-    assert load_config("strong").learning.teacher == "pretrained-v2"
-    assert load_config("strong", keys).learning.teacher == ""
-    assert load_config("strong", keys | {"learning.teacher": "mine"}).learning.teacher == "mine"
+@pytest.mark.parametrize(
+    "keys", [{"knowledge": False}, {"game.rows": 1}, {"network.width": 64}, {"start_from": ""}]
+)
+def test_strong_builds_on_an_earlier_network_only_while_that_fits(keys):
+    def earlier(keys):
+        config = load_config("strong", keys)
+        return config.start_from, config.learning.teacher
+
+    assert earlier({"network.width": 512, "minutes": 1}) == ("pretrained-v2", "pretrained-v2")
+    assert earlier(keys) == ("", "")
+    assert earlier(keys | {"learning.teacher": "mine"}) == ("", "mine")
 
 
 def test_a_resumed_run_keeps_its_precision_unless_auto_is_asked_for():

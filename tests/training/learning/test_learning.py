@@ -4,11 +4,12 @@ import truth
 
 import training
 from agents import load
-from agents.network.checkpoint import PRETRAINED, load_checkpoint
+from agents.network.checkpoint import PRETRAINED, find_checkpoint, load_checkpoint
 from agents.network.evaluators import make_evaluator
 from stackers_env import SYMMETRIES, Board, Game
 from stackers_env.games.boards import board_game, discs_of
 from training.config.files import make_config, parse_overrides
+from training.evaluation.openings import choose_openings
 from training.learning.samples import make_batch, samples_from
 from training.play.worker import Worker
 from training.runs.folder import RunFolder
@@ -93,3 +94,15 @@ def test_other_networks_train_and_play(settings, tmp_path):
     training.train("smoke", tmp_path, overrides=keys)
     assert [row["iteration"] for row in RunFolder(tmp_path).read_metrics()] == [1, 2]
     assert load(f"{tmp_path},sims=200,trust=on")(Board.from_moves("c1 b2 c1 b2 c1 b3")) == 2
+
+
+def test_dead_units_start_afresh_and_the_outputs_stay():
+    checkpoint = load_checkpoint(find_checkpoint("pretrained-v2"))
+    learner = training.Learner(training.load_config("quick", {"start_from": "pretrained-v2"}))
+    learner.start_from(checkpoint.weights)
+    both, discs = (checkpoint.weights, learner.weights()), discs_of(choose_openings(20, 0))
+    sizes = [np.abs(each["layers.0.weight"]).reshape(64, -1).max(axis=1) for each in both]
+    assert [(size < 0.01).sum() for size in sizes] == [21, 0]
+    before, after = (make_evaluator(checkpoint.config, each, "float32")(discs) for each in both)
+    for old, new in zip(before, after, strict=True):
+        assert new == pytest.approx(old, abs=1e-3)
