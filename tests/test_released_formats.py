@@ -94,7 +94,12 @@ def test_a_checkpoint_of_another_game_names_it():
 
 
 @pytest.mark.parametrize(
-    ("name", "start"), [("v1", "d72ba0dba0938f7c50f05d4b"), ("v2", "46e8ffd2bc3b73f3686acc61")]
+    ("name", "start"),
+    [
+        ("v1", "d72ba0dba0938f7c50f05d4b"),
+        ("v2", "46e8ffd2bc3b73f3686acc61"),
+        ("v3", "556381a7a3664b2e867c2b2d"),
+    ],
 )
 def test_a_pretrained_network_with_a_version_never_changes(name, start):
     digest = hashlib.sha256(find_checkpoint(f"pretrained-{name}").read_bytes()).hexdigest()

@@ -55,7 +55,13 @@ _KEYS = _NAMED | {
     "python": {},
     "engine": {"timeout": _Key(60, 1, 10**6)},
 }
-PRETRAINED = ("pretrained", "pretrained-v1", "pretrained-v2", "pretrained-connect4")
+PRETRAINED = (
+    "pretrained",
+    "pretrained-v1",
+    "pretrained-v2",
+    "pretrained-v3",
+    "pretrained-connect4",
+)
 _SWITCHES = {"on": 1, "true": 1, "yes": 1, "1": 1, "off": 0, "false": 0, "no": 0, "0": 0}
 _LAST_OPTION = re.compile(r"(.*),\s*(\w+)\s*=([^,/\\]*)", re.DOTALL)
 _MAX_LENGTH = 4096
