@@ -19,6 +19,7 @@ VARIANTS = {
     "no threat chains": {"search.chains": False},
     "no proofs or transpositions": {"search.proofs": False, "search.transpositions": False},
     "PUCT in place of the Gumbel root": {"search.root": "puct"},
+    "AdamW without centring": {"learning.optimiser": "adamw"},
     "no weight averaging": {"learning.averaging": 0},
     "no game knowledge": {"knowledge": False},
     "the textbook design": {"config": "textbook"},

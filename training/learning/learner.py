@@ -127,7 +127,8 @@ class Learner:
 
     def start_from(self, weights: Arrays) -> None:
         """A hidden unit that is dead in `weights` keeps the weights that it has, to learn anew."""
-        layers = hidden_layers(self._network)
+        hidden = hidden_layers(self._network)
+        layers = hidden[:1] + hidden[1::2]  # a block's second layer starts at zero, and is not dead
         fresh = [layer.weight.detach().clone().view(len(layer.bias), -1) for layer in layers]
         load_weights(self._network, weights)
         for layer, rows in zip(layers, fresh, strict=True):
