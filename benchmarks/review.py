@@ -17,7 +17,7 @@ from stackers_env.board import Board
 from stackers_env.records import GameRecord
 
 # Most games between stronger agents are lost too early for the solver, and take long to give up on.
-TACTICAL, STRONGER = ("tactical", "tactical"), ("pretrained,sims=16", "alphabeta,depth=3")
+TACTICAL, STRONGER = ("tactical", "tactical"), ("pretrained-v2,sims=16", "alphabeta,depth=3")
 MATCHES = [TACTICAL, STRONGER, TACTICAL, TACTICAL]
 # With fewer discs than this, the solver gets a tenth of its nodes: it would seldom use more well.
 DEEP_FROM = 20
@@ -56,7 +56,7 @@ def marks(mistakes: list[Mistake], truth: int, opening: int) -> dict[str, int]:
 
 
 def main(
-    games: int = 50, agent: str = "pretrained,sims=4000", nodes: int = 20_000_000, start: int = 0
+    games: int = 50, agent: str = "pretrained-v2,sims=4000", nodes: int = 20_000_000, start: int = 0
 ) -> None:
     """Review GAMES games whose losing move is established, from game START. AGENT is the page's."""
     solver, network = Solver(nodes, table_bits=22), load(agent)

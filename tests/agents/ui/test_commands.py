@@ -58,7 +58,8 @@ def test_analyse_tells_proofs_from_estimates(tmp_path):
     output = succeed("analyse", "c1b2c1b2c1b2", "--review", "--agent", "pretrained,sims=200")
     assert "Best line: c1\nExact result: a win for yellow (win in 1)" in output
     assert re.search(r" 6\. b2 by red: .* to loss, best was c1", output)
-    output = succeed("analyse", SERIES, "--game", 2, "--review", "--agent", "pretrained,sims=200")
+    fixed = "pretrained-v2,sims=200"  # no proof says whether move 4 had lost already
+    output = succeed("analyse", SERIES, "--game", 2, "--review", "--agent", fixed)
     assert "Red wins" in output
     assert re.search(r" 6\. b1 by yellow (probably )?lost the game: .* best was a1", output)
     assert "move 2" in fail("analyse", "a1 e9")
