@@ -27,13 +27,12 @@ def _name_the_policy(header: dict[str, Any]) -> dict[str, Any]:
 
 FORMAT = Format("checkpoint", 3, {2: _name_the_policy})
 NUMBERED = "[0-9]" * 8 + ".safetensors"
-_FILES = {f"pretrained-{end}": f"pretrained-{end}" for end in ("v1", "v2", "v3", "connect4")}
 SHIPPED = {
-    name: Path(__file__).parents[1] / f"{file}.safetensors"
-    for name, file in ({"pretrained": "pretrained-v3"} | _FILES).items()
+    name: Path(__file__).parents[1] / f"{name}.safetensors"
+    for name in ("pretrained-v1", "pretrained-v2", "pretrained-v3", "pretrained-connect4")
 }
 """A name with a version never changes. The others are the newest networks."""
-PRETRAINED = SHIPPED["pretrained"]
+PRETRAINED = SHIPPED["pretrained"] = SHIPPED["pretrained-v3"]
 
 
 class _Header(BaseModel):
