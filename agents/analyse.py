@@ -11,9 +11,7 @@ from agents.ui.analysis import Analyst
 from agents.ui.analysis import review as review_game
 from agents.ui.sources import find_record
 from agents.ui.terminal import show_analysis, show_board, show_review
-from stackers_env.outputs import claimed, json_with, write_json
-
-_ANALYSIS = json_with("an analysis", "moves", "pegs", "line")
+from stackers_env.outputs import as_json, claimed, write_output
 
 
 def main(
@@ -28,7 +26,7 @@ def main(
     trust: TrustOption = False,
 ) -> None:
     """Print each peg's prior, visits and value, the best line, and any exact result."""
-    with claimed(json, _ANALYSIS):
+    with claimed(json, spare=moves or ()):
         with load(agent, trust=trust) as loaded:
             record = find_record(" ".join(moves or []), game, loaded.game_for())
             board, analyst = record.board, Analyst(loaded)
@@ -42,7 +40,7 @@ def main(
             show_review(record, mistakes)
             figures["mistakes"] = [mistake.to_json() for mistake in mistakes]
         if json:
-            write_json(json, figures)
+            write_output(json, as_json(figures))
 
 
 if __name__ == "__main__":

@@ -11,12 +11,7 @@ from agents.ui.sources import find_record
 from stackers_env.errors import InputError
 from stackers_env.games.lookup import require_board
 from stackers_env.geometry import Game
-from stackers_env.outputs import claimed, starting_with, write_atomically
-
-_KINDS = {
-    ".png": starting_with("a PNG picture", b"\x89PNG"),
-    ".gif": starting_with("a GIF picture", b"GIF8"),
-}
+from stackers_env.outputs import claimed, write_atomically
 
 
 def main(
@@ -30,11 +25,11 @@ def main(
 ) -> None:
     """Draw a position or a game."""
     suffix = out.suffix.lower()
-    if suffix not in _KINDS:
+    if suffix not in (".png", ".gif"):
         raise InputError(f"{out} must end in .png or .gif")
     record = find_record(" ".join(source), game, Game.parse(variant))
     require_board(record.board.game, "a picture")
-    with claimed(out, _KINDS[suffix]):
+    with claimed(out, spare=source):
         write_atomically(out, as_png(record) if suffix == ".png" else as_gif(record, ms))
     print(f"Wrote {out}")
 

@@ -17,7 +17,7 @@ from agents.runtime.commands import run
 from stackers_env import Board
 from stackers_env.baselines import sensible_pegs
 from stackers_env.imports import import_callable
-from stackers_env.outputs import write_json
+from stackers_env.outputs import as_json, write_atomically
 from training import grade_agent, rate_agent
 
 CLASSIC = (
@@ -76,7 +76,7 @@ def main(games: int = 400, only: str = "", out: Path = Path("runs/baselines.json
                 arguments = [sys.executable, *shlex.split(command)]
                 subprocess.run(arguments, check=True, stdout=subprocess.DEVNULL)
             table[spec] = {way: measured(player, games) for way, player in players(spec).items()}
-            write_json(out, table)
+            write_atomically(out, as_json(table))
         print(
             spec, *(f"{way}: {text}" for way, text in table[spec].items()), sep="\n  ", flush=True
         )

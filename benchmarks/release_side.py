@@ -49,9 +49,7 @@ class Side:
         self._play_move = lambda: worker.play_move(evaluators, lambda: False)
         games = [self._play_move().games for _ in range(100)]
         if is_old:
-            from training.learning.targets import samples_from
-
-            from training.learning.replay import make_batch
+            from training.learning.samples import make_batch, samples_from
 
             self._learner = Learner(config, torch.device("cpu"), "float32")
             self._samples = samples_from(np.concatenate(games), 0.9, True)

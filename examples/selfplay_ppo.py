@@ -1,5 +1,7 @@
 """PPO against a pool of its own past selves. The return of a move is its game's result."""
 
+import tempfile
+
 import gymnasium
 import numpy as np
 import torch
@@ -13,8 +15,9 @@ rng, pool, network = np.random.default_rng(0), [], agents.new_module(features="l
 optimiser = torch.optim.Adam(network.parameters(), lr=3e-3)
 envs = gymnasium.make_vec("stackers_env:Stackers-v0", num_envs=128)
 for update in range(30):
-    path = agents.save(network, "runs/examples/selfplay_ppo.safetensors")
-    pool.append(agents.load(f"{path},sims=0,temperature=1", seed=update))
+    with tempfile.TemporaryDirectory() as folder:
+        path = agents.save(network, f"{folder}/past.safetensors")
+        pool.append(agents.load(f"{path},sims=0,temperature=1", seed=update))
     envs.set_opponent(pool[rng.integers(len(pool))].act)
     seen, info = envs.reset(seed=update)
     steps, results, playing = [], np.zeros(128, np.float32), np.arange(128)
@@ -35,4 +38,5 @@ for update in range(30):
         optimiser.zero_grad()
         (0.5 * (returns - values) ** 2 - gain).mean().backward()
         optimiser.step()
-print(training.match(agents.load(f"{agents.save(network, path)},sims=0"), "tactical"))
+path = agents.save(network, "runs/examples/selfplay_ppo.safetensors")
+print(training.match(f"{path},sims=0", "tactical"))

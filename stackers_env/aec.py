@@ -12,7 +12,8 @@ from stackers_env.episode import new_episode, starting_board
 from stackers_env.errors import InputError
 from stackers_env.games.lookup import AnyBoard, GameName
 from stackers_env.geometry import STACKERS
-from stackers_env.observations import Array, Encoding
+from stackers_env.layouts import Array
+from stackers_env.observations import Encoding
 from stackers_env.rendering.renderer import RENDER_METADATA, Renderer
 
 AGENTS = ("player_0", "player_1")

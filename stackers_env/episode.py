@@ -11,7 +11,8 @@ from stackers_env.errors import InputError
 from stackers_env.files import unfinished_board
 from stackers_env.games.lookup import AnyBoard, Variant, board_after
 from stackers_env.geometry import STACKERS, Game
-from stackers_env.observations import Array, Encoding, check_choice
+from stackers_env.layouts import Array
+from stackers_env.observations import Encoding, check_choice
 
 
 def starting_board(options: dict[str, Any] | None, game: Variant = STACKERS) -> AnyBoard:

@@ -1,13 +1,20 @@
-"""Users' code by name: `python:package.module:name`."""
+"""Users' code by name, `python:package.module:name`, and whether this call may run it.
+
+A name runs only as a `Reference`. The caller's own words become one through `own`. A name from a
+saved file is plain text, and `allowed` refuses it unless the call under way named it too, or has
+`trust`. So code that forgets to ask gets a refusal, and never a stranger's program.
+"""
 
 import functools
 import os
 import pkgutil
 import re
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from importlib.util import find_spec
-from typing import Any
+from typing import Any, NamedTuple
 
 from stackers_env.errors import InputError, missing_extra
 
@@ -20,9 +27,19 @@ _remembered: dict[str, Callable[..., Any]] = {}
 
 
 class Reference(str):
-    """The name of an object that was given in place of one, together with that object."""
+    """Text that names code, which the caller has allowed to run."""
 
-    target: Callable[..., Any]
+    target: Callable[..., Any] | None = None
+    """The object itself, if it was given in place of a name."""
+
+
+class _Allowance(NamedTuple):
+    trust: bool = False
+    named: tuple[Reference, ...] = ()
+
+
+_NOTHING = _Allowance()
+_allowance = ContextVar("allowance", default=_NOTHING)
 
 
 def reference_to(target: Callable[..., Any]) -> Reference:
@@ -52,30 +69,63 @@ def code_name(*built_in: str) -> Callable[[object], str]:
     return check
 
 
-def _texts(settings: Iterable[object]) -> set[str]:
-    values = (value if isinstance(value, list | tuple) else [value] for value in settings)
-    return {item for items in values for item in items if isinstance(item, str)}
+def _is_unchecked_code(value: object) -> bool:
+    return (
+        type(value) is not Reference and isinstance(value, str) and bool(_RUNS_CODE.search(value))
+    )
 
 
-def require_trust(
-    source: object, saved: Iterable[object], trust: bool, named: Iterable[object] = ()
-) -> None:
-    """Refuse the code among a file's `saved` settings, unless the caller `named` it too."""
-    unknown = sorted(filter(_RUNS_CODE.search, _texts(saved) - _texts(named)))
-    if unknown and not trust:
-        raise InputError(
-            f"{source} would run {' and '.join(map(repr, unknown))}. "
-            "If you trust that code, add --trust, or in Python trust=True"
-        )
+def own(value: Any) -> Any:
+    """A setting that the caller gave, or a list of them, so any code that it names may run."""
+    if isinstance(value, list):
+        return [*map(own, value)]
+    return Reference(value) if _is_unchecked_code(value) else value
+
+
+@contextmanager
+def allowing(named: Iterable[object] = (), trust: bool | None = None) -> Iterator[None]:
+    """Let saved files run the references among `named` or, with `trust`, any code.
+
+    A public function passes its own `trust`, and so inherits nothing from whatever called it.
+    Without one, this adds to what the call under way allows.
+    """
+    before = _allowance.get() if trust is None else _Allowance(trust)
+    values = (item for value in named for item in (value if isinstance(value, list) else [value]))
+    references = (value for value in values if isinstance(value, Reference))
+    token = _allowance.set(before._replace(named=(*references, *before.named)))
+    try:
+        yield
+    finally:
+        _allowance.reset(token)
+
+
+def allowed(value: Any, source: object = "a saved file") -> Any:
+    """As `own`, for a setting from `source`. It refuses code that this call has not allowed."""
+    if isinstance(value, list):
+        return [allowed(item, source) for item in value]
+    if not _is_unchecked_code(value):
+        return value
+    trust, named = _allowance.get()
+    if value in named:
+        return named[named.index(value)]  # which may bring its object
+    if trust:
+        return Reference(value)
+    raise InputError(
+        f"{source} would run {value!r}. "
+        "If you trust that code, add --trust, or in Python trust=True"
+    )
 
 
 def remember(*names: str) -> None:
     """Let this process open the checkpoints that name objects which cannot be imported."""
-    _remembered.update((n, n.target) for n in names if isinstance(n, Reference) and "<" in n)
+    for name in names:
+        if isinstance(name, Reference) and name.target and "<" in name:
+            _remembered[name] = name.target
 
 
-def import_callable(reference: str) -> Callable[..., Any]:
-    if isinstance(reference, Reference):
+def import_callable(name: str) -> Callable[..., Any]:
+    reference: Reference = allowed(name)
+    if reference.target:
         return reference.target
     if reference in _remembered:
         return _remembered[reference]

@@ -23,7 +23,9 @@ LEASE_SECONDS = 60
 LOCK_FILES = (".lock", ".lease")
 """What a locked folder may hold, also after its writer was killed."""
 
-_NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP, errno.ENOTSUP)
+_ENOTSUPP = 524  # the kernel's own number, which Cray's DVS lets through
+_NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP, errno.ENOTSUP, _ENOTSUPP)
+_READS = 5  # of a lease, before it counts as lost
 _PATIENCE_SECONDS = 0.5  # clearing away a dead writer's file takes one try, and locking another
 _leases: dict[Path, SoftFileLease] = {}
 
@@ -44,9 +46,17 @@ def locked_name(path: Path) -> AbstractContextManager[None]:
 def check_still_held(path: Path) -> None:
     """A writer that was suspended for longer than its lease must not write over its successor."""
     for held, lease in list(_leases.items()):
-        owner = lease.owner
-        if path.resolve().is_relative_to(held) and not (owner and owner.token == lease.token):
+        if path.resolve().is_relative_to(held) and _token_on_disk(lease, path) != lease.token:
             raise InputError(f"cannot write {path}: another job took over while this one stalled")
+
+
+def _token_on_disk(lease: SoftFileLease, path: Path) -> str | None:
+    """A network disk may fail a read now and then, as with ESTALE, which shows nothing."""
+    for _ in range(_READS):
+        if owner := lease.owner:
+            return owner.token
+        time.sleep(_PATIENCE_SECONDS / _READS)
+    raise InputError(f"cannot write {path}: its lease {lease.lock_file} is gone or cannot be read")
 
 
 @contextmanager

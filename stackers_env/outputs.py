@@ -2,16 +2,14 @@
 
 Claim a file that the user named before the work starts, and write it when the work is finished:
 
-    RATING = json_with("a rating", "elo", "rungs")
-
-    with claimed(path, RATING, spare=[openings]):
+    with claimed(path, spare=[openings]):
         rating = play()
-        write_json(unfinished_name(path) if rating.interrupted else path, rating.to_json())
+        write_output(unfinished_name(path) if rating.interrupted else path, as_json(rating))
 
-- `claimed` refuses a target that cannot be written, is an input, holds something of another `Kind`
-  or has another writer. The thread that holds a claim may claim the file again as the same kind.
-- `replacing`, `write_atomically` and `write_json` leave all of the old content or all of the new.
-  They check nothing, so call them only under a claim, or in a folder held by `locks.locked`.
+- `claimed` refuses a target that cannot be written, is an input, has a checkpoint's name or has
+  another writer. The thread that holds a claim may claim the file again.
+- `write_output` is for finished work. Whatever had the name moves to `NAME.1.EXT`.
+- `write_atomically` simply replaces a file: a picture, a report, or one in a folder that we hold.
 - Work that was cut short never goes to `path`. If it is worth keeping, it goes to
   `unfinished_name(path)`, and the user is told that name.
 """
@@ -22,12 +20,12 @@ import shutil
 import sys
 import threading
 import time
-import zipfile
-from collections.abc import Callable, Iterable, Iterator
+import warnings
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import count
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO
 
 from stackers_env.errors import InputError
 from stackers_env.locks import check_still_held, locked_name
@@ -35,54 +33,17 @@ from stackers_env.locks import check_still_held, locked_name
 UNFINISHED_SUFFIX = ".partial"
 """Ends the name of a file while it is being written. What a crash leaves of one is worthless."""
 
-_MAX_JSON_BYTES = 64 * 2**20
+_CHECKPOINT_SUFFIX = ".safetensors"
 _DESCRIPTOR_FOLDERS = (Path("/dev"), Path("/dev/fd"), Path("/proc/self/fd"))
 
 
-class Kind(NamedTuple):
-    """What an output may replace. A name can mislead, so `matches` judges by content."""
-
-    name: str
-    """With its article, as in "a checkpoint"."""
-    matches: Callable[[Path], bool]
-    """Given a file that is not empty. A `ValueError`, and so an `InputError`, means no."""
-
-
-_claims: dict[tuple[int, Path], Kind] = {}
-
-
-def starting_with(name: str, start: bytes) -> Kind:
-    def matches(path: Path) -> bool:
-        with path.open("rb") as file:
-            return file.read(len(start)) == start
-
-    return Kind(name, matches)
-
-
-def json_with(name: str, *keys: str) -> Kind:
-    """One JSON object that has all of these keys."""
-
-    def matches(path: Path) -> bool:
-        with path.open("rb") as file:
-            data = json.loads(file.read(_MAX_JSON_BYTES))
-        return isinstance(data, dict) and data.keys() >= set(keys)
-
-    return Kind(name, matches)
-
-
-def npz_with(name: str, *keys: str, without: str = "") -> Kind:
-    """A NumPy archive that has all of these arrays."""
-
-    def matches(path: Path) -> bool:
-        with zipfile.ZipFile(path) as archive:
-            arrays = {member.removesuffix(".npy") for member in archive.namelist()}
-        return arrays >= set(keys) and without not in arrays
-
-    return Kind(name, matches)
+_claims: set[tuple[int, Path]] = set()
 
 
 @contextmanager
-def claimed(path: Path | None, kind: Kind, spare: Iterable[object] = ()) -> Iterator[None]:
+def claimed(
+    path: Path | None, spare: Iterable[object] = (), is_checkpoint: bool = False
+) -> Iterator[None]:
     """Be the one writer of `path`, if there is one. It must not be any of the paths in `spare`."""
     if path is None or is_stream(path):
         yield
@@ -90,18 +51,17 @@ def claimed(path: Path | None, kind: Kind, spare: Iterable[object] = ()) -> Iter
     target = _followed(path)
     claim = threading.get_ident(), Path(os.path.realpath(path))
     others = [Path(other).expanduser() for other in spare if isinstance(other, str | os.PathLike)]
-    if _claims.get(claim, kind) != kind:
-        raise InputError(f"cannot write {path}: it is also another output")
     with ExitStack() as stack:
         try:
             for other in [*others, None]:
                 check_writable(target, other)
             if claim not in _claims:
+                if _CHECKPOINT_SUFFIX in (path.suffix.lower(), target.suffix) and not is_checkpoint:
+                    raise InputError(f"cannot write {path}: that is a name for a checkpoint")
                 stack.enter_context(locked_name(target))
-                _check_content(target, kind)
                 _partial(target).unlink(missing_ok=True)  # it also finds a name that is too long
-                _claims[claim] = kind
-                stack.callback(_claims.pop, claim)
+                _claims.add(claim)
+                stack.callback(_claims.remove, claim)
         except OSError as error:
             raise InputError(f"cannot write {path}: {error.strerror}") from None
         yield
@@ -129,7 +89,7 @@ def _is_same_file(first: Path, second: Path) -> bool:
 
 
 def check_writable(path: Path, spare: Path | None = None) -> None:
-    """The part of a claim that needs no lock and no kind."""
+    """The part of a claim that needs no lock."""
     if spare and _is_same_file(path, spare):
         raise InputError(f"cannot write {path}: it is also an input, or another output")
     if path.is_dir():
@@ -141,15 +101,15 @@ def check_writable(path: Path, spare: Path | None = None) -> None:
         raise InputError(f"cannot write {path}: permission denied")
 
 
-def _check_content(path: Path, kind: Kind) -> None:
-    if not path.exists() or path.stat().st_size == 0:
-        return
-    with suppress(ValueError, RecursionError, zipfile.BadZipFile):
-        if kind.matches(path):
-            return
-    raise InputError(
-        f"cannot write {path}: it exists and is not {kind.name}. Give another name, or delete it"
-    )
+def _free_name(path: Path, marks: Iterable[object]) -> Path:
+    names = (path.with_name(f"{path.stem}.{mark}{path.suffix}") for mark in marks)
+    return next(name for name in names if not os.path.lexists(name))
+
+
+def _move_aside(path: Path) -> None:
+    if path.exists() and path.stat().st_size:  # an empty file only holds the name, as mktemp's does
+        move_into_place(path, aside := _free_name(path, count(1)))
+        warnings.warn(f"the earlier {path} is now {aside}", stacklevel=1)
 
 
 def unfinished_marks() -> Iterator[str]:
@@ -158,15 +118,12 @@ def unfinished_marks() -> Iterator[str]:
 
 def unfinished_name(path: Path) -> Path:
     """A free name such as `games.unfinished.npz`, which the claim on `path` covers."""
-    if is_stream(path):
-        return path
-    names = (path.with_name(f"{path.stem}.{mark}{path.suffix}") for mark in unfinished_marks())
-    return next(name for name in names if not os.path.lexists(name))
+    return path if is_stream(path) else _free_name(path, unfinished_marks())
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A file to write. Afterwards `path` holds all of its old content or all of the new."""
+def replacing(path: Path, keeps_old: bool = False) -> Iterator[BinaryIO]:
+    """A file to write, which takes the name `path` once it is whole."""
     if is_stream(path):
         # Opened again by name, a redirected /dev/stdout would write over what is printed.
         is_printed = os.path.samestat(path.stat(), os.fstat(1))
@@ -186,6 +143,8 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
+            if keeps_old:
+                _move_aside(target)
             move_into_place(unfinished, target)
         finally:
             unfinished.unlink(missing_ok=True)
@@ -205,8 +164,13 @@ def write_atomically(path: Path, data: bytes) -> None:
         file.write(data)
 
 
-def write_json(path: Path, data: object) -> None:
-    write_atomically(path, (json.dumps(data, indent=2) + "\n").encode())
+def write_output(path: Path, data: bytes) -> None:
+    with claimed(path), replacing(path, keeps_old=True) as file:
+        file.write(data)
+
+
+def as_json(data: object) -> bytes:
+    return (json.dumps(data, indent=2) + "\n").encode()
 
 
 def move_into_place(source: Path, target: Path) -> None:

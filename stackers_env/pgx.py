@@ -14,7 +14,7 @@ from stackers_env.errors import missing_extra
 from stackers_env.games.lookup import require_board
 from stackers_env.geometry import STACKERS, Game
 from stackers_env.observations import Encoding
-from stackers_env.outputs import claimed, starting_with, write_atomically
+from stackers_env.outputs import claimed, write_atomically
 
 try:
     import jax
@@ -70,7 +70,7 @@ class State(pgx.State):
 
     def save_svg(self, filename: str, **options: Any) -> None:
         """Write `to_svg` to a file."""
-        with claimed(path := Path(filename), starting_with("an SVG picture", b"<svg")):
+        with claimed(path := Path(filename)):
             write_atomically(path, self.to_svg(**options).encode())
 
 

@@ -12,11 +12,10 @@ from stackers_env.games.lookup import AnyBoard, GameName, Variant, board_after, 
 from stackers_env.geometry import STACKERS, Game
 from stackers_env.listings import COMMENT
 from stackers_env.notation import format_moves, is_scored, parse_scored
-from stackers_env.outputs import Kind, claimed, write_atomically
+from stackers_env.outputs import write_output
 
 # A record has the oldest version that can hold it: 1 for Stackers, 2 for another board.
 FORMAT_VERSION = 3
-_LONGEST_RECORD = 2**20
 
 
 class GameRecord(NamedTuple):
@@ -138,17 +137,6 @@ def read_records(path: StrPath, game: GameName = STACKERS) -> list[GameRecord]:
     return parse_records(read_text(Path(path)), path, find_game(game))
 
 
-def _starts_with_a_record(path: Path) -> bool:
-    """Openings and positions read as games too, but they name no players."""
-    with path.open("rb") as file:
-        line = file.readline(_LONGEST_RECORD).replace(b"\0", b"")
-    return all(key in line for key in (b"{", b'"players"', b'"moves"'))
-
-
-RECORDS = Kind("a file of game records", _starts_with_a_record)
-
-
 def write_records(path: StrPath, records: Iterable[GameRecord]) -> None:
-    """Write these games, one JSON object a line. Only a file of records is replaced."""
-    with claimed(path := Path(path), RECORDS):
-        write_atomically(path, "".join(json.dumps(r.to_json()) + "\n" for r in records).encode())
+    """Write these games, one JSON object a line. A file of that name moves to `NAME.1.EXT`."""
+    write_output(Path(path), "".join(json.dumps(r.to_json()) + "\n" for r in records).encode())

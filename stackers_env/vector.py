@@ -21,7 +21,8 @@ from stackers_env.games.interface import Integers
 from stackers_env.games.lookup import GameName, require_board
 from stackers_env.games.tables import tables_of
 from stackers_env.geometry import STACKERS
-from stackers_env.observations import Array, Encoding, check_choice
+from stackers_env.layouts import Array
+from stackers_env.observations import Encoding, check_choice
 from stackers_env.opponents import (
     SEATS,
     Opponent,

@@ -14,6 +14,10 @@ def disc_differences(observations):
     return np.float32(observations[:, :64] - observations[:, 64:])
 
 
+def squared(observations):
+    return observations**2
+
+
 class TinyNetwork(nn.Module):
     def __init__(self, inputs, width, depth):
         super().__init__()

@@ -8,8 +8,10 @@ from typing import Any
 
 from stackers_env.errors import InputError
 from stackers_env.files import StrPath
+from stackers_env.imports import allowing
 from training.callbacks.display import Display, compiling_shown, is_notebook
-from training.config.layers import Source, default_folder
+from training.config.files import with_code_allowed
+from training.config.layers import Source, default_folder, named_by
 from training.config.schema import LIMITS
 from training.runs.folder import RunFolder
 from training.runs.resume import MACHINES_KEYS, changes, check_rules, resolve_config
@@ -47,13 +49,16 @@ def train(
     """
     watchers = checked_callbacks(callbacks)
     folder = RunFolder(default_folder(config) if run_dir is None else Path(run_dir).expanduser())
-    if not folder.path.exists():
-        # A bad config, or bad rules, leave no folder behind.
-        check_rules(folder, None, resolve_config(None, None, config, overrides, trust))
-    with folder.claimed(), ExitStack() as stack:
+    with ExitStack() as stack:
+        stack.enter_context(allowing(named_by(config, overrides), trust))
+        if not folder.path.exists():
+            # A bad config, or bad rules, leave no folder behind.
+            fresh = resolve_config(None, None, config, overrides)
+            check_rules(folder, None, with_code_allowed(fresh, "this config"))
+        stack.enter_context(folder.claimed())
         store = StateStore(folder.state_folder)
         saved = store.load()
-        resolved = resolve_config(folder, saved, config, overrides, trust)
+        resolved = with_code_allowed(resolve_config(folder, saved, config, overrides), folder.path)
         check_rules(folder, saved, resolved)
         if not saved and any(folder.checkpoints()):  # any but the untrained one, number 0
             raise InputError(

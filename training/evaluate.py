@@ -11,7 +11,6 @@ from agents.players.series import Series
 from agents.players.spec import PRETRAINED, parse
 from agents.runtime.commands import GameOption, TrustOption, run
 from stackers_env.errors import InputError
-from stackers_env.outputs import json_with
 from training import Championship, Sprt, round_robin
 from training.evaluation.results import reported
 from training.evaluation.tables import print_match, print_tournament
@@ -86,7 +85,7 @@ def main(
         "game": game,
     }
     work = partial(round_robin, specs, games, seed, progress=True, trust=trust, **options)
-    reported(work, show, json, json_with("a match's results", "matches"), [source, records])
+    reported(work, show, json, [source, records])
 
 
 if __name__ == "__main__":

@@ -7,7 +7,6 @@ from typing import Annotated
 from typer import Argument, Option
 
 from agents.runtime.commands import GameOption, TrustOption, run
-from stackers_env.outputs import json_with
 from training import grade_agent
 from training.evaluation.results import reported
 from training.evaluation.tables import print_grade
@@ -38,7 +37,7 @@ def main(
         progress=True,
         trust=trust,
     )
-    reported(work, print_grade, json, json_with("a grade", "errors", "stages"), [positions])
+    reported(work, print_grade, json, [positions])
 
 
 if __name__ == "__main__":

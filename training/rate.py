@@ -7,7 +7,6 @@ from typing import Annotated
 from typer import Argument, Option
 
 from agents.runtime.commands import TrustOption, run
-from stackers_env.outputs import json_with
 from training import rate_agent
 from training.evaluation.results import reported
 from training.evaluation.tables import print_rating
@@ -23,7 +22,7 @@ def main(
 ) -> None:
     """Give an agent an Elo on the fixed scale, where random is 0."""
     work = partial(rate_agent, spec, games, seed, workers=workers, progress=True, trust=trust)
-    reported(work, print_rating, json, json_with("a rating", "elo", "rungs"))
+    reported(work, print_rating, json)
 
 
 if __name__ == "__main__":

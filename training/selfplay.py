@@ -52,8 +52,7 @@ def main(
         # Without a folder, the question is about a new run.
         folder = RunFolder(run_dir) if run_dir else None
         saved = StateStore(folder.state_folder).load() if folder else None
-        # Nothing runs here, so there is nothing to trust.
-        resolved = resolve_config(folder, saved, config, overrides, trust=True)
+        resolved = resolve_config(folder, saved, config, overrides)
         print(to_toml(sized(resolved, resolved.workers or usable_cores())), end="")
         return
     trained = train(config, run_dir, overrides=overrides, progress=True, ray=ray, trust=trust)

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 
-from agents.network.checkpoint import Checkpoint, find_checkpoint, load_checkpoint
+from agents.network.checkpoint import Checkpoint, find_checkpoint, read_checkpoint
 from agents.runtime.commands import STOP_SIGNALS
 from stackers_env.errors import InputError
 from training.allocation import fitted
@@ -50,8 +50,7 @@ def _signals_deferred(stop: Callable[[], None]) -> Iterator[None]:
 
 
 def _starting_checkpoint(config: Config) -> Checkpoint:
-    # Trusting is safe: nothing is imported unless the config names the very same network.
-    checkpoint = load_checkpoint(find_checkpoint(config.start_from), trust=True)
+    checkpoint = read_checkpoint(find_checkpoint(config.start_from))
     if (game := checkpoint.config.game) != config.game:
         raise InputError(f"start_from = {config.start_from!r} plays {game}, not {config.game}")
     for key, value in checkpoint.config:

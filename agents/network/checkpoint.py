@@ -1,7 +1,6 @@
 """A trained network on disk."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +14,6 @@ from agents.runtime.game_config import GameConfig
 from agents.runtime.machine import require_memory
 from stackers_env.errors import InputError
 from stackers_env.files import StrPath
-from stackers_env.imports import require_trust
 
 
 def _name_the_policy(header: dict[str, Any]) -> dict[str, Any]:
@@ -56,7 +54,7 @@ class Checkpoint:
     trained: dict[str, Any] = field(default_factory=dict)
     """How far its run had got: iteration, seconds, games."""
 
-    def save(self, path: Path) -> None:
+    def to_bytes(self) -> bytes:
         config, game = self.config, self.config.game
         header = _Header(network=config, game=game, knowledge=self.knowledge, trained=self.trained)
         unused: Any = {"network": set() if config.arguments else {"arguments"}}
@@ -64,9 +62,16 @@ class Checkpoint:
         if (game, config.policy, config.activation) == (GameConfig(), "cells", "relu"):
             version = 1  # which every release can read
             unused = {"game": True, "network": unused["network"] | {"policy", "activation"}}
-        FORMAT._replace(version=version).write(
-            path, self.weights, header.model_dump(exclude=unused)
+        return FORMAT._replace(version=version).encode(
+            self.weights, header.model_dump(exclude=unused)
         )
+
+
+def is_kept_by_stackers(path: Path) -> bool:
+    """Whether the path is that of a shipped network, or of a run's checkpoint or state."""
+    path = path.resolve()
+    in_a_run = (f"checkpoints/{NUMBERED}", "state/trainer-*", "state/samples-*")
+    return path in map(Path.resolve, SHIPPED.values()) or any(map(path.match, in_a_run))
 
 
 def checkpoints_in(run_folder: Path) -> list[Path]:
@@ -85,8 +90,14 @@ def find_checkpoint(name: StrPath) -> Path:
     return checkpoints_in(path)[-1] if path.is_dir() else path
 
 
-def load_checkpoint(path: Path, trust: bool = False, named: Iterable[str] = ()) -> Checkpoint:
-    """It may name code of the user's own with `trust`, or where the caller has `named` it too."""
+def load_checkpoint(path: Path) -> Checkpoint:
+    """Ready to play. Any code that it names must be allowed by the call under way."""
+    checkpoint = read_checkpoint(path)
+    return replace(checkpoint, config=checkpoint.config.with_code_allowed(path))
+
+
+def read_checkpoint(path: Path) -> Checkpoint:
+    """To look at. The code that it names cannot run."""
     weights, raw_header = FORMAT.read(path)
     try:
         header = _Header.model_validate(raw_header)
@@ -95,7 +106,6 @@ def load_checkpoint(path: Path, trust: bool = False, named: Iterable[str] = ()) 
         place = ".".join(map(str, problem["loc"]))
         raise DamagedFileError(f"{path} is damaged: {place}: {problem['msg']}") from None
     config = header.network.for_game(header.game)
-    require_trust(path, config.users_code, trust, named)
     require_memory(config.bytes_needed, f"the network in {path}")
     if not all(np.isfinite(array).all() for array in weights.values()):
         raise DamagedFileError(f"{path} is damaged: some weights are not finite")

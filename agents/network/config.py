@@ -16,7 +16,7 @@ from agents.network.features import NAMES, feature_layout
 from agents.runtime.game_config import Arguments, GameConfig
 from stackers_env.errors import InputError
 from stackers_env.geometry import Game
-from stackers_env.imports import code_name, remember
+from stackers_env.imports import allowed, code_name, own, remember
 
 _MOST_PATTERNS = 50_000  # inputs; a board with more gets `lines` by default
 _BLOCKS = 2  # by default, for a network that must work out for itself what patterns would show
@@ -58,6 +58,13 @@ class NetworkConfig(BaseModel):
             )
         return config
 
+    def with_code_allowed(self, source: object) -> Self:
+        """Of a config that was read from `source`."""
+        allowed(str(self.game), source)  # with its arguments, which a stranger must not choose
+        game = self.game.model_copy(update={"rules": own(self.game.rules)})
+        names = {key: allowed(getattr(self, key), source) for key in ("architecture", "features")}
+        return self.model_copy(update=names).for_game(game)
+
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:
         if self.architecture == "resnet" and self.features != "discs":
@@ -93,7 +100,7 @@ class NetworkConfig(BaseModel):
     @property
     def users_code(self) -> list[str]:
         """The Python names that building this network would import."""
-        names = self.architecture, self.features, str(self.game)
+        names = self.architecture, self.features, self.game.name
         return [name for name in names if name.startswith("python:")]
 
     @property

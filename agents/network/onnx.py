@@ -10,12 +10,11 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from agents.network.checkpoint import find_checkpoint, load_checkpoint
+from agents.network.checkpoint import Checkpoint
 from agents.network.features import NAMES
 from agents.network.policy import PolicyValue
 from agents.network.portable import from_observations
 from stackers_env.errors import InputError
-from stackers_env.files import StrPath
 
 
 class _Flattened(nn.Module):
@@ -37,8 +36,7 @@ def _tensors(outputs: object) -> Iterator[Tensor]:
             yield from _tensors(output)
 
 
-def network_as_onnx(source: StrPath, trust: bool, rules: bool = True) -> bytes:
-    checkpoint = load_checkpoint(find_checkpoint(source), trust)
+def network_as_onnx(checkpoint: Checkpoint, rules: bool = True) -> bytes:
     network, input_name, example = from_observations(checkpoint.config, checkpoint.weights)
     if rules and checkpoint.config.game.load().has_tactics:
         if checkpoint.config.features not in NAMES:

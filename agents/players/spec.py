@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Iterable
-from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from agents.ladder.rungs import RUNGS
@@ -14,6 +12,7 @@ from agents.runtime.crew import MOST_THREADS
 from stackers_env.errors import InputError
 from stackers_env.files import StrPath
 from stackers_env.games.lookup import GameName, find_game
+from stackers_env.imports import allowed, allowing, own
 
 if TYPE_CHECKING:
     from torch import nn
@@ -157,53 +156,52 @@ def _checked(kind: str, name: str, given: list[tuple[str, str]]) -> Spec:
     return Spec(kind, name.lower() if name.lower() in PRETRAINED else name, options)
 
 
-def factory(text: str, trust: bool = False, named: Iterable[str] = ()) -> Callable[[], Agent]:
-    """Makes any number of equal agents. A checkpoint is read just once, here."""
+def _make(text: str) -> Agent:
     spec = parse(text)
     # Each kind is imported only when it is asked for, which keeps start-up quick.
     match spec.kind:
         case "random" | "tactical":
             from agents.players.classic import Baseline
 
-            return partial(Baseline, spec.kind == "tactical")
+            return Baseline(spec.kind == "tactical")
         case "python":
             from agents.players.function import PythonAgent
 
-            return partial(PythonAgent, spec.name)
+            # The text itself may bring the function, where that was given for its name.
+            return PythonAgent(text if text == spec.name else own(spec.name))
         case "engine":
             from agents.players.engine import Engine
 
-            return partial(Engine, spec.name.removeprefix("engine:"), spec.get("timeout"))
+            return Engine(spec.name.removeprefix("engine:"), spec.get("timeout"))
         case "alphabeta":
             from agents.players.classic import AlphaBeta
 
-            return partial(AlphaBeta, spec.get("depth"))
+            return AlphaBeta(spec.get("depth"))
         case "solver":
             from agents.players.classic import SolverAgent
 
-            return partial(SolverAgent, spec.get("nodes"), spec.get("depth"))
+            return SolverAgent(spec.get("nodes"), spec.get("depth"))
         case "mcts":
             from agents.players.classic import UCT
 
-            return partial(UCT, spec.get("sims"))
+            return UCT(spec.get("sims"))
         case "ladder":
             from agents.players.rung import RungAgent
 
-            return partial(RungAgent, RUNGS[spec.get("rung")])
+            return RungAgent(RUNGS[spec.get("rung")])
         case _:
             from agents.network.checkpoint import find_checkpoint, load_checkpoint
 
-            checkpoint = load_checkpoint(
-                find_checkpoint(spec.name), trust or spec.get("trust"), named
-            )
-            return partial(_network_agent, checkpoint, spec)
+            with allowing(trust=True if spec.get("trust") else None):
+                checkpoint = load_checkpoint(find_checkpoint(spec.name))
+            return _network_agent(checkpoint, spec)
 
 
 def _network_agent(checkpoint: Checkpoint, spec: Spec) -> Agent:
     from agents.players.network import NetworkAgent
 
     game, backend = checkpoint.config.game.load(), (spec.get("backend") or "").lower()
-    select = spec.get("select") or ("puct" if backend == "plain" else None)
+    select = own(spec.get("select")) or ("puct" if backend == "plain" else None)
     if select and (backend == "compiled" or spec.options.get("solve")):
         raise InputError(
             "backend=compiled and solve=on cannot go with the plain search or a select"
@@ -239,10 +237,8 @@ def load(
     `trust`, a checkpoint may import the code that it names.
     """
     if isinstance(spec, str | os.PathLike):
-        text = as_text(spec)
-        is_trusted = trust or getattr(spec, "trust", False)  # as a `Run` may be
-        game = None if game is None else find_game(game)
-        return _ready(factory(text, is_trusted, [str(game)])(), text, seed, game)
+        with allowing(trust=trust or is_trusted(spec)):
+            return load_setting(own(as_text(spec)), seed, game)
     if not hasattr(spec, "to_checkpoint"):
         raise InputError(
             "load takes a spec, a path, or a module from agent.module() or agents.new_module(), "
@@ -250,6 +246,18 @@ def load(
         )
     module: Any = spec
     return load_network(module.to_checkpoint(), "module", "", seed)
+
+
+def is_trusted(source: object) -> bool:
+    """A `Run` that was opened with `trust` passes it on to whatever takes it for a path."""
+    return bool(getattr(source, "trust", False))
+
+
+def load_setting(spec: str, seed: int | None = None, game: GameName | None = None) -> Agent:
+    """As `load`, for a spec in a config. Its code runs only if the call under way allows it."""
+    game = None if game is None else find_game(game)
+    with allowing([own(str(game))]):
+        return _ready(_make(allowed(spec)), str(spec), seed, game)
 
 
 def load_network(checkpoint: Checkpoint, name: str, options: str, seed: int | None) -> Agent:

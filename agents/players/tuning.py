@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from agents.players.spec import is_trusted
 from stackers_env.errors import InputError
 from stackers_env.files import StrPath
 from stackers_env.games.lookup import GameName
 from stackers_env.geometry import STACKERS
-from stackers_env.imports import require_extra
-from stackers_env.outputs import Kind, claimed, write_atomically
+from stackers_env.imports import allowing, own, require_extra
+from stackers_env.outputs import claimed, write_output
 
 if TYPE_CHECKING:
     from torch import nn
+
+    from agents.network.checkpoint import Checkpoint
 
 
 def new_module(
@@ -31,56 +35,57 @@ def new_module(
     from agents.network.policy import wrapped
     from agents.runtime.game_config import GameConfig
 
-    table = GameConfig.of(game)
+    table, keys = GameConfig.of(game), {key: own(value) for key, value in network.items()}
     try:
-        config = NetworkConfig(**with_defaults(network, table, knowledge)).for_game(table)
+        config = NetworkConfig(**with_defaults(keys, table, knowledge)).for_game(table)
     except ValidationError as error:
         problem = error.errors()[0]
-        keys = ", ".join(NetworkConfig.model_fields)
+        known = ", ".join(NetworkConfig.model_fields)
         raise InputError(
-            f"{' '.join([*map(str, problem['loc']), problem['msg']])}. The keys are {keys}"
+            f"{' '.join([*map(str, problem['loc']), problem['msg']])}. The keys are {known}"
         ) from None
     return wrapped(config, build(config, seed), knowledge)
 
 
 def save(module: nn.Module, path: StrPath) -> Path:
     """Write a module from `agent.module()` or `new_module` for `load` and `start_from` to read."""
-    from agents.network.checkpoint import FORMAT
-    from agents.network.policy import NetworkModule
+    from agents.network.checkpoint import is_kept_by_stackers
 
-    if not isinstance(module, NetworkModule):
-        raise InputError(
-            f"save takes a module from agent.module() or agents.new_module(), not {type(module)}. "
-            "For a class of your own, use agents.new_module(architecture=YourClass)"
-        )
-    with claimed(path := Path(path).expanduser(), FORMAT.output):
-        module.to_checkpoint().save(path)
+    if is_kept_by_stackers(path := Path(path).expanduser()):
+        raise InputError(f"cannot write {path}: that name belongs to a run, or to Stackers")
+    with claimed(path, is_checkpoint=True):
+        write_output(path, _checkpoint_of(module, "save").to_bytes())
     return path
 
 
-def export_onnx(source: StrPath, path: StrPath, rules: bool = True, trust: bool = False) -> Path:
-    """Write `pretrained`, a checkpoint or a run's newest as an ONNX model.
+def export_onnx(
+    source: StrPath | nn.Module, path: StrPath, rules: bool = True, trust: bool = False
+) -> Path:
+    """Write `pretrained`, a checkpoint, a run's newest or a module as an ONNX model.
 
     It maps `observations` `[n, 128]` to `policy_logits` `[n, 16]` and `outcome_logits` `[n, 3]`
     as `agent.module()` does. Without `rules` it is the bare network.
     """
     require_extra("ONNX export", "onnx", "onnxscript")
+    from agents.network.checkpoint import find_checkpoint, load_checkpoint
     from agents.network.onnx import network_as_onnx
 
-    is_trusted = trust or getattr(source, "trust", False)  # as a `Run` may be
-    with claimed(path := Path(path).expanduser(), Kind("an exported network", _is_exported)):
-        write_atomically(path, network_as_onnx(source, is_trusted, rules))
+    with claimed(path := Path(path).expanduser()):
+        if isinstance(source, str | os.PathLike):
+            with allowing(trust=trust or is_trusted(source)):
+                checkpoint = load_checkpoint(find_checkpoint(source))
+        else:
+            checkpoint = _checkpoint_of(source, "export_onnx")
+        write_output(path, network_as_onnx(checkpoint, rules))
     return path
 
 
-def _is_exported(path: Path) -> bool:
-    import onnx
-    from google.protobuf.message import DecodeError
+def _checkpoint_of(module: object, caller: str) -> Checkpoint:
+    from agents.network.policy import NetworkModule
 
-    if path.stat().st_size > onnx.checker.MAXIMUM_PROTOBUF:
-        return False
-    try:
-        model = onnx.load_model_from_string(path.read_bytes())
-    except DecodeError:
-        return False
-    return "policy_logits" in [output.name for output in model.graph.output]
+    if not isinstance(module, NetworkModule):
+        raise InputError(
+            f"{caller} takes a module from agent.module() or agents.new_module(), not "
+            f"{type(module)}. For your own class, use agents.new_module(architecture=YourClass)"
+        )
+    return module.to_checkpoint()

@@ -6,7 +6,6 @@ Checkpoints and a run's saved state are such files. Reading one never runs code.
 import json
 import zlib
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,7 +16,7 @@ from safetensors import SafetensorError, safe_open
 
 from agents.runtime.machine import require_memory
 from stackers_env.errors import InputError
-from stackers_env.outputs import Kind, write_atomically
+from stackers_env.outputs import write_atomically
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -36,19 +35,10 @@ class Format(NamedTuple):
     migrations: Mapping[int, Callable[[Any], Any]] = {}
     """For an earlier version, what turns its header into that of the next."""
 
-    @property
-    def output(self) -> Kind:
-        """For a claim on a path that the user named."""
-
-        def matches(path: Path) -> bool:
-            with suppress(SafetensorError), safe_open(path, "numpy") as file:
-                self._check_kind(path, file.metadata() or {})
-                return True
-            return False
-
-        return Kind(f"a Stackers {self.kind}", matches)
-
     def write(self, path: Path, arrays: Mapping[str, NDArray[Any]], header: object) -> None:
+        write_atomically(path, self.encode(arrays, header))
+
+    def encode(self, arrays: Mapping[str, NDArray[Any]], header: object) -> bytes:
         arrays = {name: np.asarray(array, order="C") for name, array in arrays.items()}
         text = json.dumps(header)
         metadata = {
@@ -57,7 +47,7 @@ class Format(NamedTuple):
             "header": text,
             "crc32": _checksum(arrays, text),
         }
-        write_atomically(path, safetensors.numpy.save(arrays, metadata))
+        return safetensors.numpy.save(arrays, metadata)
 
     def read(self, path: Path) -> tuple[Arrays, Any]:
         with path.open("rb") as raw:

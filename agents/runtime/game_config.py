@@ -28,7 +28,7 @@ from stackers_env.games.lookup import (
     split_name,
 )
 from stackers_env.geometry import STACKERS, Game, canonical
-from stackers_env.imports import code_name, remember
+from stackers_env.imports import Reference, code_name, own, remember
 
 _SIZES = "columns", "rows", "levels", "connect", "misere"
 
@@ -70,7 +70,7 @@ class GameConfig(BaseModel):
         if isinstance(found := find_game(game), Game):
             return cls(**{name: getattr(found, name) for name in _SIZES})
         rules, arguments = (game, {}) if isinstance(game, type) else split_name(str(found))
-        config = cls.model_validate({"rules": rules, "arguments": arguments})
+        config = cls.model_validate({"rules": own(rules), "arguments": arguments})
         if config.find() != found:
             raise InputError(f"a checkpoint makes its rules anew, so name them, as {rules}(size=6)")
         return config
@@ -96,11 +96,16 @@ class GameConfig(BaseModel):
         return None if self.rules else self._sizes
 
     def find(self) -> Variant:
-        """This imports the user's rules and checks them, so ask for trust first."""
+        """This imports the user's rules, and checks them."""
         return self.board or rules_named(self.rules, self.arguments)
 
     def load(self) -> AnyGame:
         return batched(self.find())
+
+    @property
+    def name(self) -> str:
+        """With its arguments. It is allowed to run if its rules are."""
+        return own(str(self)) if isinstance(self.rules, Reference) else str(self)
 
     def __str__(self) -> str:
         return str(self.board or name_with(self.rules, self.arguments))

@@ -13,7 +13,7 @@ from stackers_env.games.checks import checked_game
 from stackers_env.games.interface import AnyGame, Array, Rules
 from stackers_env.games.python import PythonGame, Turn
 from stackers_env.geometry import Game, canonical
-from stackers_env.imports import import_callable, reference_to
+from stackers_env.imports import import_callable, own, reference_to
 from stackers_env.notation import Move, Moves
 
 Variant = Game | PythonGame
@@ -58,7 +58,8 @@ def _named(name: str) -> Variant:
         return _spiel_game(name.strip()[len(OPENSPIEL) :])
     if not name.startswith("python:"):
         return Game.parse(name)
-    return rules_named(*split_name(name))
+    reference, arguments = split_name(name)
+    return rules_named(own(reference), arguments)
 
 
 def split_name(name: str) -> tuple[str, dict[str, Any]]:
@@ -79,7 +80,6 @@ def name_with(reference: str, arguments: Mapping[str, Any]) -> str:
 
 
 def rules_named(reference: str, arguments: Mapping[str, Any]) -> PythonGame:
-    """This imports the user's module, so ask for trust first if a file gave the name."""
     if reference.startswith(OPENSPIEL):
         return _spiel_game(reference.removeprefix(OPENSPIEL))
     return _python_game(

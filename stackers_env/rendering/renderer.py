@@ -7,7 +7,8 @@ import numpy as np
 
 from stackers_env.games.lookup import Variant, require_board
 from stackers_env.geometry import STACKERS
-from stackers_env.observations import Array, check_choice
+from stackers_env.layouts import Array
+from stackers_env.observations import check_choice
 from stackers_env.rendering.text import board_text
 
 if TYPE_CHECKING:

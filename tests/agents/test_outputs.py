@@ -21,24 +21,32 @@ COMMANDS = {
 
 @pytest.mark.parametrize("name", COMMANDS)
 @pytest.mark.slow
-def test_a_command_replaces_its_own_output_and_no_checkpoint(tmp_path, name):
+def test_a_command_replaces_only_a_picture(tmp_path, name):
     if name == "a.onnx":
         pytest.importorskip("onnxscript")
-    checkpoint, out = RUN / "checkpoints/00000000.safetensors", tmp_path / name
-    for _ in range(2):
-        succeed(*COMMANDS[name], out)
-    shutil.copy(checkpoint, out)
-    assert "it exists and is not" in fail(*COMMANDS[name], out)
-    assert (list(tmp_path.iterdir()), out.read_bytes()) == ([out], checkpoint.read_bytes())
+    (out := tmp_path / name).write_text("mine")
+    succeed(*COMMANDS[name], out)
+    kept = [path.read_text() for path in tmp_path.glob("a.1.*")]
+    assert kept == ([] if name in ("a.png", "a.gif") else ["mine"])
+    assert out.read_bytes() != b"mine"
 
 
-def test_save_replaces_only_a_checkpoint(tmp_path):
+def test_save_takes_no_name_from_a_run_and_keeps_an_earlier_file(tmp_path):
     run, module = shutil.copytree(RUN, tmp_path / "run"), agents.new_module(width=8)
-    agents.save(module, run / "checkpoints/00000000.safetensors")
-    for path in (run / "config.toml", *run.glob("state/*")):
-        with pytest.raises(InputError, match="not a Stackers checkpoint"):
+    for path in (*run.glob("checkpoints/*"), *run.glob("state/*")):
+        with pytest.raises(InputError, match="belongs to a run"):
             agents.save(module, path)
         assert path.read_bytes() == (RUN / path.relative_to(run)).read_bytes()
+    first = agents.save(module, tmp_path / "a.safetensors").read_bytes()
+    with pytest.warns(UserWarning, match="is now"):
+        agents.save(agents.new_module(width=16), tmp_path / "a.safetensors")
+    assert (tmp_path / "a.1.safetensors").read_bytes() == first
+
+
+def test_a_module_exports_as_it_is(tmp_path):
+    pytest.importorskip("onnxscript")
+    module = agents.new_module(width=8, features="discs")
+    assert agents.export_onnx(module, tmp_path / "a.onnx", rules=False).stat().st_size
 
 
 def test_commands_run_a_checkpoints_code_only_with_trust(tmp_path):

@@ -1,5 +1,4 @@
 import errno
-import json
 import os
 import socket
 import stat
@@ -17,14 +16,11 @@ from stackers_env.locks import locked
 from stackers_env.outputs import (
     claimed,
     discard,
-    json_with,
     replacing,
-    starting_with,
     write_atomically,
-    write_json,
+    write_output,
 )
 
-RESULT = json_with("a result", "elo")
 HOLDER = """
 import fcntl, socket, sys
 from pathlib import Path
@@ -106,33 +102,21 @@ def test_a_file_that_is_open_on_windows_is_replaced_or_deleted_later(tmp_path, m
     assert not path.exists()
 
 
-@pytest.mark.parametrize(
-    "content",
-    [
-        (ROOT / "tests/samples/v1/checkpoint.safetensors").read_bytes(),
-        (ROOT / "tests/samples/v1/games.jsonl").read_bytes(),
-        (ROOT / "tests/samples/v1/run/config.toml").read_bytes(),
-        b'{"seeds": [0]}',
-        b'["elo"]',
-        b"[" * 100_000,
-    ],
-    ids=len,
-)
-def test_content_and_not_the_name_decides_what_is_replaced(tmp_path, content):
-    (path := tmp_path / "a.json").write_bytes(content)
-    with pytest.raises(InputError, match="is not a result"), claimed(path, RESULT):
-        pytest.fail("the work started")
-    assert (os.listdir(tmp_path), path.read_bytes()) == (["a.json"], content)
+def test_finished_work_moves_aside_and_the_writer_says_so(tmp_path):
+    write_output(path := tmp_path / "a.json", b"first")
+    for number, data in enumerate((b"second", b"third"), 1):
+        with pytest.warns(UserWarning, match=rf"is now .*a\.{number}\.json"):
+            write_output(path, data)
+    held = {file.name: file.read_bytes() for file in tmp_path.iterdir()}
+    assert held == {"a.1.json": b"first", "a.2.json": b"second", "a.json": b"third"}
 
 
 @on_unix
-def test_a_file_of_its_own_kind_keeps_its_links_and_its_mode(tmp_path):
+def test_an_output_keeps_its_links_and_its_mode(tmp_path):
     (path := tmp_path / "a").touch(0o600)
     (link := tmp_path / "link").symlink_to(path)
-    for elo in (1, 2):
-        with claimed(link, RESULT):
-            write_json(link, {"elo": elo})
-    assert (json.loads(path.read_text()), path.stat().st_mode & 0o777) == ({"elo": 2}, 0o600)
+    write_output(link, b"new")
+    assert (path.read_bytes(), path.stat().st_mode & 0o777) == (b"new", 0o600)
     assert sorted(os.listdir(tmp_path)) == ["a", "link"]
 
 
@@ -144,29 +128,25 @@ def test_a_write_that_fails_leaves_the_old_file(tmp_path):
     assert (os.listdir(tmp_path), path.read_bytes()) == (["a"], b"old")
 
 
-@pytest.mark.parametrize("name", ["", "file/a", "input", "a" * 248, "a" * 300], ids=len)
+@pytest.mark.parametrize(
+    "name", ["", "file/a", "input", "a.SafeTensors", "a" * 248, "a" * 300], ids=len
+)
 def test_a_bad_target_is_refused_before_the_work(tmp_path, name):
     (tmp_path / "file").touch()
     spare = [None, 6, tmp_path / "input"]
-    with pytest.raises(InputError, match="cannot write"), claimed(tmp_path / name, RESULT, spare):
+    with pytest.raises(InputError, match="cannot write"), claimed(tmp_path / name, spare):
         pytest.fail("the work started")
 
 
-def test_a_claim_is_its_threads_own_and_for_one_kind(tmp_path):
-    def claim(kind):
-        with claimed(tmp_path / "a", kind):
-            pass
-
-    with claimed(tmp_path / "a", RESULT), ThreadPoolExecutor() as threads:
-        claim(RESULT)
-        with pytest.raises(InputError, match="another output"):
-            claim(starting_with("a picture", b"GIF8"))
+def test_a_claim_is_its_threads_own(tmp_path):
+    with claimed(tmp_path / "a"), ThreadPoolExecutor() as threads:
+        write_output(tmp_path / "a", b"ours")
         with pytest.raises(InputError, match="another job"):
-            threads.submit(claim, RESULT).result()
+            threads.submit(write_output, tmp_path / "a", b"theirs").result()
 
 
 @on_unix
-@pytest.mark.parametrize("number", [0, errno.ENOSYS, errno.ENOLCK])
+@pytest.mark.parametrize("number", [0, errno.ENOSYS, errno.ENOLCK, 524])
 def test_one_of_many_writers_gets_in_and_a_killed_one_blocks_nobody(tmp_path, monkeypatch, number):
     without_flock(monkeypatch, number)
     with holder(tmp_path, number) as first, holder(tmp_path, number) as second:
@@ -206,9 +186,25 @@ def test_a_writer_that_has_lost_its_lease_writes_no_more(tmp_path, monkeypatch):
 
 
 @on_unix
+def test_one_failed_read_of_a_lease_is_no_takeover(tmp_path, monkeypatch):
+    without_flock(monkeypatch, 524)
+    failures, real_open = [OSError(errno.ESTALE, "Stale file handle")], os.open
+
+    def flaky_open(path, *arguments, **options):
+        if str(path).endswith(".lease") and failures:
+            raise failures.pop()
+        return real_open(path, *arguments, **options)
+
+    with locked(tmp_path, "trainer"):
+        monkeypatch.setattr(os, "open", flaky_open)
+        write_atomically(tmp_path / "a", b"new")
+    assert ((tmp_path / "a").read_bytes(), failures) == (b"new", [])
+
+
+@on_unix
 def test_standard_output_takes_a_result_after_what_was_printed(tmp_path):
     code = "from stackers_env.outputs import *\n"
-    code += "print(1); write_json(Path('/dev/stdout'), 2); print(3)"
+    code += "print(1); write_output(Path('/dev/stdout'), as_json(2)); print(3)"
     with (tmp_path / "a").open("w") as file:
         subprocess.run([sys.executable, "-c", code], cwd=ROOT, stdout=file, check=True)
     assert (tmp_path / "a").read_text().split()[-3:] == ["1", "2", "3"]

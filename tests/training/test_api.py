@@ -12,7 +12,7 @@ from commandline import environment, succeed
 
 import agents
 import training
-from agents.network.checkpoint import SHIPPED, load_checkpoint
+from agents.network.checkpoint import SHIPPED, load_checkpoint, read_checkpoint
 
 SMALL = {"workers": 1, "monitor.games": 0, "search.simulations": 4, "iterations": 4}
 OWN_PARTS = {
@@ -28,7 +28,7 @@ def small(keys=()):
 
 
 def weights(run):
-    return load_checkpoint(run.checkpoints[-1], trust=True).weights
+    return read_checkpoint(run.checkpoints[-1]).weights
 
 
 def process_state():

@@ -3,12 +3,15 @@
 import time
 from collections.abc import Callable, Generator
 from contextlib import closing
+from functools import partial
 from itertools import takewhile
 from typing import TypeVar
 
 from agents import load
+from agents.players.spec import load_setting
 from agents.runtime.machine import usable_cores
 from stackers_env.geometry import STACKERS
+from stackers_env.imports import allowing
 from training.callbacks.base import Callback
 from training.config import Config
 from training.evaluation.entrants import Entrant, common_game, enter
@@ -30,6 +33,7 @@ class Monitor(Callback):
     def __init__(self, config: Config) -> None:
         self._settings, game = config.monitor, config.game.find()
         self._options = f"sims={self._settings.simulations},solve=off"
+        self._users_code = config.users_code
         cores = usable_cores()
         self._threads = min(config.workers or cores, cores)  # the workers may be a cluster's
         self._openings = choose_openings(self._settings.games // 2, 0, game=game)
@@ -43,7 +47,10 @@ class Monitor(Callback):
         self._spent = max((row.get("monitor_seconds", 0.0) for row in run.metrics), default=0.0)
         self._points_passed = self._points_due(run)
         if self._settings.games:
-            entrants = self._network(run), enter(self._settings.baseline)  # which compiles them
+            entrants = (
+                self._network(run),
+                self._enter(self._settings.baseline),
+            )  # which compiles them
             for entrant in entrants:
                 entrant.close()
             common_game(entrants)
@@ -87,7 +94,7 @@ class Monitor(Callback):
         first = run.checkpoints[0]
         is_wanted = not any("untrained_elo" in row for row in run.metrics) and not int(first.stem)
         if figures and is_wanted:
-            untrained = enter(f"{first.absolute()},{self._options}", trust=True)
+            untrained = self._enter(f"{first.absolute()},{self._options}")
             start = self._measure(run, untrained, has_time, is_untrained=True)
             figures |= {f"untrained_{name}": start[name] for name in MEASURES if name in start}
         return figures
@@ -95,6 +102,10 @@ class Monitor(Callback):
     def _points_due(self, run: LiveRun) -> int:
         share = 1 if run.is_finished else run.progress.share_done(run.config)
         return int(share * self._settings.points)
+
+    def _enter(self, spec: str) -> Entrant:
+        with allowing(self._users_code):
+            return Entrant(spec, partial(load_setting, spec))
 
     def _network(self, run: Run) -> Entrant:
         return enter(run.agent(self._options))
@@ -113,7 +124,7 @@ class Monitor(Callback):
             with closing(results):
                 return list(takewhile(lambda _: has_time(), results)) if has_time() else []
 
-        baseline = enter(self._settings.baseline)
+        baseline = self._enter(self._settings.baseline)
         match = Match(network.name, baseline.name)
         with closing(baseline):
             for game in collect(play_games(network, baseline, self._openings, 0, self._threads)):

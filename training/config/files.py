@@ -17,7 +17,7 @@ from pydantic.fields import FieldInfo
 from agents.players.spec import as_text
 from stackers_env.errors import InputError
 from stackers_env.files import StrPath, read_text
-from stackers_env.imports import reference_to
+from stackers_env.imports import allowed, own, reference_to
 from training.config.schema import FORMAT_VERSION, Config, Request
 
 Keys = dict[str, Any]
@@ -25,6 +25,7 @@ Keys = dict[str, Any]
 
 _PACKAGED = Path(__file__).parents[1] / "configs"  # where a wheel puts the checkout's configs/
 SHIPPED = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).parents[2] / "configs"
+RUN_MARK = "# The resolved config of a Stackers run.\n"
 _MAX_BYTES = 2**20
 _ARGUMENTS = "network.arguments", "game.arguments"
 _BOUNDS = {"gt": "above", "ge": "at least", "le": "at most", "lt": "below"}
@@ -117,7 +118,7 @@ def typed(overrides: Mapping[str, Any]) -> Keys:
             return as_text(value)
         return value.item() if isinstance(value, np.generic) else value
 
-    return {key: plain(key, value) for key, value in flatten(overrides).items()}
+    return {key: own(plain(key, value)) for key, value in flatten(overrides).items()}
 
 
 def _is_typed(key: str) -> bool:
@@ -198,6 +199,12 @@ def make_config(keys: Keys, request: Request | None = None) -> Config:
         raise InputError(f"{key}.{reason}" if key else reason) from None
     config._request = request or Request()
     return config
+
+
+def with_code_allowed(config: Config, source: object) -> Config:
+    """Refuses now, and not in mid-run, code from `source` that this call does not allow."""
+    keys = keys_of(config, only_set=True)
+    return changed(config, {key: allowed(value, source) for key, value in keys.items()})
 
 
 def changed(config: Config, keys: Keys) -> Config:

@@ -5,10 +5,20 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from agents.network.checkpoint import find_checkpoint, load_checkpoint
+from agents.network.checkpoint import find_checkpoint, read_checkpoint
 from stackers_env.errors import InputError
-from stackers_env.files import StrPath
-from training.config.files import FIELDS, Keys, is_shipped, keys_of, make_config, read_keys, typed
+from stackers_env.files import StrPath, read_text
+from stackers_env.imports import own
+from training.config.files import (
+    FIELDS,
+    RUN_MARK,
+    Keys,
+    is_shipped,
+    keys_of,
+    make_config,
+    read_keys,
+    typed,
+)
 from training.config.schema import LIMITS, Config, Request
 
 _FOR_A_BOARD = "selfplay.midgame_share", "monitor.baseline"
@@ -46,7 +56,7 @@ def request_of(source: Source | None, overrides: Mapping[str, Any] | None) -> Re
         asked = _with_limits(typed(source))
     elif isinstance(source, str | os.PathLike):
         name = os.fspath(source).lower() if is_shipped(source) else ""
-        keys = _with_limits(read_keys(source))
+        keys = _with_limits(_keys_in(source))
     elif source is not None:
         raise InputError(f"a config is a name, a file, a Config or a dict, not {source!r:.40}")
     asked |= _with_limits(typed(overrides or {}))
@@ -56,6 +66,21 @@ def request_of(source: Source | None, overrides: Mapping[str, Any] | None) -> Re
     if name and asked.get("game.rules"):  # nor can they start in the middle, or play alpha-beta
         keys = {key: value for key, value in keys.items() if key not in _FOR_A_BOARD}
     return Request(name, keys, asked)
+
+
+def named_by(source: Source | None, overrides: Mapping[str, Any] | None) -> list[Any]:
+    """The settings that a caller gives, for `allowing`."""
+    request = request_of(source, overrides)
+    return [*request.overrides.values(), *request.keys.values()]
+
+
+def _keys_in(source: StrPath) -> Keys:
+    """A config file is the caller's own, unless it is the one that a run saved."""
+    keys, path = read_keys(source), Path(source).expanduser()
+    is_saved = path.name == "config.toml" and (
+        any(path.parent.glob("state/trainer-*")) or RUN_MARK in read_text(path)
+    )
+    return keys if is_saved else {key: own(value) for key, value in keys.items()}
 
 
 def _with_limits(keys: Keys) -> Keys:
@@ -104,7 +129,7 @@ def _network_of(start_from: Any) -> Keys:
     """Not the user's code that a checkpoint names: that is imported only if the config names it."""
     if not isinstance(start_from, str):
         return {}  # `make_config` will say what is wrong
-    network = load_checkpoint(find_checkpoint(start_from), trust=True).config
+    network = read_checkpoint(find_checkpoint(start_from)).config
     unsafe = network.users_code
     keys = {f"network.{key}": value for key, value in network if value not in unsafe}
     is_code = str(network.game) in unsafe

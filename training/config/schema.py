@@ -105,7 +105,7 @@ class LearningSection(Section):
 
 
 class MonitorSection(Section):
-    baseline: str = _BASELINE
+    baseline: Annotated[str, PlainValidator(_text_of)] = _BASELINE
     games: int = Field(100, ge=0, le=100_000, multiple_of=2)
     simulations: int = Field(64, ge=0, le=100_000)
     time_share: float = Field(0.04, gt=0, le=0.1)

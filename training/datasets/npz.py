@@ -11,12 +11,10 @@ from zipfile import ZIP_DEFLATED, ZipFile
 import numpy as np
 from numpy.lib import format as npy
 
-from stackers_env.outputs import claimed, npz_with, replacing, unfinished_name
+from stackers_env.outputs import claimed, replacing, unfinished_name
 from training.datasets.trajectories import Trajectory
 
 FORMAT_VERSION = 1
-
-_DATASET = npz_with("a dataset of games", "format_version", "game_ids", "agents")
 
 
 @contextmanager
@@ -24,7 +22,7 @@ def npz_writer(
     path: Path, dtype: np.dtype[Any], facts: Mapping[str, Any]
 ) -> Iterator["_NpzWriter"]:
     """Each field of the steps becomes an array, and so does each of `facts`."""
-    with claimed(path, _DATASET), ExitStack() as stack:
+    with claimed(path), ExitStack() as stack:
         spools: dict[str, IO[bytes]] = {
             # They are beside the file, as /tmp may be in memory.
             name: stack.enter_context(TemporaryFile(buffering=0, dir=path.parent))
@@ -62,7 +60,10 @@ class _NpzWriter:
     def finish(self, is_complete: bool) -> Path:
         self._drop_torn_rows()
         path = self.path if is_complete else unfinished_name(self.path)
-        with replacing(path) as file, ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as zipped:
+        with (
+            replacing(path, keeps_old=True) as file,
+            ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as zipped,
+        ):
             for name, value in self._facts.items():
                 with zipped.open(f"{name}.npy", "w") as member:
                     npy.write_array(member, np.asarray(value), allow_pickle=False)

@@ -7,7 +7,13 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
-from stackers_env.outputs import Kind, claimed, unfinished_name, write_json
+from stackers_env.outputs import (
+    as_json,
+    claimed,
+    unfinished_name,
+    write_atomically,
+    write_output,
+)
 from stackers_env.records import GameRecord
 from training.evaluation.statistics import interval_text
 
@@ -175,24 +181,23 @@ def reported(
     work: Callable[[], Result],
     show: Callable[[dict[str, Any]], None],
     path: Path | None,
-    kind: Kind,
     spare: Iterable[object] = (),
 ) -> None:
     """Show and save the work's result, or as much of it as there is after an interrupt."""
-    with claimed(path, kind, spare):
+    with claimed(path, spare):
         try:
             summary = work().to_json()
         except KeyboardInterrupt as interrupt:
             if "result" in vars(interrupt):
                 summary, place = vars(interrupt)["result"].to_json(), ""
                 if path:
-                    write_json(unfinished := unfinished_name(path), summary)
+                    write_atomically(unfinished := unfinished_name(path), as_json(summary))
                     place = f", which is also in {unfinished}"
                 print(f"Interrupted. The result so far{place}:")
                 show(summary)
             raise
         try:
             if path:
-                write_json(path, summary)
+                write_output(path, as_json(summary))
         finally:  # a full disk should not cost the result
             show(summary)

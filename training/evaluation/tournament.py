@@ -7,10 +7,9 @@ from itertools import combinations
 from pathlib import Path
 
 from stackers_env.errors import InputError
-from stackers_env.files import MAX_TEXT_BYTES, StrPath
+from stackers_env.files import StrPath
 from stackers_env.games.lookup import GameName, find_game
 from stackers_env.outputs import claimed
-from stackers_env.records import RECORDS
 from training.evaluation.bradley_terry import joint_ratings
 from training.evaluation.entrants import (
     Entrant,
@@ -96,13 +95,8 @@ def round_robin(
     seed, threads = check_seed(seed), thread_count(workers)
     records = Path(records).expanduser() if records else None
     pairs = _pair_count(games, until)
-    if records and records.is_file() and records.stat().st_size > MAX_TEXT_BYTES:
-        raise InputError(
-            f"cannot write {records}: it exists and is larger than the limit of "
-            f"{MAX_TEXT_BYTES // 2**20} MB. Give another name, or delete it"
-        )
     with ExitStack() as stack:
-        stack.enter_context(claimed(records, RECORDS, spare=[openings]))
+        stack.enter_context(claimed(records, spare=[openings]))
         game = None if game is None else find_game(game)
         entrants = [stack.enter_context(closing(enter(each, trust, game))) for each in players]
         starts = choose_openings(pairs, seed, openings, game := common_game(entrants, game))

@@ -5,12 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
+from agents.players.spec import is_trusted
 from agents.runtime.archive import Arrays
 from stackers_env.errors import InputError
 from stackers_env.files import StrPath
 from stackers_env.games.interface import AnyGame
-from stackers_env.imports import require_trust
-from stackers_env.outputs import claimed, npz_with, write_atomically
+from stackers_env.imports import allowed, allowing
+from stackers_env.outputs import claimed, write_output
 from training.config import Config
 from training.config.files import make_config
 from training.learning.games import Games, stored_games
@@ -20,20 +21,16 @@ from training.runs.saved_state import StateStore, under
 
 NPZ_VERSION = 2  # version 1 has no wins, blocks or openings, and does not say what game a row is of
 
-_SAMPLES = npz_with(
-    "an export of positions", "format_version", "policies", "outcomes", without="agents"
-)
-
 
 def _rows(game: AnyGame, samples: Samples) -> Arrays:
     positions = np.ascontiguousarray(samples["position"])
-    allowed = np.unpackbits(samples["allowed"], axis=1, count=game.actions).view(np.int8)
+    considered = np.unpackbits(samples["allowed"], axis=1, count=game.actions).view(np.int8)
     is_searched = np.asarray(samples["policy"].any(axis=1))
-    policies = np.where(is_searched[:, None], samples["policy"], allowed).astype(np.float32)
+    policies = np.where(is_searched[:, None], samples["policy"], considered).astype(np.float32)
     return {
         "observations": game.observations(positions, "i1" if game.board else "f4"),
         # On a board, tactics may have left legal moves out of those allowed.
-        "action_masks": game.masks(positions).view(np.int8) if game.board else allowed,
+        "action_masks": game.masks(positions).view(np.int8) if game.board else considered,
         "policies": policies / policies.sum(axis=1, keepdims=True),
         "values": samples["value"],
         "outcomes": samples["outcome"],
@@ -52,12 +49,12 @@ def _rows_of(config: Config, piece: Arrays, first_id: int) -> Arrays:
     return _rows(game, samples) | {"game_ids": first_id + ids, "plies": plies}
 
 
-def samples_as_npz(folder: RunFolder, trust: bool = False) -> bytes:
+def samples_as_npz(folder: RunFolder) -> bytes:
     store = StateStore(folder.state_folder)
     if not (saved := store.load()):
         raise InputError(f"{folder.path} is not a run folder with saved self-play data")
-    config = make_config(saved.header["config"])
-    require_trust(folder.path, [config.game.rules], trust)
+    keys = saved.header["config"]
+    config = make_config(keys | {"game.rules": allowed(keys.get("game.rules", ""), folder.path)})
     parts, games = [_rows_of(config, Games.joined(config.game.load()).to_arrays(), 0)], 0
     for piece in store.pieces():
         parts.append(_rows_of(config, piece, games))
@@ -74,7 +71,6 @@ def export_samples(run: StrPath, path: StrPath, *, trust: bool = False) -> Path:
     `outcomes`, `actions`, `has_policy`, `game_ids` and `plies` `[n]`. A run of a game with its own
     `rules` needs `trust` to import them.
     """
-    is_trusted = trust or getattr(run, "trust", False)  # as a `Run` may be
-    with claimed(path := Path(path).expanduser(), _SAMPLES):
-        write_atomically(path, samples_as_npz(RunFolder(Path(run).expanduser()), is_trusted))
+    with claimed(path := Path(path).expanduser()), allowing(trust=trust or is_trusted(run)):
+        write_output(path, samples_as_npz(RunFolder(Path(run).expanduser())))
     return path

@@ -5,6 +5,7 @@ from agents.network.evaluators import make_evaluator
 from agents.search.evaluator import evaluate_all
 from agents.search.plain import softmax
 from stackers_env.errors import InputError
+from stackers_env.imports import allowing
 from training.config import Config
 from training.learning.samples import Minibatch, outcome_of
 
@@ -14,7 +15,8 @@ class Teacher:
 
     def __init__(self, config: Config) -> None:
         name, self._share = config.learning.teacher, config.learning.teacher_share
-        checkpoint = load_checkpoint(find_checkpoint(name), named=config.users_code)
+        with allowing(config.users_code):
+            checkpoint = load_checkpoint(find_checkpoint(name))
         if (game := checkpoint.config.game) != config.game:
             raise InputError(f"learning.teacher = {name!r} plays {game}, not {config.game}")
         self._evaluator = make_evaluator(checkpoint.config, checkpoint.weights)

@@ -6,15 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from agents import Agent, load
-from agents.players.function import PythonAgent
 from agents.players.positional import PositionalAgent
+from agents.players.spec import load_setting
 from stackers_env.errors import InputError
 from stackers_env.files import unfinished_board
 from stackers_env.games.boards import board_game
 from stackers_env.games.interface import Array, Positions
 from stackers_env.games.lookup import AnyBoard, board_after
-from stackers_env.imports import import_callable
+from stackers_env.imports import allowing, import_callable
 from training.config.schema import PAST, SELF, Config
 from training.evaluation.openings import read_openings
 
@@ -24,19 +23,14 @@ class Lineup:
         self._selfplay, self._game = config.selfplay, config.game.load()
         self._variant, source = config.game.find(), config.selfplay.openings
         self.opponents = config.selfplay.opponents
-        self._agents = {
-            spec: self._load(spec) for spec in self.opponents if spec not in (SELF, PAST)
-        }
+        specs = [spec for spec in self.opponents if spec not in (SELF, PAST)]
+        with allowing(config.users_code):
+            self._agents = {spec: load_setting(spec, game=self._variant) for spec in specs}
         self._listed: list[tuple[int, ...]] = []
         if source and not source.startswith("python:"):
             self._listed = [
                 b.moves for b in read_openings(Path(source).expanduser(), self._variant)
             ]
-
-    def _load(self, spec: str) -> Agent:
-        if spec.startswith("python:"):  # `load` would lose an object that was given for the name
-            return PythonAgent(spec)
-        return load(spec, game=self._variant)
 
     def close(self) -> None:
         for agent in self._agents.values():

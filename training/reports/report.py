@@ -13,7 +13,7 @@ from pathlib import Path
 from stackers_env.errors import InputError
 from stackers_env.files import StrPath
 from stackers_env.observations import check_choice
-from stackers_env.outputs import claimed, starting_with, write_atomically
+from stackers_env.outputs import claimed, write_atomically
 from training.reports.groups import AXES, Groups, read_groups, summary, summary_cells
 from training.runs.metrics import Row
 
@@ -44,12 +44,6 @@ img {{ width: 590px; max-width: 100% }}
 {images}
 </html>
 """
-
-_KINDS = {
-    ".png": starting_with("a PNG picture", b"\x89PNG"),
-    ".csv": starting_with("a report's table", b"setting,"),
-    ".html": starting_with("a report's page", _PAGE.partition("<style>")[0].encode()),
-}
 
 
 def _table(caption: str, lines: Sequence[Sequence[str]]) -> str:
@@ -123,7 +117,7 @@ def write_report(
     files[page] = _PAGE.format(tables=_tables(groups), images="\n".join(images)).encode()
     with ExitStack() as claims:
         for path in files:  # all of them first, so that a refusal leaves the old report whole
-            claims.enter_context(claimed(path, _KINDS[path.suffix]))
+            claims.enter_context(claimed(path))
         for path, content in files.items():
             write_atomically(path, content)
     return page

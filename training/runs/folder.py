@@ -13,10 +13,9 @@ from stackers_env.files import read_text
 from stackers_env.locks import LOCK_FILES, locked
 from stackers_env.outputs import UNFINISHED_SUFFIX, discard, write_atomically
 from training.config import Config
-from training.config.files import Keys, read_keys, to_toml
+from training.config.files import RUN_MARK, Keys, read_keys, to_toml
 from training.runs.metrics import Row, read_rows, write_rows
 
-_MARK = "# The resolved config of a Stackers run.\n"
 _SYSTEMS_FILES = {"lost+found", ".DS_Store", "Thumbs.db", "desktop.ini"}
 
 
@@ -32,7 +31,7 @@ class RunFolder:
     def holds_a_run(self) -> bool:
         if any(self.state_folder.glob("trainer-*.safetensors")):
             return True
-        return _MARK in self._config_text()
+        return RUN_MARK in self._config_text()
 
     def _config_text(self) -> str:
         with suppress(OSError, InputError):
@@ -57,19 +56,19 @@ class RunFolder:
             yield
 
     def write_config(self, config: Config) -> None:
-        write_atomically(self.config_file, (_MARK + to_toml(config)).encode())
+        write_atomically(self.config_file, (RUN_MARK + to_toml(config)).encode())
 
     def read_config(self, saved: Keys | None) -> Keys:
         """Users may edit the file, so a mistake in it is an error. Damage gives way to `saved`."""
         if not saved:
             return read_keys(self.config_file) if self.config_file.exists() else {}
-        text, written = self._config_text(), _MARK + to_toml(saved)
+        text, written = self._config_text(), RUN_MARK + to_toml(saved)
         is_cut = written.startswith(text) and text.strip() != written.strip()
         if not is_cut:
             try:
                 return read_keys(self.config_file)
             except InputError as error:
-                if _MARK in text and "\0" not in text:
+                if RUN_MARK in text and "\0" not in text:
                     raise InputError(f"{error}. Mend it, or delete it to undo your edits") from None
         warnings.warn(
             f"{self.config_file} is missing or damaged, and any edits to it are lost. "
@@ -105,7 +104,7 @@ class RunFolder:
     def add_checkpoint(self, iteration: int, checkpoint: Checkpoint, limit: int) -> Path:
         """Past `limit`, thin out the others where they are densest, sparing early ones."""
         self.checkpoint_folder.mkdir(exist_ok=True)
-        checkpoint.save(self._checkpoint_file(iteration))
+        write_atomically(self._checkpoint_file(iteration), checkpoint.to_bytes())
         paths = self.checkpoints()
         while len(ages := list(paths)) > limit:
             neighbours = zip(ages, ages[1:], ages[2:], strict=False)

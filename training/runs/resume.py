@@ -1,12 +1,9 @@
 """Works out a run's config from what it had before and what is asked for now."""
 
-import os
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 from stackers_env.errors import InputError
-from stackers_env.imports import require_trust
 from training.config import Config
 from training.config.files import Keys, keys_of, make_config
 from training.config.layers import Source, continued_config, new_config, request_of
@@ -30,10 +27,9 @@ def resolve_config(
     saved: Snapshot | None,
     source: Source | None,
     overrides: Mapping[str, Any] | None,
-    trust: bool = False,
 ) -> Config:
     """`saved` is the run's saved state, if it has one. Nothing that a config names is imported."""
-    request = trusted_request(source, overrides, trust)
+    request = request_of(source, overrides)
     if not folder or not folder.holds_a_run:
         return new_config(request)
     recorded = saved.header["config"] if saved else {}
@@ -46,31 +42,9 @@ def resolve_config(
         config = continued_config(earlier, before, request)
     else:  # it never started, so there is nothing to keep
         config = new_config(request)
-    named = request.keys | request.overrides
-    require_trust(folder.path, keys_of(config).values(), trust, named.values())
     if saved:
         _check_changes(folder, saved, config)
-    return _with_objects(config, named)
-
-
-def trusted_request(
-    source: Source | None, overrides: Mapping[str, Any] | None, trust: bool
-) -> Request:
-    """A config file is the user's own, unless it is the one that a run saved."""
-    request = request_of(source, overrides)
-    if isinstance(source, str | os.PathLike) and not request.shipped:
-        path = Path(source).expanduser()
-        if path == (run := RunFolder(path.parent)).config_file and run.holds_a_run:
-            used = request.keys | request.overrides
-            require_trust(path, used.values(), trust, request.overrides.values())
-    return request
-
-
-def _with_objects(config: Config, named: Keys) -> Config:
-    """A saved name is equal to the one that the caller gave, but lacks its object."""
-    keys = keys_of(config, only_set=True)
-    same = {key: value for key, value in named.items() if key in keys and keys[key] == value}
-    return make_config(keys | same, config.request)
+    return config
 
 
 def changes(earlier: Keys, config: Config) -> dict[str, str]:

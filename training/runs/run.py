@@ -10,6 +10,7 @@ from agents.network.checkpoint import Checkpoint
 from agents.players.spec import as_text, load_network
 from stackers_env.errors import InputError
 from stackers_env.files import StrPath
+from stackers_env.imports import own
 from training.config import Config
 from training.config.files import make_config, read_keys
 from training.runs import migrations
@@ -33,7 +34,8 @@ class Run:
     @property
     def config(self) -> Config:
         """Its settings, with the precisions that were chosen."""
-        return make_config(migrations.run_config(read_keys(self._folder.config_file)))
+        keys = migrations.run_config(read_keys(self._folder.config_file))
+        return make_config({k: own(value) for k, value in keys.items()} if self.trust else keys)
 
     @property
     def metrics(self) -> list[Row]:

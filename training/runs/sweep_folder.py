@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from stackers_env.errors import InputError
 from stackers_env.files import read_text
-from stackers_env.outputs import write_json
+from stackers_env.outputs import as_json, write_atomically
 from training.runs.migrations import sweep_setting
 
 FORMAT_VERSION = 2
@@ -40,7 +40,7 @@ class SweepFolder:
         return plan
 
     def write_plan(self, plan: Plan) -> None:
-        write_json(self.plan_file, plan.model_dump())
+        write_atomically(self.plan_file, as_json(plan.model_dump()))
 
     def run_paths(self, plan: Plan) -> dict[str, dict[int, Path]]:
         """By setting and seed. A folder's name is safe on any system, and in an agent's spec."""

@@ -11,12 +11,12 @@ from typing import Any
 
 from stackers_env.errors import InputError
 from stackers_env.files import StrPath
-from stackers_env.imports import require_trust
+from stackers_env.imports import allowed, allowing
 from stackers_env.locks import locked
 from training.api import checked_callbacks
 from training.config import Config
 from training.config.files import Keys, make_config
-from training.config.layers import Source
+from training.config.layers import Source, named_by
 from training.config.sizing import SIZED
 from training.evaluation.entrants import thread_count
 from training.evaluation.tables import progress_bar
@@ -24,11 +24,18 @@ from training.reports.groups import read_groups, summary
 from training.reports.report import write_report
 from training.runs.folder import RunFolder
 from training.runs.progress import Progress
-from training.runs.resume import trusted_request
 from training.runs.run import Run
 from training.runs.saved_state import StateStore
 from training.runs.sweep_folder import Plan, SweepFolder
-from training.sweeps.grid import Grid, Variants, check_run, continued, make_plan, rebudgeted
+from training.sweeps.grid import (
+    Grid,
+    Variants,
+    check_run,
+    continued,
+    make_plan,
+    named_in,
+    rebudgeted,
+)
 from training.sweeps.local import LocalTrainers
 
 _Trainer = Callable[[Config, Path, bool, threading.Event], None]
@@ -75,15 +82,17 @@ def run_sweep(
     watchers = checked_callbacks(callbacks)
     earlier = folder.read_plan()
     seeds = (earlier.seeds if earlier else 3) if seeds is None else seeds
-    named = trusted_request(config, overrides, trust).overrides.values()
+    named = named_by(config, overrides)
     if earlier and not (config or grid or variants):
         with _as_another_sweep(folder):
             plan = rebudgeted(earlier, seeds, overrides or {})
-        saved = [value for keys in plan.settings.values() for value in keys.values()]
-        require_trust(folder.plan_file, saved, trust, named)
     else:
         axes = grid or {}, variants or {}
         plan = make_plan(config or "quick", *axes, seeds, overrides or {}, earlier)
+        named += named_in(*axes)
+    with allowing(named, trust):
+        for keys in plan.settings.values():
+            keys.update({key: allowed(value, folder.plan_file) for key, value in keys.items()})
     with ExitStack() as stack:
         trainer: _Trainer = stack.enter_context(closing(LocalTrainers(watchers)))
         if ray:

@@ -11,7 +11,7 @@ import numpy as np
 from stackers_env.errors import InputError, printable
 from training.config import Config, load_config
 from training.config.files import Keys, changed, flatten, keys_of, make_config, parse_overrides
-from training.config.layers import Source, continued_config, request_of
+from training.config.layers import Source, continued_config, named_by, request_of
 from training.config.schema import LIMITS, Request
 from training.config.sizing import sized
 from training.evaluation.entrants import whole_number
@@ -110,6 +110,14 @@ def make_plan(
         before = earlier.settings.get(name) if earlier else None
         settings[name] = keys_of(_config(config, flatten(overrides), own, before), only_set=True)
     return Plan(seeds=listed, settings=settings)
+
+
+def named_in(grid: Grid, variants: Variants) -> list[Any]:
+    """The settings that the caller gives along the axes, for `allowing`."""
+    points = [*variants.values(), *({key: x} for key, values in grid.items() for x in values)]
+    return [
+        value for keys in map(flatten, points) for value in named_by(keys.pop("config", None), keys)
+    ]
 
 
 def rebudgeted(earlier: Plan, seeds: int | Iterable[int], overrides: Mapping[str, Any]) -> Plan:

@@ -23,7 +23,8 @@ from agents.players.spec import load, parse
 from agents.ui.analysis import Analyst, review
 from agents.ui.analysis.review import summary
 from agents.ui.levels import LEVELS, load_opponent
-from agents.ui.web.guard import MAX_BODY_BYTES, guard, refusal
+from agents.ui.web import guard
+from agents.ui.web.guard import MAX_BODY_BYTES, refusal
 from agents.ui.web.thinker import Thinker
 from stackers_env.board import Board
 from stackers_env.errors import InputError

@@ -94,7 +94,7 @@ def test_what_the_compiled_network_remembers_changes_no_result():
 @pytest.fixture
 def saved(tmp_path):
     config, path = NetworkConfig(features="lines", width=8, depth=0), tmp_path / "a.safetensors"
-    Checkpoint(config, random_weights(config)).save(path)
+    path.write_bytes(Checkpoint(config, random_weights(config)).to_bytes())
     return path
 
 
@@ -128,7 +128,9 @@ def test_a_checkpoint_imports_nothing_unless_trusted(saved, tmp_path, monkeypatc
     mark = tmp_path / "imported"
     (tmp_path / "planted.py").write_text(f"open({str(mark)!r}, 'w').close()")
     monkeypatch.syspath_prepend(tmp_path)
-    Checkpoint(NetworkConfig(architecture="python:planted:Network"), {}).save(saved)
+    saved.write_bytes(
+        Checkpoint(NetworkConfig(architecture="python:planted:Network"), {}).to_bytes()
+    )
     with pytest.raises(ValueError, match="--trust"):
         load(saved)
     assert not mark.exists()

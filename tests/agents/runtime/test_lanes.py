@@ -2,7 +2,8 @@ import numba
 import numpy as np
 import pytest
 
-from agents.search.compiled.selection import NO_MOVE, _better, exponential
+from agents.search.compiled.selection import _better, exponential
+from agents.search.compiled.tree import NO_MOVE
 from stackers_env.kernels.lanes import aligned, at_least, largest, load, store, sum_of, where
 
 

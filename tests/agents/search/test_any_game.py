@@ -12,7 +12,8 @@ from agents.search.compiled.deep import DeepMCTS
 from agents.search.compiled.tree import ROOT
 from agents.search.settings import match_settings
 from stackers_env import Game
-from stackers_env.games.boards import BoardRules, board_game
+from stackers_env.games.boards import board_game
+from stackers_env.games.lookup import BoardRules
 from stackers_env.games.python import PythonGame
 
 BLIND = {"knowledge": False, "chains": False, "proofs": False, "transpositions": False}

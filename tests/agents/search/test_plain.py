@@ -11,7 +11,7 @@ from agents.search.compiled.tree import ROOT
 from agents.search.plain import best
 from agents.search.settings import match_settings
 from stackers_env import Board, Game
-from stackers_env.games.boards import BoardRules
+from stackers_env.games.lookup import BoardRules
 
 BLIND = {"knowledge": False, "chains": False, "proofs": False, "transpositions": False}
 BOARDS = [b for seed in (0, 1) for b in truth.prefixes(truth.long_game(seed))[2 + seed % 2 :: 6]]

@@ -8,13 +8,13 @@ import pytest
 from commandline import ROOT, fail, start, succeed, wait_for
 
 import training
-from stackers_env import InputError, read_records
+from stackers_env import read_records
 from training.evaluation import tournament
 
 CHECKPOINTS = ROOT / "tests/samples/v2/run/checkpoints"
 EMPTIEST = "for line in open(0): print(min(range(16), key=lambda p: line.split().count(str(p))))"
 
-pytestmark = pytest.mark.filterwarnings("ignore:the games")
+pytestmark = pytest.mark.filterwarnings("ignore:the games", "ignore:the earlier")
 
 
 def play(player, records, seed=0):
@@ -49,7 +49,7 @@ def test_a_stopped_match_goes_on_and_says_so(tmp_path):
     assert (result.records, result.resumed_games) == (expected.records, 15)
     assert "resumed" in repr(result)
     assert records.read_bytes() == finished
-    assert list(tmp_path.iterdir()) == [records]
+    assert set(tmp_path.iterdir()) == {records, tmp_path / "games[1].1.jsonl"}
 
 
 def test_each_stopped_match_keeps_its_own_games(tmp_path):
@@ -106,30 +106,27 @@ def test_the_command_has_one_writer_and_says_that_it_resumed(tmp_path):
 @pytest.mark.parametrize(
     "command",
     [
-        "evaluate --json x random tactical",
-        "evaluate --records x random tactical",
-        "rate --json x random",
-        "grade --json x random",
+        "evaluate --json x.safetensors random tactical",
+        "evaluate --records x.safetensors random tactical",
+        "rate --json x.safetensors random",
+        "grade --json x.safetensors random",
     ],
 )
 def test_a_result_never_replaces_a_checkpoint(command, tmp_path):
-    path = shutil.copy(CHECKPOINTS / "00000001.safetensors", tmp_path / "x")
-    assert "it exists and is not" in fail(*command.split(), cwd=tmp_path)
+    path = shutil.copy(CHECKPOINTS / "00000001.safetensors", tmp_path / "x.safetensors")
+    assert "a name for a checkpoint" in fail(*command.split(), cwd=tmp_path)
     assert path.read_bytes() == (CHECKPOINTS / "00000001.safetensors").read_bytes()
 
 
-def test_a_report_replaces_only_a_report(tmp_path):
+def test_a_report_is_simply_replaced(tmp_path):
     for _ in range(2):
         training.write_report(CHECKPOINTS.parent, tmp_path)
-    (tmp_path / "summary.csv").write_text("my,own\n")
-    with pytest.raises(InputError, match=r"summary\.csv"):
-        training.write_report(CHECKPOINTS.parent, tmp_path)
-    assert (tmp_path / "summary.csv").read_text() == "my,own\n"
+    assert not list(tmp_path.glob("*.1.*"))
 
 
-def test_a_huge_file_is_refused_unread(tmp_path):
-    play("random", tmp_path / "games")
-    with (tmp_path / "games").open("ab") as file:
-        file.truncate(2**30)
-    with pytest.raises(InputError, match="limit"):
-        play("random", tmp_path / "games")
+def test_a_short_match_keeps_the_games_of_a_long_one(tmp_path):
+    long = play("tactical", tmp_path / "g.jsonl")
+    with pytest.warns(UserWarning, match=r"is now .*g\.1\.jsonl"):
+        short = training.match("random", "random", 2, records=tmp_path / "g.jsonl")
+    assert read_records(tmp_path / "g.1.jsonl") == long.records
+    assert read_records(tmp_path / "g.jsonl") == short.records

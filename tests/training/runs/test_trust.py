@@ -2,10 +2,13 @@
 
 import pytest
 from commandline import fail, succeed
+from users_code import squared
+from users_games import Nim
 
 import agents
 import training
 from stackers_env import InputError
+from training.runs.folder import RunFolder
 from training.runs.sweep_folder import SweepFolder
 from training.sweeps.grid import make_plan
 
@@ -61,6 +64,35 @@ def test_a_sweeps_plan_runs_nothing(tmp_path):
     with pytest.raises(InputError, match="trust=True"):
         training.run_sweep(sweep_dir="sweep")
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_grid_does_not_vouch_for_the_plan_that_it_extends(tmp_path):
+    keys = TINY | {"learning.loss": "python:stranger:first_peg"}
+    (tmp_path / "sweep").mkdir()
+    plan = make_plan("smoke", {"search.simulations": [4]}, {}, 1, keys)
+    SweepFolder(tmp_path / "sweep").write_plan(plan)
+    assert "add --trust" in fail("sweep", "--sweep-dir=sweep", "--grid=search.simulations=4")
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("key", ["learning.loss", "selfplay.opponents", "game.rules"])
+def test_the_parts_of_the_loop_run_nothing_from_a_runs_config(key, run_copy, tmp_path):
+    keys = {"workers": 1, key: "python:stranger:first_peg"}
+    RunFolder(run_copy).write_config(training.load_config("smoke", keys))
+    config = training.Run(run_copy).config
+    with pytest.raises(InputError, match="--trust"):
+        training.SelfPlay(config, training.Learner(config).weights())
+    with pytest.raises(InputError, match="--trust"):
+        training.train(config, "new")
+    assert not (tmp_path / "ran").exists()
+
+
+def test_trust_reaches_the_checkpoints_that_a_config_names():
+    module = agents.new_module(game=Nim, features=squared)
+    keys = TINY | {"game.rules": Nim, "monitor.baseline": agents.save(module, "a.safetensors")}
+    with pytest.raises(InputError, match="squared"):
+        training.train("smoke", "refused", overrides=keys)
+    assert "score" in training.train("smoke", "run", overrides=keys, trust=True).metrics[-1]
 
 
 def test_a_module_in_memory_is_the_callers_own():
