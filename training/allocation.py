@@ -19,7 +19,7 @@ from training.hardware import (
     without_emulation,
 )
 from training.learning.samples import sample_dtype
-from training.play.probe import gpu_threads, plays_on_gpu
+from training.play.probe import plays_on_gpu, worker_count
 
 _WINDOW_BYTES = 2**29
 
@@ -53,8 +53,7 @@ def fitted(config: Config, cluster_cores: int | None) -> Config:
             check_memory(config, 1)
             return config
         config = choose_precisions(config, device)
-    on_gpu = plays_on_gpu(config)
-    workers = config.workers or (gpu_threads(usable_cores()) if on_gpu else usable_cores())
-    config = changed(sized(config, workers, on_gpu), {"workers": workers})
+    workers = config.workers or worker_count(config, usable_cores())
+    config = changed(sized(config, workers, plays_on_gpu(config)), {"workers": workers})
     check_memory(config, workers)
     return config

@@ -2,24 +2,28 @@
 
 import math
 import warnings
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
 import torch
 
 from agents.runtime.machine import require_memory, usable_cores
+from agents.runtime.torch_state import thread_count_kept
 from agents.search.compiled.tree import forest_bytes
 from stackers_env.errors import InputError
 from training.config.files import changed, keys_of
 from training.config.schema import Config
+from training.config.sizing import sized
 from training.learning.games import move_dtype
-from training.learning.learner import Learner
-from training.learning.samples import batch_of, sample_dtype
+from training.learning.learner import Learner, learning_threads
+from training.learning.samples import Minibatch, batch_of, sample_dtype
 from training.play import probe
 from training.play.probe import playing_device
 from training.play.worker import Worker
 
-_PROBE_BATCH = 1024
+_PROBE_BATCHES = (16, 128, 1024)
+_SLOW_STEP = 0.1  # seconds, beyond which a larger batch is not timed
 _THREAD_BYTES = 16 * 2**20  # its stack, and its evaluator's memo
 _PROCESS_BYTES = 200 * 2**20  # with torch loaded
 _USUAL_MOVES = 200  # in a long game
@@ -32,8 +36,12 @@ def _failure_on(device: str) -> str | None:
         ones = torch.ones(2, 2, device=device)
         (ones @ ones).relu().sum().item()
     except (RuntimeError, AssertionError) as error:
-        return str(error).strip().partition("\n")[0] or type(error).__name__
+        return _first_line(error)
     return None
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0] or type(error).__name__
 
 
 def _named_device(name: str) -> str:
@@ -48,15 +56,21 @@ def _named_device(name: str) -> str:
 
 
 def _automatic_device(config: Config) -> str:
+    """The processor skips inputs that are zero, so a GPU is not always faster."""
+
+    def rate(device: str) -> float:
+        try:
+            return samples_a_second(config, device, config.learning.precision)
+        except Exception as error:
+            if device != "cpu":
+                reason = _first_line(error)
+                warnings.warn(f"{device} does not work, so it is not used: {reason}", stacklevel=1)
+            raise
+
     gpus = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
-    device = next((name for name, is_listed in gpus.items() if is_listed), "cpu")
-    if failure := _failure_on(device):
-        warnings.warn(f"{device} does not work, so the processor trains: {failure}", stacklevel=1)
-        return "cpu"
-    if device == "mps":  # Apple's GPU may be slower than its cores, so it is timed.
-        rate = partial(samples_a_second, config, precision="float32")
-        return probe.fastest(("learning", config.game, config.network), ["cpu", "mps"], rate)
-    return device
+    devices = ["cpu", *(name for name, is_listed in gpus.items() if is_listed)]
+    question = "device", config.game, config.network, config.workers or usable_cores()
+    return probe.fastest(question, devices, rate)
 
 
 def choose_device(config: Config) -> str:
@@ -101,21 +115,34 @@ def check_memory(config: Config, threads: int) -> None:
 
 
 def samples_a_second(config: Config, device: str, precision: str) -> float:
-    """That the learner gets through, on positions from random openings."""
-    size = min(config.learning.batch_size, _PROBE_BATCH)
+    """The learner's speed, with the threads and the batch size that a run would give it."""
+    keys = {"device": device, "learning.precision": precision, "learning.teacher": ""}
+    if not config.network.is_compilable:
+        keys["selfplay.precision"] = "float32"  # workers that call torch leave it one thread
+    config = sized(changed(config, keys), config.workers or usable_cores())
+    learner = Learner(config)
+
+    def step(batch: Minibatch) -> int:
+        with suppress(FloatingPointError):  # the targets mean nothing, so a user's loss may be NaN
+            learner.step(batch)
+        return len(batch.positions)
+
+    with thread_count_kept():
+        torch.set_num_threads(learning_threads(config).torch)
+        # A network that is meant for a GPU could take the processor minutes for one full batch.
+        for size in sorted({min(size, config.learning.batch_size) for size in _PROBE_BATCHES}):
+            rate = probe.rate_of(partial(step, varied_batch(config, size)))
+            if size / rate > _SLOW_STEP:
+                break
+    return rate
+
+
+def varied_batch(config: Config, size: int) -> Minibatch:
+    """Positions from random openings."""
     openings = probe.VARIED | {"selfplay.parallel_games": size}
     worker = Worker(changed(config, openings), np.random.default_rng(0))
     game = config.game.load()
-    batch = batch_of(game, game.packed(worker.positions))
-    learner = Learner(
-        changed(config, {"device": device, "learning.precision": precision, "workers": 1})
-    )
-
-    def job() -> int:
-        learner.gradients(batch)
-        return size
-
-    return probe.rate_of(job)
+    return batch_of(game, game.packed(worker.positions))
 
 
 def with_learning_precision(config: Config, device: str) -> Config:

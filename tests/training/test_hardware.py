@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from agents.network.evaluators import make_evaluator
-from agents.network.modules import build, weights_of
+from agents.network.modules import build, network_inputs, weights_of
 from agents.search.evaluator import evaluate_all
 from stackers_env.errors import InputError
 from training import allocation, hardware, load_config
@@ -14,6 +14,7 @@ from training.config.files import keys_of
 from training.config.layers import continued_config, request_of
 from training.config.sizing import SIZED, sized
 from training.learning import learner
+from training.learning.inputs import inputs_on
 from training.learning.samples import batch_of
 from training.play import pool, probe, selfplay
 
@@ -54,7 +55,7 @@ def test_a_resumed_run_keeps_the_first_releases_defaults_on_any_machine(source):
 @pytest.fixture
 def machine(monkeypatch, tmp_path):
     """16 cores, with made-up speeds. It builds no pool or learner, and notes how it would."""
-    speeds = {"int8": 1.0, "float32": 5.0, "bfloat16": 9.0, "cpu": 1.0, "mps": 1.0}
+    speeds = {"int8": 1.0, "float32": 5.0, "bfloat16": 9.0, "cpu": 1.0, "mps": 1.0, "cuda": 9.0}
     for module in (hardware, allocation, learner):
         monkeypatch.setattr(module, "usable_cores", lambda: 16)
     monkeypatch.setattr(hardware, "_failure_on", lambda _: None)
@@ -83,6 +84,62 @@ def test_a_gpu_learns_and_plays_only_what_the_cores_are_slow_at(monkeypatch):
         assert allocate(keys)[1:] == ("bfloat16", 1024, (8, 0, "cuda"))
 
 
+def test_cuda_learns_only_where_it_is_faster(machine, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    machine["cuda"] = 0.5
+    assert allocate({})[0] == ("cpu", 4)
+
+
+@pytest.mark.usefixtures("machine")
+def test_a_game_in_python_gets_every_core_beside_a_gpu(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda *_: True)
+    config = allocation.fit_config("quick", {"game.rules": "python:users_games:Nim"})
+    assert (config.device, config.workers) == ("cuda", 16)
+
+
+class CastsToFloat(torch.nn.Linear):
+    def __init__(self, inputs, width, depth):
+        super().__init__(inputs, 19)
+
+    def forward(self, inputs):
+        return super().forward(inputs.float()).split([16, 3], dim=1)
+
+
+def test_a_network_that_fails_in_bfloat16_plays_in_float32(monkeypatch, tmp_path):
+    monkeypatch.setattr(probe, "cache_folder", lambda: tmp_path)
+    monkeypatch.setattr(probe, "torch_precisions", lambda _: ["float32", "bfloat16"])
+    keys = {"network.architecture": CastsToFloat, "network.features": "discs", "workers": 1}
+    keys |= {"device": "cpu", "selfplay.precision": "auto", "learning.precision": "float32"}
+    assert allocation.fit_config("smoke", keys).selfplay.precision == "float32"
+
+
+def test_a_choice_that_fails_loses_even_if_it_once_won(monkeypatch, tmp_path):
+    monkeypatch.setattr(probe, "cache_folder", lambda: tmp_path)
+
+    def fastest(**rates):
+        return probe.fastest("which", ["usual", "other"], rates.__getitem__)
+
+    with pytest.raises(KeyError, match="usual"):
+        fastest()
+    assert fastest(usual=1) == "usual"
+    assert fastest(usual=1, other=2) == "other"  # a failure is not remembered
+    assert fastest(usual=9, other=2) == "other"
+    assert fastest(usual=1) == "usual"
+
+
+@pytest.mark.parametrize("features", ["discs", "lines", "patterns"])
+def test_only_the_ones_of_the_inputs_are_sent_to_the_device(features, monkeypatch):
+    config = load_config("smoke", {"network.features": features})
+    positions = hardware.varied_batch(config, 32).positions
+    positions[0] = 0
+    dense = network_inputs(config.network, positions).float()
+    sent, send = [], torch.Tensor.to
+    monkeypatch.setattr(torch.Tensor, "to", lambda t, *to: sent.append(t.numel()) or send(t, *to))
+    assert inputs_on(torch.device("cpu"), torch.float32, config.network, positions).equal(dense)
+    assert sum(sent) == dense.sum()
+
+
 def test_apples_gpu_learns_only_where_it_is_faster(machine, monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: False)
@@ -104,11 +161,12 @@ def test_what_was_fastest_for_one_game_is_not_assumed_of_another(machine):
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="this GPU works")
-def test_a_gpu_that_is_listed_and_runs_no_kernel_gives_way_to_the_processor(monkeypatch):
+def test_a_gpu_that_is_listed_and_runs_no_kernel_gives_way_to_the_processor(monkeypatch, tmp_path):
+    monkeypatch.setattr(probe, "cache_folder", lambda: tmp_path)
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
     with pytest.warns(UserWarning, match="cuda does not work"):
-        assert hardware.choose_device(load_config()) == "cpu"
+        assert hardware.choose_device(load_config("smoke")) == "cpu"
     with pytest.raises(InputError, match="cannot compute there"):
         hardware.choose_device(load_config({"device": "cuda"}))
 

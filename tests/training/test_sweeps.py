@@ -2,6 +2,7 @@ import csv
 import json
 import shutil
 import signal
+from contextlib import ExitStack
 from statistics import fmean
 
 import numpy as np
@@ -144,11 +145,23 @@ def test_later_seeds_take_what_the_first_run_settled(tmp_path, monkeypatch):
     assert keys_of(later.config) == keys_of(first.config) | {"seed": 1}
 
 
-def test_a_sweep_on_ray_shares_out_the_gpus():
+@pytest.mark.parametrize(
+    ("device", "gpus", "expected"),
+    [
+        ("auto", 2, [0.5] * 4 + [0] * 4),
+        ("cuda", 1, [0.25] * 8),
+        ("cpu", 2, [0] * 8),
+        ("auto", 0, [0] * 8),
+    ],
+)
+def test_a_sweep_on_ray_fills_the_nodes_with_gpus_and_then_the_others(device, gpus, expected):
     cluster = pytest.importorskip("training.sweeps.cluster")
-    config = training.load_config({"workers": 2})
-    assert cluster.gpu_share(config, {"CPU": 16, "GPU": 2}) == 0.25
-    assert cluster.gpu_share(config, {"CPU": 16}) == 0
+    config = training.load_config({"workers": 2, "device": device})
+    nodes = [{"CPU": 8, "GPU": gpus}, {"CPU": 8}]
+    for _ in range(2):  # the shares are given back
+        with ExitStack() as runs:
+            shares = [runs.enter_context(cluster.gpu_share(config, n, nodes)) for n in range(8)]
+        assert shares == expected
 
 
 def test_a_folder_of_other_things_is_refused(smoke_run):

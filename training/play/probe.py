@@ -43,8 +43,11 @@ def plays_on_gpu(config: Config) -> bool:
     return config.selfplay.precision != "int8" and playing_device(config.device) != "cpu"
 
 
-def gpu_threads(cores: int) -> int:
-    """While one waits for the GPU, another searches. Many would only queue for the GIL."""
+def worker_count(config: Config, cores: int) -> int:
+    """How many workers suit so many cores."""
+    if config.plays_in_python or not plays_on_gpu(config):
+        return cores
+    # One thread searches while another waits for the GPU. Many would only queue for the GIL.
     return min(max(2, cores), _MOST_THREADS)
 
 
@@ -72,22 +75,37 @@ def rate_of(job: Callable[[], int]) -> float:
 
 
 def fastest(question: object, choices: Sequence[str], rate: Callable[[str], float]) -> str:
-    """The first of `choices`, unless another is clearly faster.
+    """The first of `choices`, unless another is clearly faster. A choice that fails loses.
 
     The answer is remembered, so that timing noise cannot make two equal runs differ.
     """
+    usual = choices[0]
     if len(choices) == 1:
-        return choices[0]
+        return usual
     asked = repr((question, choices, platform.node(), version("torch")))
     note = cache_folder() / hashlib.sha256(asked.encode()).hexdigest()[:16]
+    remembered = None
     with suppress(OSError):
-        if (remembered := note.read_text("ascii", "replace")) in choices:
-            return remembered
-    rates = {choice: rate(choice) for choice in choices}
-    rates[choices[0]] *= _WORTH_SWITCHING
+        remembered = note.read_text("ascii", "replace")
+    if remembered == usual:
+        return usual
+
+    rates: dict[str, float] = {}
+    errors: dict[str, Exception] = {}
+    for choice in sorted(choices, key=lambda choice: choice != remembered):
+        try:
+            rates[choice] = rate(choice) * (_WORTH_SWITCHING if choice == usual else 1)
+        except Exception as error:  # a user's network may raise anything
+            errors[choice] = error
+        else:
+            if choice == remembered:  # it was run all the same, as that network may have changed
+                return choice
+    if not rates:
+        raise errors[usual]
     best = max(rates, key=rates.__getitem__)
-    with suppress(OSError):
-        write_atomically(note, best.encode())
+    if not errors:  # a failure may pass, as when another program has filled the GPU
+        with suppress(OSError):
+            write_atomically(note, best.encode())
     return best
 
 
@@ -95,10 +113,10 @@ def selfplay_rate(config: Config, device: str, cores: int, precision: str) -> fl
     """Simulations a second. int8 plays on the cores, and the others on `device`."""
     from agents.network.modules import build, weights_of  # torch, as above
 
-    on_gpu = precision != "int8" and device != "cpu"
-    threads = gpu_threads(cores) if on_gpu else min(cores, _MOST_THREADS)
-    config = sized(config, threads, on_gpu)
-    config = changed(config, _SHORT | VARIED | {"selfplay.precision": precision})
+    config = changed(config, {"device": device, "selfplay.precision": precision})
+    workers, on_gpu = worker_count(config, cores), plays_on_gpu(config)
+    threads = 1 if config.plays_in_python else min(workers, _MOST_THREADS)
+    config = changed(sized(config, threads, on_gpu), _SHORT | VARIED)
     turn = Budget(threads * config.selfplay.parallel_games, math.inf, lambda: False)
     with closing(LocalPool(config, Lineup(config), threads, 0, device)) as pool:
         pool.set_weights([weights_of(build(config.network))])
@@ -108,7 +126,7 @@ def selfplay_rate(config: Config, device: str, cores: int, precision: str) -> fl
             return pool.finish().simulations
 
         rate = rate_of(play)
-    return rate if on_gpu else rate * cores / threads
+    return rate * workers / threads
 
 
 def with_selfplay_precision(config: Config, device: str, cores: int) -> Config:

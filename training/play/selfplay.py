@@ -120,6 +120,7 @@ def _new_pool(config: Config, lineup: Lineup, ray: str | None) -> Pool:
         return RayPool(config, lineup, ray)
     workers, device = config.workers or usable_cores(), playing_device(config.device)
     config = with_selfplay_precision(config, device, workers)
-    learners_share = 0 if plays_on_gpu(config) else max(learning_threads(config))
+    only_waits = plays_on_gpu(config) and not config.plays_in_python
+    learners_share = 0 if only_waits else max(learning_threads(config))
     kind = ProcessPool if config.plays_in_python and workers > 1 else LocalPool
     return kind(config, lineup, workers, learners_share, device)

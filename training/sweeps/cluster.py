@@ -3,7 +3,8 @@
 import math
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -21,6 +22,10 @@ Files = dict[str, bytes]
 
 SITTING_SECONDS = 120.0
 """A run comes home this often, so that a lost node or a stopped sweep loses no more."""
+
+
+_on_gpus: set[Path] = set()  # the runs that now have a share of a GPU
+_on_gpus_lock = threading.Lock()
 
 
 class _PauseError(Exception):
@@ -74,28 +79,45 @@ def _sit(
         return _read(folder), False
 
 
-def gpu_share(config: Config, cluster: dict[str, float]) -> float:
-    """Ray hides the GPUs from a task that asks for none. Runs share them as they do the cores."""
-    if config.device in ("cpu", "mps"):
-        return 0
-    share = cluster.get("GPU", 0) * config.workers / max(cluster.get("CPU", 0), 1)
-    return min(1, math.floor(1000 * share) / 1000)
+@contextmanager
+def gpu_share(config: Config, path: Path, nodes: list[dict[str, float]]) -> Iterator[float]:
+    """How much of a GPU a run should ask for. `nodes` has the resources of each node.
+
+    Ray hides the GPUs from a task that asks for none, and keeps a task that asks for one off the
+    other nodes. So runs ask only until the cores of the nodes with GPUs are taken.
+    """
+    hosts = [node for node in nodes if node.get("GPU") and node.get("CPU", 0) >= config.workers]
+    slots = [node["CPU"] // config.workers for node in hosts]
+    with _on_gpus_lock:
+        has_room = len(_on_gpus) < sum(slots)
+        if hosts and (config.device.startswith("cuda") or (config.device == "auto" and has_room)):
+            _on_gpus.add(path)
+    try:
+        if path in _on_gpus:
+            sharers = max(math.ceil(n / node["GPU"]) for n, node in zip(slots, hosts, strict=True))
+            yield math.floor(1000 / sharers) / 1000
+        else:
+            yield 0
+    finally:
+        _on_gpus.discard(path)
 
 
 def train_on_ray(
     config: Config, path: Path, trust: bool, abandoned: threading.Event, callbacks: Callbacks
 ) -> None:
-    gpus = gpu_share(config, ray.cluster_resources())
-    sit, is_finished = ray.remote(num_cpus=config.workers, num_gpus=gpus)(_sit), False
+    sit, is_finished = ray.remote(num_cpus=config.workers)(_sit), False
+    code = playing_code(__name__)
     with RunFolder(path).claimed():
         while not is_finished:
             before = _read(path)
-            job = sit.remote(
-                config, path.name, before, SITTING_SECONDS, playing_code(__name__), trust, callbacks
-            )
-            while not ray.wait([job], timeout=0.1)[0]:
-                if abandoned.is_set():
-                    return ray.cancel(job, force=True)
+            nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+            with gpu_share(config, path, nodes) as gpus:
+                job = sit.options(num_gpus=gpus).remote(
+                    config, path.name, before, SITTING_SECONDS, code, trust, callbacks
+                )
+                while not ray.wait([job], timeout=0.1)[0]:
+                    if abandoned.is_set():
+                        return ray.cancel(job, force=True)
             try:
                 files, is_finished = ray.get(job)
             except RayError as error:
