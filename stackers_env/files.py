@@ -1,24 +1,22 @@
 """Reading the files that people write."""
 
-import codecs
 import io
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TypeVar
+
+import webencodings
 
 from stackers_env.errors import InputError
 from stackers_env.games.lookup import AnyBoard, Variant
 from stackers_env.geometry import STACKERS, Game
-from stackers_env.listings import ListingError, items_of
+from stackers_env.listings import Item, ListingError, items_of
 
-Item = TypeVar("Item")
+Parsed = TypeVar("Parsed")
 StrPath = str | os.PathLike[str]
 
 MAX_TEXT_BYTES = 64 * 2**20
-# Latin-1 takes any bytes, so the library never goes on to ask an installed detector for a guess.
-_NOT_TEXT = "iso-8859-1"
-_ENCODINGS = ["utf-8", "windows-1252", _NOT_TEXT]
 
 
 def read_text(path: Path, max_bytes: int = MAX_TEXT_BYTES) -> str:
@@ -30,34 +28,37 @@ def read_text(path: Path, max_bytes: int = MAX_TEXT_BYTES) -> str:
 
 
 def decode_text(data: bytes, source: object) -> str:
-    """Text in the encoding that its BOM names, or else UTF-8, or else Windows-1252."""
-    from bs4 import UnicodeDammit  # which is slow to import, and an environment reads no files
-
-    if data in (b"", codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
-        return ""  # which the library would report as a failure
-    decoded = UnicodeDammit(data, user_encodings=_ENCODINGS)
-    text = decoded.unicode_markup or ""
-    if decoded.original_encoding == _NOT_TEXT or "\0" in text:
-        raise InputError(f"{source} is not a text file, or is UTF-16 with no BOM: save it as UTF-8")
-    return text
+    """UTF-8, or the UTF-16 that a BOM names."""
+    try:
+        return webencodings.decode(data, "utf-8", errors="strict")[0]
+    except UnicodeDecodeError as error:
+        raise InputError(f"{source} is not valid text: save it as UTF-8 ({error})") from None
 
 
 def parse_lines(
-    text: str, source: object, parse: Callable[[str], Item], game: Variant = STACKERS
-) -> list[Item]:
+    text: str, source: object, parse: Callable[[str], Parsed], game: Variant = STACKERS
+) -> list[Parsed]:
     """One result for each item of a listing."""
-    results = []
+    return [parse_item(item, source, parse) for item in find_items(text, source, game)]
+
+
+def find_items(text: str, source: object, game: Variant) -> Iterator[Item]:
+    """The items of a listing, each found when it is asked for. There is at least one."""
+    items = items_of(text, game if isinstance(game, Game) else None)
     try:
-        for place, item in items_of(text, game if isinstance(game, Game) else None):
-            try:
-                results.append(parse(item))
-            except InputError as error:
-                raise ListingError(place, error) from None
+        if not (first := next(items, None)):
+            raise InputError(f"{source} is empty, or has no line of moves")
+        yield first
+        yield from items
     except ListingError as error:
         raise InputError(f"{source}, {error}") from None
-    if not results:
-        raise InputError(f"{source} is empty, or has no line of moves")
-    return results
+
+
+def parse_item(item: Item, source: object, parse: Callable[[str], Parsed]) -> Parsed:
+    try:
+        return parse(item.text)
+    except InputError as error:
+        raise InputError(f"{source}, {item.place}: {error}") from None
 
 
 def unfinished_board(board: AnyBoard) -> AnyBoard:

@@ -5,10 +5,12 @@
 A line is a move list or a JSON object. Blank lines, rules and comments may be anywhere.
 """
 
+import io
 import json
 import re
+from collections.abc import Iterator
 from contextlib import suppress
-from itertools import chain
+from itertools import chain, islice
 from typing import NamedTuple
 
 from stackers_env.errors import InputError
@@ -37,10 +39,10 @@ class ListingError(InputError):
         super().__init__(f"{place}: {reason}")
 
 
-def items_of(text: str, game: Game | None = STACKERS) -> list[Item]:
+def items_of(text: str, game: Game | None = STACKERS) -> Iterator[Item]:
     """With no `game`, moves may have any names, so no line can be passed over as a title."""
     items = _from_json_array(text, game) or _from_lines(text, game)
-    return _counted_one_way(items, game) if game and has_digit_runs(game) else items
+    yield from _counted_one_way([*items], game) if game and has_digit_runs(game) else items
 
 
 def _is_move_list(moves: str | list[object], game: Game | None) -> bool:
@@ -66,18 +68,24 @@ def _from_json_array(text: str, game: Game | None) -> list[Item]:
     return [Item(f"item {number}", item) for number, item in enumerate(texts, 1)]
 
 
-def _from_lines(text: str, game: Game | None) -> list[Item]:
-    texts = re.split(r"\r\n?|\n", text.replace("\ufeff", ""))
-    all_lines = [Item(f"line {number}", line) for number, line in enumerate(texts, 1)]
-    lines = [line for line in all_lines if _has_content(line)]
-    for start, line in enumerate(lines):
+def _from_lines(text: str, game: Game | None) -> Iterator[Item]:
+    texts = io.StringIO(text.replace("\ufeff", ""), newline=None)
+    lines = (Item(f"line {number}", it.rstrip("\n")) for number, it in enumerate(texts, 1))
+    title = None
+    for line in filter(_has_content, lines):
+        if "\0" in line.text:
+            raise ListingError(line.place, "it is not text, or is UTF-16 with no BOM: use UTF-8")
         header = _as_header(line)
         if header and header.has_moves:
-            return _from_table(header, all_lines[all_lines.index(line) :])
-        if not game or not _is_title(line.text, game):
-            _check_no_table(lines[max(start - 1, 0) : start + 2], has_title=start > 0)
-            return [Item(place, _LINE_NUMBER.sub("", it.strip())) for place, it in lines[start:]]
-    return []
+            yield from _from_table(header, line, lines)
+        elif game and _is_title(line.text, game):
+            title = line
+        else:
+            rest = filter(_has_content, lines)
+            first = [line, *islice(rest, 1)]
+            _check_no_table([title, line] if title else first, has_title=bool(title))
+            for place, item in chain(first, rest):
+                yield Item(place, _LINE_NUMBER.sub("", item.strip()))
 
 
 def _has_content(line: Item) -> bool:
@@ -90,18 +98,15 @@ def _as_header(line: Item) -> Header | None:
     return None
 
 
-def _from_table(header: Header, lines: list[Item]) -> list[Item]:
-    items, rest = [], iter(lines[1:])
-    line = lines[0]
+def _from_table(header: Header, first: Item, rest: Iterator[Item]) -> Iterator[Item]:
+    line = first  # the header's own, until a row is read
     try:
         header.check()
         for line in filter(_has_content, rest):
             # A quoted cell takes the lines that it needs from `rest`, whatever is in them.
-            row = header.read_row(each.text for each in chain([line], rest))
-            items.append(Item(line.place, row))
+            yield Item(line.place, header.read_row(each.text for each in chain([line], rest)))
     except InputError as error:
         raise ListingError(line.place, error) from None
-    return items
 
 
 def _is_title(line: str, game: Game) -> bool:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from stackers_env.errors import InputError
-from stackers_env.files import StrPath, parse_lines, read_text
+from stackers_env.files import StrPath, find_items, parse_item, parse_lines, read_text
 from stackers_env.games.lookup import AnyBoard, GameName, Variant, board_after, find_game
 from stackers_env.geometry import STACKERS, Game
 from stackers_env.listings import COMMENT
@@ -135,6 +135,14 @@ def parse_records(text: str, source: object, game: Variant = STACKERS) -> list[G
 def read_records(path: StrPath, game: GameName = STACKERS) -> list[GameRecord]:
     """The games in a file of records, or of move lists in `game`. Your own rules must be named."""
     return parse_records(read_text(Path(path)), path, find_game(game))
+
+
+def read_record(path: Path, number: int, game: Variant) -> GameRecord:
+    """One game of a file, counting from 1. The others are not replayed."""
+    for count, item in enumerate(find_items(read_text(path), path, game), 1):
+        if count == number:
+            return parse_item(item, path, partial(_parse_record, game))
+    raise InputError(f"there is no game {number}: {path} holds only {count}")
 
 
 def write_records(path: StrPath, records: Iterable[GameRecord]) -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from stackers_env.errors import InputError
 from stackers_env.games.lookup import Variant, board_after
-from stackers_env.records import GameRecord, read_records
+from stackers_env.records import GameRecord, read_record
 
 
 def _is_a_path(source: str) -> bool:
@@ -16,9 +16,7 @@ def _is_a_path(source: str) -> bool:
 def find_record(source: str, number: int, variant: Variant) -> GameRecord:
     """`number` counts from 1."""
     if _is_a_path(source):
-        records = read_records(Path(source), variant)
-    else:
-        records = [GameRecord(board_after(source, variant))]
-    if number > len(records):
-        raise InputError(f"--game {number}: {source} holds only {len(records)}")
-    return records[number - 1]
+        return read_record(Path(source), number, variant)
+    if number > 1:
+        raise InputError(f"there is no game {number}: a move list holds only 1")
+    return GameRecord(board_after(source, variant))

@@ -10,7 +10,14 @@ from hypothesis import strategies as st
 from stackers_env import Board, Game, InputError
 from stackers_env.files import MAX_TEXT_BYTES, decode_text
 from stackers_env.notation import format_moves, parse_moves
-from stackers_env.records import GameRecord, parse_line, parse_records, read_records, write_records
+from stackers_env.records import (
+    GameRecord,
+    parse_line,
+    parse_records,
+    read_record,
+    read_records,
+    write_records,
+)
 
 CONNECT_FOUR = Game(7, 1, 6)
 
@@ -52,7 +59,7 @@ def test_any_text_gives_legal_games_or_a_value_error(text):
             assert record.board.winner == truth.winner(record.board.moves)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_an_ordinary_file_reads_like_a_clean_one(tmp_path, encoding):
     path = tmp_path / "games.txt"
     path.write_bytes("# café\r\n\r\nA1, d4 # two\r\n3;4\r\n".encode(encoding))
@@ -189,7 +196,7 @@ def test_a_table_of_records_keeps_its_other_columns():
     assert parse_records(table, "f") == [expected]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_name_in_a_one_line_file_keeps_its_accents(tmp_path, encoding):
     (tmp_path / "a").write_bytes('{"players": ["José", "Zoë"], "moves": "a1"}'.encode(encoding))
     assert read_records(tmp_path / "a")[0].players == ("José", "Zoë")
@@ -203,28 +210,32 @@ def test_valid_utf8_is_always_utf8(tmp_path):
         assert read_records(tmp_path / "a")[0].players == (name, "b")
 
 
-def test_no_installed_detector_is_asked_to_guess(monkeypatch):
-    monkeypatch.setattr("bs4.dammit._chardet_dammit", pytest.fail, raising=False)
-    rng = random.Random(0)
-    for _ in range(500):
-        data, readings = b"#" + rng.randbytes(rng.randrange(6)), []
-        for encoding in ("utf-8", "cp1252"):
-            with suppress(UnicodeError):
-                readings.append(data.decode(encoding))
-        if readings and b"\0" not in data:
-            assert decode_text(data, "f") == readings[0]
-        else:
-            with pytest.raises(InputError, match="not a text file"):
-                decode_text(data, "f")
+@pytest.mark.parametrize(
+    "data",
+    ["\ufeff# José".encode() + b"\xeb\na1", "# Zoë\na1".encode("cp1252"), b"\xff\xfea\x001"],
+    ids=["a BOM and one bad byte", "Windows-1252", "half of a UTF-16 character"],
+)
+def test_invalid_bytes_are_refused(data):
+    with pytest.raises(InputError, match="f is not valid text: save it as UTF-8"):
+        decode_text(data, "f")
 
 
 @pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
-def test_utf16_is_known_by_its_bom_alone(encoding, caplog):
+def test_utf16_is_known_by_its_bom_alone(encoding):
     assert decode_text("\ufeffa1 é".encode(encoding), "f") == "a1 é"
     assert decode_text("\ufeff".encode(encoding), "f") == decode_text(b"", "f") == ""
-    assert not caplog.records
     with pytest.raises(InputError, match="no BOM"):
-        decode_text("a1 é".encode(encoding), "f")
+        parse_records(decode_text("a1 d4".encode(encoding), "f"), "f")
+
+
+@pytest.mark.parametrize("header", ["", "moves,note\n"])
+def test_one_game_is_read_without_replaying_the_others(header, tmp_path):
+    (path := tmp_path / "a").write_text(f"{header}a1 a1 a1 a1 a1\n# mine\nb2 c3\nz9\n")
+    assert read_record(path, 2, Game()).board.moves == (5, 10)
+    with pytest.raises(InputError, match=r"line [45]: move 1"):
+        read_record(path, 3, Game())
+    with pytest.raises(InputError, match="holds only 3"):
+        read_record(path, 4, Game())
 
 
 def test_a_file_past_the_limit_is_refused(tmp_path):
@@ -249,14 +260,11 @@ def test_a_missing_value_is_no_forfeit(text):
 
 
 @pytest.mark.parametrize("old", ["a1 d4\n", '{"moves": "a1", "values": []}\n', "\x08\0{}"])
-def test_records_replace_only_records(tmp_path, old):
-    (path := tmp_path / "a").write_text(old)
-    with pytest.raises(InputError, match="not a file of game records"):
-        write_records(path, [GameRecord(Board())])
-    assert path.read_text() == old
-    path.unlink()
-    for moves in ("a1", "b2"):
-        write_records(path, [GameRecord(Board.from_moves(moves))])
+def test_records_keep_whatever_had_their_name(tmp_path, old):
+    (path := tmp_path / "a.jsonl").write_text(old)
+    with pytest.warns(match=r"is now .*a\.1\.jsonl"):
+        write_records(path, [GameRecord(Board.from_moves("b2"))])
+    assert (tmp_path / "a.1.jsonl").read_text() == old
     assert read_records(path)[0].board.moves == (5,)
 
 
