@@ -22,7 +22,7 @@ def main(
     ] = False,
 ) -> None:
     """Plot how training went."""
-    print(write_report(runs, out, against))
+    print(write_report(runs, out, against, trust=trust))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,8 @@
+import re
 import shutil
 import sys
 from itertools import count
+from unittest.mock import Mock
 
 import gymnasium
 import numpy as np
@@ -9,7 +11,8 @@ from commandline import ROOT, fail, start, succeed, wait_for
 
 import agents
 from stackers_env import Board, Game, InputError, observe
-from training import export_samples, generate_dataset
+from stackers_env.observations import views_of
+from training import generate_dataset, match
 
 NETWORK = "pretrained-v1,sims=8"
 
@@ -123,22 +126,12 @@ def test_a_full_disk_keeps_whole_games_and_the_finished_file(tmp_path):
     assert all(Board.from_moves(game["actions"]).is_over for game in games)
 
 
-def test_each_kind_of_npz_replaces_only_its_own(tmp_path):
-    run = ROOT / "tests/samples/v2/run"
-    writers = {
-        "games": lambda path: generate_dataset(NETWORK, out=path, games=1),
-        "samples": lambda path: export_samples(run, path),
-    }
-    np.savez(tmp_path / "mine.npz", observations=[1])
-    for name, write in writers.items():
-        write(tmp_path / f"{name}.npz")
-        write(tmp_path / f"{name}.npz")
-    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
-    for name, write in writers.items():
-        for path in before.keys() - {tmp_path / f"{name}.npz"}:
-            with pytest.raises(InputError, match="it exists and is not"):
-                write(path)
-    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+def test_a_dataset_keeps_whatever_had_its_name(tmp_path):
+    np.savez(path := tmp_path / "a.npz", observations=[1])
+    mine = path.read_bytes()
+    with pytest.warns(match=r"is now .*a\.1\.npz"):
+        generate_dataset("random", out=path, games=2)
+    assert (len(games_in(path)), (tmp_path / "a.1.npz").read_bytes()) == (2, mine)
 
 
 def test_minari_loads_episodes_that_its_environment_repeats(tmp_path, minari):
@@ -185,22 +178,58 @@ def test_a_minari_dataset_of_another_board_recovers_its_environment(game, minari
         assert steps[-1][2]
 
 
-@pytest.mark.parametrize("game", [Game(), Game(7, 1, 6)], ids=str)
-def test_torchrl_and_d3rlpy_can_load_a_minari_dataset(game, minari, tmp_path, monkeypatch):
-    generate_dataset("random", out="minari:games-v0", games=3, game=game)
-    dataset = minari.load_dataset("games-v0")
-    # d3rlpy pins Gymnasium, so here is what its `get_minari` does with the environment.
-    env = dataset.recover_environment()
-    assert isinstance(env.observation_space, gymnasium.spaces.Box)
-    gymnasium.wrappers.TimeLimit(env.unwrapped, env.spec.max_episode_steps)
+def run_recipe(library):
+    page = (ROOT / "docs/datasets.md").read_text()
+    exec(re.search(rf"### {library}\n.*?```py\n(.*?)```", page, re.DOTALL)[1], names := {})
+    return names
 
-    reader = pytest.importorskip("torchrl.data.datasets").MinariExperienceReplay
-    tensors = pytest.importorskip("tensordict").TensorDict
-    monkeypatch.setattr(tensors, "memmap_like", tensors.memmap)  # as docs/datasets.md explains
-    rows = reader("games-v0", 8, root=tmp_path, download=False, load_from_local_minari=True)[:]
-    seen = np.concatenate([episode.observations[:-1] for episode in dataset])
-    assert (rows["observation"].numpy() == seen).all()
-    assert rows["action"].tolist() == [peg for episode in dataset for peg in episode.actions]
+
+@pytest.fixture(params=[Game(), Game(7, 1, 6)], ids=str)
+def true_steps(request, minari, tmp_path):
+    """The steps of the recipes' dataset, from replaying the same games on a board."""
+    for out in (tmp_path / "a.npz", "minari:stackers/mixed-v0"):
+        generate_dataset("tactical", "random", out=out, games=3, game=request.param)
+    steps = []
+    for rows in games_in(tmp_path / "a.npz"):
+        moves = rows["actions"].tolist()
+        boards = [Board.from_moves(moves[:ply], request.param) for ply in range(len(moves) + 1)]
+        for seat in (0, 1):
+            for ply in range(seat, len(moves), 2):
+                before, after = boards[ply], boards[min(ply + 2, len(moves))]
+                reward = {None: 0, seat: 1, 1 - seat: -1}[after.winner]
+                seen = views_of([before, after], [seat] * 2, request.param).reshape(2, -1).tolist()
+                steps.append((seen[0], moves[ply], reward, after.is_over, seen[1]))
+    return steps
+
+
+def test_the_recipe_for_torchrl_gives_the_steps_that_were_played(true_steps):
+    pytest.importorskip("torchrl")
+    rows = run_recipe("TorchRL")["buffer"][:]
+    after = rows["next"]
+    columns = rows["observation"], rows["action"], after["reward"][:, 0], after["done"][:, 0]
+    found = zip(*(column.tolist() for column in (*columns, after["observation"])), strict=True)
+    assert list(found) == true_steps
+    assert rows["action_mask"].gather(1, rows["action"][:, None]).all()
+
+
+def test_the_recipe_for_d3rlpy_gives_the_steps_that_were_played(true_steps, monkeypatch):
+    monkeypatch.setitem(sys.modules, "d3rlpy", d3rlpy := Mock())  # it pins another Gymnasium
+    run_recipe("d3rlpy")
+    given = d3rlpy.dataset.MDPDataset.call_args.kwargs
+    columns = (given[key].tolist() for key in ("observations", "actions", "rewards", "terminals"))
+    assert list(zip(*columns, strict=True)) == [step[:4] for step in true_steps]
+
+
+def test_a_player_who_never_moved_has_no_episode(minari, tmp_path):
+    game = "python:users_games:Nim(stones=2)"
+    for out in (tmp_path / "a.npz", "minari:short-v0"):
+        generate_dataset("random", out=out, games=12, openings=0, game=game)
+    games = [rows["actions"].tolist() for rows in games_in(tmp_path / "a.npz")]
+    assert [1] in games
+    expected = [moves[seat::2] for moves in games for seat in (0, 1) if moves[seat:]]
+    assert [episode.actions.tolist() for episode in minari.load_dataset("short-v0")] == expected
+    played = match("random", "random", 12, openings=0, game=game)
+    assert {record.opening for record in played.records} == {0}
 
 
 def test_minari_keeps_a_forfeits_games_under_another_id(minari):

@@ -1,4 +1,4 @@
-"""A dataset in Minari's own store. Each game gives two episodes of `Stackers-v0`, one a seat."""
+"""A dataset in Minari's own store. Each seat of a game is an episode of `Stackers-v0`."""
 
 import os
 import shutil
@@ -44,6 +44,8 @@ def _episodes(trajectory: Trajectory) -> Iterator[EpisodeBuffer]:
     game = batched(end.game)
     for seat in (0, 1):
         own = steps[steps["seats"] == seat]
+        if not len(own):  # the game ended before this player's turn, and an episode needs a step
+            continue
         # As in the environment, the end has an observation and an info too.
         rows = np.append(own, np.zeros(1, own.dtype))
         rows["observations"][-1] = game.observations(
@@ -107,7 +109,7 @@ class _MinariWriter:
             {
                 "minari_version": minari.__version__,
                 "algorithm_name": " against ".join(facts["agents"]),
-                "description": f"Games of {game}. Episodes 2n and 2n + 1 are game n's seats.",
+                "description": f"Games of {game}. Each has an episode for each seat that moved.",
                 "stackers": {"format_version": FORMAT_VERSION, **facts},
             }
         )

@@ -95,11 +95,13 @@ def _shortest(count: int, game: Variant, rng: random.Random) -> Iterator[AnyBoar
 
 def _of_length(length: int, game: Variant, rng: random.Random) -> Iterator[AnyBoard]:
     """Raises now if random moves hardly ever last so long."""
+    if not length:
+        return repeat(board_after((), game))
     boards = (_extended(board_after((), game), length, rng) for _ in repeat(None))
     first = next(filter(_is_undecided, islice(boards, _MOST_MISSES)), None)
     if first is None:
         raise InputError(f"openings={length} is too many: random moves decide the game by then")
-    return chain([first], filter(_is_undecided, boards)) if length else repeat(first)
+    return chain([first], filter(_is_undecided, boards))
 
 
 def _shipped(rng: random.Random) -> Iterator[AnyBoard]:

@@ -39,25 +39,31 @@ _STRENGTH = (
 _SELF_PLAY = (
     Plot("game_length", "Self-play game length (moves)"),
     Plot("first_player_score", "First player's score in self-play", is_share=True),
+    Plot("tie_share", "Ties in self-play", is_share=True),
+    Plot("cut_off_share", "Self-play games cut off at the move limit", is_share=True),
     Plot("simulations_per_second", "Simulations a second"),
     Plot("memory_mb", "Memory (MB)"),
 )
 _TITLES = {"policy_loss": "Policy loss", "value_loss": "Value loss"}
 
 
-def plots_of(groups: Groups) -> list[Plot]:
-    """The standard ones, and one for each loss and each figure that a callback logged."""
-    ends = (run.newest for runs in groups.values() for run in runs)
-    own = dict.fromkeys(key for end in ends for key in own_numbers(end) if key not in AXES)
-    return [*_STRENGTH, *(Plot(key, _TITLES.get(key, printable(key))) for key in own), *_SELF_PLAY]
+def plots_of(groups: Groups, against: str) -> list[Plot]:
+    """Those that have data: the standard ones, the losses, and what callbacks logged."""
+    runs = [run for group in groups.values() for run in group]
+    taken = {*AXES, *(plot.key for plot in _SELF_PLAY)}
+    keys = dict.fromkeys(key for run in runs for key in own_numbers(run.newest) if key not in taken)
+    own = [Plot(key, _TITLES.get(key, printable(key))) for key in keys]
+    plots = *_STRENGTH, *own, *_SELF_PLAY
+    return [plot for plot in plots if any(len(_points(run, plot, against)) for run in runs)]
 
 
 def _literal(text: str) -> str:
     return text.replace("$", r"\$")  # which matplotlib would take for mathematics
 
 
-def _points(run: History, keys: tuple[str, ...]) -> NDArray[np.float64]:
-    """`[points, keys]`, from the rows that have them all."""
+def _points(run: History, plot: Plot, against: str) -> NDArray[np.float64]:
+    """A row for each point: x, y and, if the plot has an interval, its two ends."""
+    keys = (against, plot.key, *(plot.interval or ()))
     rows = [row for row in run.curve if all(isinstance(row.get(key), int | float) for key in keys)]
     points = np.array([[row[key] for key in keys] for row in rows], float)
     if len(keys) == 2 and len(points) > _MOST_POINTS:  # one iteration alone is mostly noise
@@ -82,8 +88,7 @@ def _draw(
     axes: Axes, plot: Plot, against: str, name: str, runs: list[History], number: int
 ) -> Callable[[], object] | None:
     """Draw a line. The result draws its band, which must wait until the axes have their limits."""
-    keys = (against, plot.key, *(plot.interval or ()))
-    if not (curves := [points for run in runs if len(points := _points(run, keys))]):
+    if not (curves := [points for run in runs if len(points := _points(run, plot, against))]):
         return None
     x, y, *band = (mean_curve(curves) if len(curves) > 1 else curves[0]).T
     name, colour = name[:_LONGEST_LABEL], _COLOURS[number % len(_COLOURS)]
@@ -119,10 +124,7 @@ def as_png(plot: Plot, groups: Groups, against: str) -> bytes:
     for draw_band in filter(None, bands):
         draw_band()
     axes.set_xlim(0, 1.03 * axes.get_xlim()[1])
-    if axes.lines:
-        axes.legend(frameon=False, fontsize="medium" if len(groups) < 5 else "x-small")
-    else:
-        axes.text(0.5, 0.5, "Not measured yet", ha="center", transform=axes.transAxes)
+    axes.legend(frameon=False, fontsize="medium" if len(groups) < 5 else "x-small")
     counts = [len(runs) for runs in groups.values()]
     notes = ["a standard error of the mean over seeds"] * (max(counts) > 1)
     notes += ["one run's 95% interval, unbounded at the frame"] * (

@@ -76,14 +76,18 @@ def _csv(rows: Sequence[Row]) -> bytes:
 
 
 def write_report(
-    runs: StrPath | Sequence[StrPath], out: StrPath | None = None, against: str | None = None
+    runs: StrPath | Sequence[StrPath],
+    out: StrPath | None = None,
+    against: str | None = None,
+    *,
+    trust: bool = False,
 ) -> Path:
     """Plot runs and sweeps over each other, and return the page, which holds its pictures.
 
     Runs that differ only in their seed are averaged. `against` is minutes, cpu_seconds, games,
     simulations, evaluations or flops; by default, whichever the runs' budget is in. The folder
     `out`, which also gets `summary.csv` and `metrics.csv`, is by default the run's or sweep's
-    `report`, or `./report` for several.
+    `report`, or `./report` for several. It runs no code of a run's, even with `trust`.
     """
     from training.reports.plots import as_png, plots_of  # matplotlib is slow to load
 
@@ -100,7 +104,7 @@ def write_report(
         raise InputError(f"{run.name} has no {against}: an earlier release did not count them")
     folder = Path(out).expanduser() if out else (paths[0] if len(paths) == 1 else Path()) / "report"
     files, images = {}, []
-    for plot in plots_of(groups):
+    for plot in plots_of(groups, against):
         png = as_png(plot, groups, against)
         files[folder / (re.sub(r"[^\w-]", "_", plot.key)[:60] + ".png")] = png
         source = f"data:image/png;base64,{base64.b64encode(png).decode()}"

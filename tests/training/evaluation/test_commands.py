@@ -118,5 +118,6 @@ def test_a_report_overlays_runs_and_keeps_names_as_text(smoke_run, tmp_path):
     page = (tmp_path / "out/report.html").read_text()
     assert "&lt;b&gt;" in page
     assert "<b>" not in page
-    assert page.count('src="data:image/png') == page.count("src=") == 9
+    pictures = list((tmp_path / "out").glob("*.png"))
+    assert page.count('src="data:image/png') == page.count("src=") == len(pictures) >= 9
     assert Image.open(tmp_path / "out/policy_loss.png").width > 600

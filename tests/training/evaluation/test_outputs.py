@@ -124,6 +124,14 @@ def test_a_report_is_simply_replaced(tmp_path):
     assert not list(tmp_path.glob("*.1.*"))
 
 
+def test_a_report_draws_only_what_was_measured(tmp_path):
+    row = '{"iteration": 1, "seconds": 1, "tie_share": 0.5, "cut_off_share": 0, "memory_mb": null}'
+    (tmp_path / "metrics.jsonl").write_text(row)
+    page = training.write_report(tmp_path, trust=True)
+    assert {path.stem for path in page.parent.glob("*.png")} == {"tie_share", "cut_off_share"}
+    assert page.read_text().count("<img") == 2
+
+
 def test_a_short_match_keeps_the_games_of_a_long_one(tmp_path):
     long = play("tactical", tmp_path / "g.jsonl")
     with pytest.warns(UserWarning, match=r"is now .*g\.1\.jsonl"):
