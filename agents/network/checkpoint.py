@@ -1,15 +1,17 @@
 """A trained network on disk."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from pydantic import BaseModel, ValidationError, field_validator
+from safetensors import SafetensorError
 
 from agents.network.config import NetworkConfig
 from agents.network.sharing import layer_sharing
-from agents.runtime.archive import Arrays, DamagedFileError, Format
+from agents.runtime.archive import Arrays, DamagedFileError, Format, read_header
 from agents.runtime.game_config import GameConfig
 from agents.runtime.machine import require_memory
 from stackers_env.errors import InputError
@@ -23,7 +25,7 @@ def _name_the_policy(header: dict[str, Any]) -> dict[str, Any]:
     return header | {"network": header["network"] | {"policy": "actions"}}
 
 
-FORMAT = Format("checkpoint", 3, {2: _name_the_policy})
+FORMAT = Format("checkpoint", 4, {2: _name_the_policy})
 NUMBERED = "[0-9]" * 8 + ".safetensors"
 SHIPPED = {
     name: Path(__file__).parents[1] / f"{name}.safetensors"
@@ -36,6 +38,7 @@ PRETRAINED = SHIPPED["pretrained"] = SHIPPED["pretrained-v3"]
 class _Header(BaseModel):
     network: NetworkConfig
     game: GameConfig = GameConfig()
+    fingerprint: str = ""
     knowledge: bool
     trained: dict[str, Any]
 
@@ -54,14 +57,24 @@ class Checkpoint:
     trained: dict[str, Any] = field(default_factory=dict)
     """How far its run had got: iteration, seconds, games."""
 
+    fingerprint: str = ""
+    """Of the rules that it learned, as its file recorded them."""
+
     def to_bytes(self) -> bytes:
         config, game = self.config, self.config.game
-        header = _Header(network=config, game=game, knowledge=self.knowledge, trained=self.trained)
+        header = _Header(
+            network=config,
+            game=game,
+            fingerprint=self.fingerprint or game.load().fingerprint,
+            knowledge=self.knowledge,
+            trained=self.trained,
+        )
         unused: Any = {"network": set() if config.arguments else {"arguments"}}
         version = FORMAT.version
         if (game, config.policy, config.activation) == (GameConfig(), "cells", "relu"):
             version = 1  # which every release can read
-            unused = {"game": True, "network": unused["network"] | {"policy", "activation"}}
+            unused["network"] |= {"policy", "activation"}
+            unused |= {"game": True, "fingerprint": True}
         return FORMAT._replace(version=version).encode(
             self.weights, header.model_dump(exclude=unused)
         )
@@ -93,11 +106,17 @@ def find_checkpoint(name: StrPath) -> Path:
 def load_checkpoint(path: Path) -> Checkpoint:
     """Ready to play. Any code that it names must be allowed by the call under way."""
     checkpoint = read_checkpoint(path)
-    return replace(checkpoint, config=checkpoint.config.with_code_allowed(path))
+    config = checkpoint.config.with_code_allowed(path)
+    if checkpoint.fingerprint and checkpoint.fingerprint != config.game.load().fingerprint:
+        raise InputError(
+            f"the rules of {config.game} have changed since {path} was trained: they play or "
+            f"observe differently. Put them back, or train anew with --set start_from={path}"
+        )
+    return replace(checkpoint, config=config)
 
 
 def read_checkpoint(path: Path) -> Checkpoint:
-    """To look at. The code that it names cannot run."""
+    """To look at. The code that it names cannot run, so its rules are not checked."""
     weights, raw_header = FORMAT.read(path)
     try:
         header = _Header.model_validate(raw_header)
@@ -111,7 +130,17 @@ def read_checkpoint(path: Path) -> Checkpoint:
         raise DamagedFileError(f"{path} is damaged: some weights are not finite")
     if config.is_compilable and not _fits(config, weights):
         raise DamagedFileError(f"{path} is damaged: its weights do not fit its architecture")
-    return Checkpoint(config, weights, header.knowledge, header.trained)
+    fingerprint = header.fingerprint if "fingerprint" in raw_header else _runs_fingerprint(path)
+    return Checkpoint(config, weights, header.knowledge, header.trained, fingerprint)
+
+
+def _runs_fingerprint(path: Path) -> str:
+    """Before version 4, only the saved state of a checkpoint's run recorded the rules."""
+    if path.resolve().match(f"checkpoints/{NUMBERED}"):
+        for state in path.resolve().parents[1].glob("state/trainer-*.safetensors"):
+            with suppress(SafetensorError, OSError, ValueError, KeyError):
+                return str(read_header(state)["rules"])
+    return ""
 
 
 def _fits(config: NetworkConfig, weights: Arrays) -> bool:

@@ -43,7 +43,7 @@ class NetworkConfig(BaseModel):
 
     @property
     def game(self) -> GameConfig:
-        """Which a config and a checkpoint keep in a table of its own."""
+        """The game that it plays. Files keep this apart, in their `[game]` table."""
         return self._game
 
     def for_game(self, game: GameConfig) -> Self:
@@ -59,7 +59,7 @@ class NetworkConfig(BaseModel):
         return config
 
     def with_code_allowed(self, source: object) -> Self:
-        """Of a config that was read from `source`."""
+        """A copy whose code may run. It refuses code that the call under way has not allowed."""
         allowed(str(self.game), source)  # with its arguments, which a stranger must not choose
         game = self.game.model_copy(update={"rules": own(self.game.rules)})
         names = {key: allowed(getattr(self, key), source) for key in ("architecture", "features")}
@@ -88,13 +88,13 @@ class NetworkConfig(BaseModel):
 
     @property
     def board(self) -> Game:
-        """Of a network that is known to have one."""
+        """The game's board. Ask only where `has_built_in_features` is true."""
         assert self.game.board
         return self.game.board
 
     @property
     def orientations(self) -> int:
-        """Of the board, that share the weights of the compiled network."""
+        """How many symmetries of the board share the compiled network's weights."""
         return len(self.board.symmetries) if self.share_weights else 1
 
     @property

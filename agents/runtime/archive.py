@@ -45,7 +45,7 @@ class Format(NamedTuple):
             "format": f"stackers-{self.kind}",
             "format_version": str(self.version),
             "header": text,
-            "crc32": _checksum(arrays, text),
+            "crc32": checksum(arrays, text),
         }
         return safetensors.numpy.save(arrays, metadata)
 
@@ -64,7 +64,7 @@ class Format(NamedTuple):
                 arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         except (SafetensorError, TypeError) as error:
             raise DamagedFileError(f"{path} is damaged or cut short ({error})") from None
-        if metadata.get("crc32") != _checksum(arrays, metadata.get("header", "")):
+        if metadata.get("crc32") != checksum(arrays, metadata.get("header", "")):
             raise DamagedFileError(f"{path} is damaged: its checksum does not match")
         header = json.loads(metadata["header"])
         for version, migrate in sorted(self.migrations.items()):
@@ -84,9 +84,15 @@ class Format(NamedTuple):
             )
 
 
-def _checksum(arrays: Mapping[str, NDArray[Any]], header: str) -> str:
-    checksum = zlib.crc32(header.encode())
+def read_header(path: Path) -> Any:
+    """The header alone, as it was written. It is neither checked nor upgraded."""
+    with safe_open(path, "numpy") as file:
+        return json.loads(file.metadata()["header"])
+
+
+def checksum(arrays: Mapping[str, NDArray[Any]], header: str = "") -> str:
+    crc = zlib.crc32(header.encode())
     for name, array in sorted(arrays.items()):
-        checksum = zlib.crc32(f"{name} {array.dtype.name} {array.shape}".encode(), checksum)
-        checksum = zlib.crc32(array.reshape(-1).view(np.uint8).data, checksum)
-    return f"{checksum:08x}"
+        crc = zlib.crc32(f"{name} {array.dtype.name} {array.shape}".encode(), crc)
+        crc = zlib.crc32(array.reshape(-1).view(np.uint8).data, crc)
+    return f"{crc:08x}"

@@ -17,7 +17,8 @@ from pydantic.fields import FieldInfo
 from agents.players.spec import as_text
 from stackers_env.errors import InputError
 from stackers_env.files import StrPath, read_text
-from stackers_env.imports import allowed, own, reference_to
+from stackers_env.games.lookup import split_name
+from stackers_env.imports import Reference, allowed, own, reference_to
 from training.config.schema import FORMAT_VERSION, Config, Request
 
 Keys = dict[str, Any]
@@ -165,6 +166,16 @@ def _with_arguments_gathered(keys: Keys, name: str) -> Keys:
     return rest | {name: table | entries} if entries and isinstance(table, dict) else rest
 
 
+def _with_rules_split(keys: Keys) -> Keys:
+    """`game.rules` may end in its arguments, as in `python:module:Class(size=8)`."""
+    rules = keys.get("game.rules")
+    if not (isinstance(rules, str) and rules.startswith("python:") and "(" in rules):
+        return keys
+    name, arguments = split_name(rules)
+    name = own(name) if isinstance(rules, Reference) else name
+    return keys | {"game.rules": name, "game.arguments": arguments}
+
+
 def _nested(keys: Keys) -> dict[str, Any]:
     tables: dict[str, Any] = {}
     for key, value in keys.items():
@@ -178,7 +189,7 @@ def make_config(keys: Keys, request: Request | None = None) -> Config:
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise InputError(f"this config is from a newer release (format_version {version})")
     known: Keys = {}
-    for key, value in reduce(_with_arguments_gathered, _ARGUMENTS, keys).items():
+    for key, value in reduce(_with_arguments_gathered, _ARGUMENTS, _with_rules_split(keys)).items():
         if key not in FIELDS:
             raise InputError(f"unknown key {key!r:.80}: did you mean {_nearest_key(key[:80])}?")
         kind = FIELDS[key].annotation

@@ -1,5 +1,8 @@
 """Distillation: another network's outputs, blended into the targets of self-play."""
 
+import numpy as np
+from numpy.typing import NDArray
+
 from agents.network.checkpoint import find_checkpoint, load_checkpoint
 from agents.network.evaluators import make_evaluator
 from agents.search.evaluator import evaluate_all
@@ -7,7 +10,7 @@ from agents.search.plain import softmax
 from stackers_env.errors import InputError
 from stackers_env.imports import allowing
 from training.config import Config
-from training.learning.samples import Minibatch, outcome_of
+from training.learning.samples import Floats, Minibatch, outcome_of
 
 
 class Teacher:
@@ -20,10 +23,21 @@ class Teacher:
         if (game := checkpoint.config.game) != config.game:
             raise InputError(f"learning.teacher = {name!r} plays {game}, not {config.game}")
         self._evaluator = make_evaluator(checkpoint.config, checkpoint.weights)
+        self._game = config.game.load()
+        self._has_gaps = self._game.has_tactics and checkpoint.knowledge and not config.knowledge
 
     def blend(self, batch: Minibatch) -> Minibatch:
         logits, values = evaluate_all(self._evaluator, batch.positions, batch.policy.shape[1])
+        shares, allowed = np.full(len(values), self._share), batch.allowed
+        if self._has_gaps:
+            # It was trained with tactics, so it never learned obvious positions or losing moves.
+            shares[self._game.is_obvious(batch.positions)] = 0
+            allowed = self._game.masks(batch.positions, sensible=True)
         win, tie, loss = batch.outcome.T
-        policy = (1 - self._share) * batch.policy + self._share * softmax(logits, batch.allowed)
-        value = (1 - self._share) * (win - loss) + self._share * values
+        policy = _mixed(batch.policy, softmax(logits, allowed), shares[:, None])
+        value = _mixed(win - loss, values, shares)
         return batch._replace(policy=policy, outcome=outcome_of(value, tie > 0))
+
+
+def _mixed(ours: Floats, teachers: Floats, shares: NDArray[np.float64]) -> Floats:
+    return (1 - shares).astype(np.float32) * ours + shares.astype(np.float32) * teachers

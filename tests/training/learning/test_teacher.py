@@ -4,7 +4,7 @@ import torch
 
 import agents
 import training
-from stackers_env import Game
+from stackers_env import Board, Game
 from stackers_env.errors import InputError
 from stackers_env.games.boards import board_game, discs_of
 from training.evaluation.grading import read_positions
@@ -35,6 +35,18 @@ def test_targets_move_towards_the_teachers_outputs_by_its_share(share):
     assert blended.policy == pytest.approx((1 - share) * batch.policy + share * policy, abs=1e-6)
     assert blended.outcome @ [1, 0, -1] == pytest.approx(1 - share + share * values, abs=1e-6)
     assert blended.outcome.sum(axis=1) == pytest.approx(1)
+
+
+def test_a_teacher_says_nothing_where_its_tactics_decided():
+    game = board_game(Game())
+    win, block = Board.from_moves([0, 5, 0, 5, 0, 6]), Board.from_moves([0, 5, 0, 5, 0])
+    batch = batch_of(game, discs_of([win, block, Board()]))
+    batch.outcome[:], batch.policy[:] = (1, 0, 0), np.eye(16)[0]
+    config = training.load_config("smoke", {"knowledge": False, "learning.teacher": "pretrained"})
+    blended = Teacher(config).blend(batch)
+    np.testing.assert_array_equal(blended.outcome[:2], batch.outcome[:2])
+    np.testing.assert_array_equal(blended.policy[:2], batch.policy[:2])
+    assert blended.outcome[2, 0] < 1
 
 
 def test_a_learner_takes_the_teachers_values_over_those_of_its_batch():
