@@ -21,6 +21,7 @@ TILE = 64
 _FLOATS = ir.VectorType(ir.FloatType(), TILE)
 _PAIRS = ir.VectorType(ir.IntType(16), TILE // 2)
 _WIDE = ir.VectorType(ir.IntType(32), TILE // 2)
+_SHORTS = ir.VectorType(ir.IntType(16), TILE)
 _INTERLEAVE = ir.VectorType(ir.IntType(32), TILE)(
     [lane // 2 + lane % 2 * TILE // 2 for lane in range(TILE)]
 )
@@ -56,9 +57,9 @@ def _at(builder: Any, data: Any, index: Any, vector: Any) -> Any:
     return builder.gep(builder.bitcast(data, vector.as_pointer()), [index])
 
 
-def _pairs(builder: Any, rows: Any, places: Any, tile: Any) -> Any:
+def _row(builder: Any, rows: Any, places: Any, tile: Any, vector: Any = _PAIRS) -> Any:
     place = builder.load(builder.gep(places, [tile]))
-    return builder.load(builder.bitcast(builder.gep(rows, [place]), _PAIRS.as_pointer()), align=1)
+    return builder.load(builder.bitcast(builder.gep(rows, [place]), vector.as_pointer()), align=1)
 
 
 def _add_to(builder: Any, running: Any, pairs: Any) -> None:
@@ -112,7 +113,7 @@ def weigh_rows(
                 factor = builder.sext(spread(builder, factor, TILE // 2), _WIDE)
                 of_unit = builder.gep(places, [builder.mul(unit, count)])
                 for tile, (even, odd) in zip(tiles, sums, strict=True):
-                    pairs = _pairs(builder, rows, of_unit, tile)
+                    pairs = _row(builder, rows, of_unit, tile)
                     _add_to(builder, odd, _high_half(builder, pairs, factor))
                     raised = builder.shl(pairs, _PAIRS(8))
                     _add_to(builder, even, _high_half(builder, raised, factor))
@@ -148,12 +149,35 @@ def sum_rows(_context: Any, total: Any, rows: Any, places: Any, active: Any, siz
                 unit = builder.sext(builder.load(builder.gep(active, [loop.index])), count.type)
                 of_unit = builder.gep(places, [builder.mul(unit, count)])
                 for tile, (whole, odd) in zip(tiles, sums, strict=True):
-                    pairs = _pairs(builder, rows, of_unit, tile)
+                    pairs = _row(builder, rows, of_unit, tile)
                     _add_to(builder, whole, pairs)
                     _add_to(builder, odd, builder.ashr(pairs, _PAIRS(8)))
             for tile, (whole, odd) in zip(tiles, sums, strict=True):
                 even = builder.sub(builder.load(whole), builder.shl(builder.load(odd), _PAIRS(8)))
                 result = _interleave(builder, builder.sub(even, raised_by), builder.load(odd))
+                builder.store(result, _at(builder, total, tile, _FLOATS), align=4)
+
+    return types.void(total, rows, places, active, types.intp), generate
+
+
+@intrinsic
+def sum_int16_rows(
+    _context: Any, total: Any, rows: Any, places: Any, active: Any, size: Any
+) -> Any:
+    """As `sum_rows`, where `rows` holds the bytes of plain int16 weights."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        total, rows, places, active = _pointers(context, builder, signature, args)
+        count = _tile_count(context, builder, signature, args)
+        for tiles in _spans(context, builder, count):
+            sums = [cgutils.alloca_once_value(builder, _SHORTS(None)) for _ in tiles]
+            with cgutils.for_range(builder, args[4]) as loop:
+                unit = builder.sext(builder.load(builder.gep(active, [loop.index])), count.type)
+                of_unit = builder.gep(places, [builder.mul(unit, count)])
+                for tile, running in zip(tiles, sums, strict=True):
+                    _add_to(builder, running, _row(builder, rows, of_unit, tile, _SHORTS))
+            for tile, running in zip(tiles, sums, strict=True):
+                result = builder.sitofp(builder.load(running), _FLOATS)
                 builder.store(result, _at(builder, total, tile, _FLOATS), align=4)
 
     return types.void(total, rows, places, active, types.intp), generate

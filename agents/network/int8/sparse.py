@@ -18,6 +18,7 @@ from agents.network.int8.simd import (
     pack_for_summing,
     pack_for_weighing,
     positive_lanes,
+    sum_int16_rows,
     sum_rows,
     weigh_rows,
 )
@@ -34,6 +35,10 @@ Floats = NDArray[np.float32]
 
 _FULL_SHARE = np.float32(32767)  # the largest int16
 _MOST_ROWS = 256  # whose sum is sure to fit in 16 bits
+# The first layer adds up the rounding errors of about a hundred weights. Where a byte would leave
+# steps coarser than this, its weights get two bytes, and steps that are `_FINER` times as fine.
+_COARSEST_STEP = 0.012
+_FINER = 4
 _MEMO_SIZE = 1 << 16
 
 
@@ -48,6 +53,7 @@ class Layers(NamedTuple):
     places: NDArray[np.int32]  # [layers, inputs, tiles]: where in `rows` each input's weights start
     scales: Floats  # what a step of 1 is worth: by input, but in the first layer by output
     biases: Floats  # [layers, tiles * TILE]
+    is_int16: bool = False  # in the same `rows`, so that one compiled search serves both kinds
 
 
 class Scratch(NamedTuple):
@@ -147,10 +153,14 @@ def _quantise_first(sharing: Sharing, plan: _Plan, weight: Floats, bias: Floats)
     """Each output has a scale of its own."""
     block, width = weight.reshape(sharing.units, -1), TILE * plan.places.shape[1]
     scales = _step_sizes(block, axis=1)
-    steps = np.append(np.rint(block / scales[:, None]).astype(np.int8), np.int8(0))
-    rows = aligned(pack_for_summing(steps[plan.sources]), np.int8)
+    is_int16 = bool(scales.mean() > _COARSEST_STEP)
+    if is_int16:
+        scales /= _FINER
+    kind = np.int16 if is_int16 else np.int8
+    steps = np.append(np.rint(block / scales[:, None]).astype(kind), kind(0))[plan.sources]
+    rows = aligned(steps.view(np.int8) if is_int16 else pack_for_summing(steps), np.int8)
     scales, biases = (_padded([part[sharing.bias]], width) for part in (scales, bias))
-    return Layers(rows, plan.places[None], scales, biases)
+    return Layers(rows, plan.places[None] * steps.itemsize, scales, biases, is_int16)
 
 
 def _quantise_blocks(
@@ -233,13 +243,20 @@ def _add_layer(total: Floats, layers: Layers, index: int, units: Floats, scratch
 
 
 @kernel
+def _sum_rows(total: Floats, layer: Layers, active: NDArray[np.int32], size: int) -> None:
+    if layer.is_int16:
+        sum_int16_rows(total, layer.rows, layer.places[0], active, size)
+    else:
+        sum_rows(total, layer.rows, layer.places[0], active, size)
+
+
+@kernel
 def _first_layer(layer: Layers, scratch: Scratch, size: int) -> None:
     """Its inputs are 0 or 1, so it needs no multiplying until the end."""
-    units = scratch.stream
-    sum_rows(units, layer.rows, layer.places[0], scratch.rows, min(size, _MOST_ROWS))
-    for start in range(_MOST_ROWS, size, _MOST_ROWS):
-        rest = min(size - start, _MOST_ROWS)
-        sum_rows(scratch.inner, layer.rows, layer.places[0], scratch.rows[start:], rest)
+    units, most = scratch.stream, _MOST_ROWS // _FINER if layer.is_int16 else _MOST_ROWS
+    _sum_rows(units, layer, scratch.rows, min(size, most))
+    for start in range(most, size, most):
+        _sum_rows(scratch.inner, layer, scratch.rows[start:], min(size - start, most))
         for unit in range(len(units)):
             units[unit] += scratch.inner[unit]
     for unit in range(len(units)):
