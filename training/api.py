@@ -1,30 +1,35 @@
-"""`train`: claim the run's folder and settle its config, all before torch is loaded."""
+"""`train`: claim the run's folder, settle its config, set up the parts, and hand them to the loop.
+
+Torch takes seconds to load, so whatever can be refused is refused before that.
+"""
 
 import warnings
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
+from agents.network.checkpoint import find_checkpoint, read_checkpoint
+from agents.runtime.archive import Arrays
 from stackers_env.errors import InputError
 from stackers_env.files import StrPath
 from stackers_env.imports import allowing
+from training.callbacks.base import Callback, watching
 from training.callbacks.display import Display, compiling_shown, is_notebook
-from training.config.files import with_code_allowed
+from training.callbacks.monitor import Monitor
+from training.callbacks.tensorboard import TensorBoard
+from training.config import Config
+from training.config.files import changed, make_config, with_code_allowed
 from training.config.layers import Source, default_folder, named_by
 from training.config.schema import LIMITS
+from training.reports.report import write_report
 from training.runs.folder import RunFolder
-from training.runs.resume import MACHINES_KEYS, changes, check_rules, resolve_config
-from training.runs.run import Run
-from training.runs.saved_state import StateStore
+from training.runs.provenance import checked_provenance
+from training.runs.resume import MACHINES_KEYS, changes, resolve_config
+from training.runs.run import LiveRun, Run
+from training.runs.saved_state import Snapshot
 
 Callbacks = list[Callable[[Run], object]]
-
-
-def checked_callbacks(callbacks: Iterable[Callable[[Run], object]]) -> Callbacks:
-    if not all(map(callable, watchers := [*callbacks])):
-        raise InputError("each callback must be a function that takes the run")
-    return watchers
 
 
 def train(
@@ -53,24 +58,101 @@ def train(
         stack.enter_context(allowing(named_by(config, overrides), trust))
         if not folder.path.exists():
             # A bad config, or bad rules, leave no folder behind.
-            fresh = resolve_config(None, None, config, overrides)
-            check_rules(folder, None, with_code_allowed(fresh, "this config"))
+            with_code_allowed(
+                resolve_config(None, None, config, overrides), "this config"
+            ).game.load()
         stack.enter_context(folder.claimed())
-        store = StateStore(folder.state_folder)
-        saved = store.load()
-        resolved = with_code_allowed(resolve_config(folder, saved, config, overrides), folder.path)
-        check_rules(folder, saved, resolved)
+        saved = folder.states.load()
         if not saved and any(folder.checkpoints()):  # any but the untrained one, number 0
             raise InputError(
                 f"{folder.path} has checkpoints but no saved state to resume. To go on from the "
                 f"newest, train in a new folder with --set start_from={folder.path}"
             )
-        changed = changes(saved.header["config"], resolved) if saved else {}
+        settled = with_code_allowed(resolve_config(folder, saved, config, overrides), folder.path)
+        provenance = checked_provenance(folder, saved, settled) | {"request": vars(settled.request)}
+        news = changes(saved.header["config"], settled) if saved else {}
         if is_notebook() if progress is None else progress:
             stack.enter_context(compiling_shown())
-            watchers.append(Display(changed.values()))
-        elif changed.keys() - {*LIMITS, *MACHINES_KEYS}:
-            warnings.warn(f"{folder.path} changes {', '.join(changed.values())}", stacklevel=2)
-        from training.session import run_session  # torch takes seconds to load
+            watchers.append(Display(news.values()))
+        elif news.keys() - {*LIMITS, *MACHINES_KEYS}:
+            warnings.warn(f"{folder.path} changes {', '.join(news.values())}", stacklevel=2)
+        return _sit(settled, folder, saved, provenance, watchers, ray)
 
-        return run_session(resolved, folder, store, saved, watchers, ray)
+
+def checked_callbacks(callbacks: Iterable[Callable[[Run], object]]) -> Callbacks:
+    if not all(map(callable, watchers := [*callbacks])):
+        raise InputError("each callback must be a function that takes the run")
+    return watchers
+
+
+def _sit(
+    config: Config,
+    folder: RunFolder,
+    saved: Snapshot | None,
+    provenance: dict[str, Any],
+    watchers: Callbacks,
+    ray: str | None,
+) -> Run:
+    """One sitting of a run, from its start or from its saved state."""
+    from training.allocation import fitted  # these load torch
+    from training.learning.learner import Learner
+    from training.play.selfplay import SelfPlay
+    from training.trainer import Trainer
+
+    first_weights = _first_weights(config) if config.start_from and not saved else None
+    with ExitStack() as stack:
+        here = fitted(config, _cluster_cores(ray, stack) if ray else None)
+        # The run's own config leaves these two open, so that it can resume on another machine.
+        config = changed(here, {key: getattr(config, key) for key in MACHINES_KEYS})
+        learner = Learner(here)
+        learner.warm_up()
+        if first_weights:
+            learner.start_from(first_weights)
+        selfplay = stack.enter_context(SelfPlay(here, learner.weights(), ray))
+        trainer = Trainer(config, folder, learner, selfplay, provenance)
+        if saved:
+            trainer.restore(saved)
+        if saved and trainer.progress.is_finished(config):
+            folder.write_config(make_config(saved.header["config"]))  # what it trained with
+        else:
+            folder.write_config(config)
+            folder.write_versions(provenance["versions"])
+        folder.roll_back(trainer.progress.iteration)
+
+        run = LiveRun(folder, config, here.device, trainer.progress, trainer.checkpoint())
+        stack.enter_context(closing(run))
+        monitor, watchers = Monitor(config), [*watchers, TensorBoard()]
+        callbacks = [monitor, *watchers]  # the monitor is first, so that the others see its figures
+        with run.stopping_on_signals(), ExitStack() as watch:
+            for callback in callbacks:
+                if isinstance(callback, Callback):
+                    watch.enter_context(watching(callback, run))
+            if not run.is_finished:
+                trainer.train(run, callbacks)
+            del trainer  # its replay window would otherwise add to the memory that the plots take
+            if figures := monitor.last_figures(run):
+                with run.amending(figures):
+                    for callback in watchers if run.progress.iteration else ():
+                        callback(run)
+            if run.is_finished and run.metrics:
+                write_report(run)
+    return run
+
+
+def _first_weights(config: Config) -> Arrays:
+    """The rules may have changed since `start_from` was trained, as it goes on to learn them."""
+    checkpoint = read_checkpoint(find_checkpoint(config.start_from))
+    if (game := checkpoint.config.game) != config.game:
+        raise InputError(f"start_from = {config.start_from!r} plays {game}, not {config.game}")
+    for key, value in checkpoint.config:
+        if getattr(config.network, key) != value:
+            raise InputError(f"start_from = {config.start_from!r} needs network.{key} = {value!r}")
+    return checkpoint.weights
+
+
+def _cluster_cores(address: str, stack: ExitStack) -> int:
+    """The connection lasts until `stack` closes."""
+    from training.play.cluster import cluster_cores, connected  # which needs an extra
+
+    stack.enter_context(connected(address))
+    return cluster_cores()

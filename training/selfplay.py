@@ -24,7 +24,6 @@ from training.config.flags import (
 from training.config.sizing import sized
 from training.runs.folder import RunFolder
 from training.runs.resume import resolve_config
-from training.runs.saved_state import StateStore
 
 
 def main(
@@ -51,7 +50,7 @@ def main(
     if dry_run:
         # Without a folder, the question is about a new run.
         folder = RunFolder(run_dir) if run_dir else None
-        saved = StateStore(folder.state_folder).load() if folder else None
+        saved = folder.states.load() if folder else None
         resolved = resolve_config(folder, saved, config, overrides)
         print(to_toml(sized(resolved, resolved.workers or usable_cores())), end="")
         return

@@ -46,19 +46,22 @@ class Monitor(Callback):
         assert isinstance(run, LiveRun)
         self._spent = max((row.get("monitor_seconds", 0.0) for row in run.metrics), default=0.0)
         self._points_passed = self._points_due(run)
-        if self._settings.games:
-            entrants = (
-                self._network(run),
-                self._enter(self._settings.baseline),
-            )  # which compiles them
+        if not self._settings.games:
+            return
+        with run.interruptible():
+            # Loading the two compiles them, before the clock starts.
+            entrants = self._network(run), self._enter(self._settings.baseline)
             for entrant in entrants:
                 entrant.close()
             common_game(entrants)
 
     def __call__(self, run: Run) -> None:
         assert isinstance(run, LiveRun)
-        if not self._settings.games:
-            return
+        if self._settings.games and not run.is_interrupted:
+            with run.interruptible():
+                self._measure_if_due(run)
+
+    def _measure_if_due(self, run: LiveRun) -> None:
         if self._has_ladder and not self._is_ladder_compiled and run.progress.iteration > 1:
             with run.progress.clocks_stopped():  # and not sooner, so that training starts quickly
                 load("ladder,rung=12")  # the first that searches
@@ -80,22 +83,20 @@ class Monitor(Callback):
     def last_figures(self, run: LiveRun) -> Row:
         """Measure a run that ended between iterations, or that a callback stopped."""
         is_measured = any("elo" in row for row in run.metrics[-1:])
-        if not self._settings.games or is_measured or run.is_interrupted:
-            return {}
-        return self._in_full(run, is_last=True)
+        if self._settings.games and not is_measured and not run.is_interrupted:
+            with run.interruptible():
+                return self._in_full(run, is_last=True)
+        return {}
 
     def _in_full(self, run: LiveRun, is_last: bool) -> Row:
         """Off the clock. The first time, it measures the untrained network too."""
 
-        def has_time() -> bool:
-            return not run.is_interrupted
-
-        figures = self._measure(run, self._network(run), has_time, is_last)
+        figures = self._measure(run, self._network(run), is_last=is_last)
         first = run.checkpoints[0]
         is_wanted = not any("untrained_elo" in row for row in run.metrics) and not int(first.stem)
         if figures and is_wanted:
             untrained = self._enter(f"{first.absolute()},{self._options}")
-            start = self._measure(run, untrained, has_time, is_untrained=True)
+            start = self._measure(run, untrained, is_untrained=True)
             figures |= {f"untrained_{name}": start[name] for name in MEASURES if name in start}
         return figures
 
@@ -114,7 +115,7 @@ class Monitor(Callback):
         self,
         run: Run,
         network: Entrant,
-        has_time: Callable[[], bool],
+        has_time: Callable[[], bool] = lambda: True,
         is_last: bool = False,
         is_untrained: bool = False,
     ) -> Row:

@@ -15,9 +15,9 @@ from stackers_env.outputs import claimed, write_output
 from training.config import Config
 from training.config.files import make_config
 from training.learning.games import Games, stored_games
-from training.learning.samples import Samples, numbered_samples, stored_samples
+from training.learning.samples import Samples, numbered_samples, sample_dtype
 from training.runs.folder import RunFolder
-from training.runs.saved_state import StateStore, under
+from training.runs.saved_state import under, unpack
 
 NPZ_VERSION = 2  # version 1 has no wins, blocks or openings, and does not say what game a row is of
 
@@ -42,7 +42,7 @@ def _rows(game: AnyGame, samples: Samples) -> Arrays:
 def _rows_of(config: Config, piece: Arrays, first_id: int) -> Arrays:
     game = config.game.load()
     if "policy_parts" not in piece:  # an earlier release kept samples, and not their games
-        rows = _rows(game, stored_samples(game, under("samples", piece), config.knowledge))
+        rows = _rows(game, unpack(under("samples", piece), sample_dtype(game)))
         return rows | dict.fromkeys(("game_ids", "plies"), np.full(len(rows["values"]), -1))
     games, weight = stored_games(game, piece), config.learning.result_weight
     samples, ids, plies = numbered_samples(game, games, weight, config.knowledge, keeps_all=True)
@@ -50,13 +50,12 @@ def _rows_of(config: Config, piece: Arrays, first_id: int) -> Arrays:
 
 
 def samples_as_npz(folder: RunFolder) -> bytes:
-    store = StateStore(folder.state_folder)
-    if not (saved := store.load()):
+    if not (saved := folder.states.load()):
         raise InputError(f"{folder.path} is not a run folder with saved self-play data")
     keys = saved.header["config"]
     config = make_config(keys | {"game.rules": allowed(keys.get("game.rules", ""), folder.path)})
     parts, games = [_rows_of(config, Games.joined(config.game.load()).to_arrays(), 0)], 0
-    for piece in store.pieces():
+    for piece in folder.states.pieces(config):
         parts.append(_rows_of(config, piece, games))
         games = max(games, parts[-1]["game_ids"].max(initial=-1) + 1)
     arrays = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}

@@ -1,6 +1,6 @@
 """Whole games of self-play, with what the search made of each move."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from agents.runtime.archive import Arrays
 from stackers_env.games.interface import AnyGame, Array, Flags, Integers
-from training.runs import migrations
+from stackers_env.games.lookup import own_state
+from training.config.schema import SELF
 from training.runs.saved_state import pack, under, unpack
 
 Records = NDArray[np.void]
@@ -117,12 +118,37 @@ class Games:
 
 
 def stored_games(game: AnyGame, arrays: Arrays) -> Games:
-    """The inverse of `to_arrays`, for a file of any version."""
-    arrays = migrations.games(arrays, BOTH_SEATS)
+    """The inverse of `to_arrays`."""
     moves = unpack(under("moves", arrays), move_dtype(game))
     is_kept = np.unpackbits(arrays["policy_places"], count=moves["policy"].size).view(bool)
     moves["policy"][is_kept.reshape(-1, game.actions)] = arrays["policy_parts"]
     return Games(unpack(under("headers", arrays), HEADER), moves)
+
+
+def game_metrics(game: AnyGame, games: Games, opponents: Sequence[str]) -> dict[str, float]:
+    """How long the games were, and how they ended."""
+    if not len(games):
+        return {}
+    headers, results = games.headers, games.headers["result"]
+    metrics = {
+        "game_length": float(headers["length"].mean()),
+        "first_player_score": float(results.mean() + 1) / 2,
+        "tie_share": float((results == 0).mean()),
+        "cut_off_share": _count_cut_off(game, games) / len(games),
+    }
+    names = np.array(opponents)[headers["opponent"] % len(opponents)]
+    learners_results = np.where(headers["seat"] == 1, -results, results)
+    for name in sorted(set(names.tolist()) - {SELF}):
+        metrics[f"score_against_{name}"] = float(learners_results[names == name].mean() + 1) / 2
+    return metrics
+
+
+def _count_cut_off(game: AnyGame, games: Games) -> int:
+    """The games that reached `most_moves` while the rules still had a legal move."""
+    is_full = (games.lengths == game.most_moves) & (games.headers["result"] == 0)
+    actions = games.moves["action"][np.repeat(is_full, games.lengths)].reshape(-1, game.most_moves)
+    ends = game.replay(actions, games.lengths[is_full])[1]
+    return sum(len(list(game.rules.legal(own_state(end)))) > 0 for end in game.states(ends))
 
 
 def _is_played(headers: Records, plies: int) -> Flags:

@@ -8,7 +8,6 @@ import torch
 
 from agents.runtime.archive import Arrays
 from stackers_env.errors import InputError
-from training.runs import migrations
 
 _OUTLINE = "outline"  # JSON for all that is not a tensor
 
@@ -48,7 +47,5 @@ def from_arrays(optimiser: torch.optim.Optimizer, arrays: Arrays) -> None:
                 return list(map(fill, items))
         return outline
 
-    text = (
-        arrays[_OUTLINE].tobytes() if _OUTLINE in arrays else migrations.optimiser_outline(arrays)
-    )
+    text = arrays[_OUTLINE].tobytes()
     optimiser.load_state_dict(optimiser.state_dict() | fill(json.loads(text)))

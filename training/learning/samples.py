@@ -5,12 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.runtime.archive import Arrays
 from stackers_env.games.interface import AnyGame, Flags, Integers, Packed
 from stackers_env.kernels.jit import kernel
 from training.learning.games import Games, policy_dtype
-from training.runs import migrations
-from training.runs.saved_state import unpack
 
 Floats = NDArray[np.float32]
 Samples = NDArray[np.void]
@@ -103,11 +100,6 @@ def numbered_samples(
     samples["policy"] = moves["policy"][kept]
     samples["allowed"] = np.packbits(game.masks(positions, knowledge), axis=1)
     return samples, rows, plies[kept]
-
-
-def stored_samples(game: AnyGame, fields: Arrays, knowledge: bool) -> Samples:
-    """From a file of an earlier release, which kept samples and not their games."""
-    return unpack(migrations.samples(fields, game, knowledge), sample_dtype(game))
 
 
 @kernel

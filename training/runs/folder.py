@@ -11,10 +11,12 @@ from agents.runtime.archive import DamagedFileError
 from stackers_env.errors import InputError
 from stackers_env.files import read_text
 from stackers_env.locks import LOCK_FILES, locked
-from stackers_env.outputs import UNFINISHED_SUFFIX, discard, write_atomically
+from stackers_env.outputs import UNFINISHED_SUFFIX, as_json, discard, write_atomically
 from training.config import Config
 from training.config.files import RUN_MARK, Keys, read_keys, to_toml
+from training.runs import migrations
 from training.runs.metrics import Row, read_rows, write_rows
+from training.runs.saved_state import StateStore
 
 _SYSTEMS_FILES = {"lost+found", ".DS_Store", "Thumbs.db", "desktop.ini"}
 
@@ -26,6 +28,7 @@ class RunFolder:
         self.metrics_file = path / "metrics.jsonl"
         self.checkpoint_folder = path / "checkpoints"
         self.state_folder = path / "state"
+        self.states = StateStore(self.state_folder)
 
     @property
     def holds_a_run(self) -> bool:
@@ -58,7 +61,15 @@ class RunFolder:
     def write_config(self, config: Config) -> None:
         write_atomically(self.config_file, (RUN_MARK + to_toml(config)).encode())
 
-    def read_config(self, saved: Keys | None) -> Keys:
+    def write_versions(self, versions: list[Row]) -> None:
+        """A copy for people to read. The saved state has the original."""
+        record = {"format_version": 1, "versions": versions}
+        write_atomically(self.path / "versions.json", as_json(record))
+
+    def read_config(self) -> Keys:
+        return migrations.run_config(read_keys(self.config_file))
+
+    def edited_config(self, saved: Keys | None) -> Keys:
         """Users may edit the file, so a mistake in it is an error. Damage gives way to `saved`."""
         if not saved:
             return read_keys(self.config_file) if self.config_file.exists() else {}

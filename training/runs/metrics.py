@@ -20,7 +20,7 @@ TRAINERS_NAMES = frozenset(
         *("iteration", "seconds", "cpu_seconds", "games", "positions", "steps", "learning_rate"),
         *("simulations_per_second", "games_per_second", "game_length", "first_player_score"),
         *("workers", "waiting_share", "memory_mb", "simulations"),
-        *("evaluations", "flops", "parameters"),
+        *("evaluations", "flops", "parameters", "tie_share", "cut_off_share"),
     }
 )
 MEASURES = (
@@ -63,8 +63,8 @@ def read_rows(path: Path) -> list[Row]:
         except (ValueError, RecursionError):
             continue
         if isinstance(row, dict) and isinstance(row.get("iteration"), int):
-            rows.append(_with_open_ends(migrations.metrics_row(row)))
-    return rows
+            rows.append(_with_open_ends(row))
+    return migrations.metrics(rows)
 
 
 def write_rows(path: Path, rows: Iterable[Row]) -> None:

@@ -1,11 +1,11 @@
-"""Reads what earlier releases stored in a run's folder as if this release had written it.
+"""Upgrades what earlier releases stored in a run's folder, as each file is opened.
 
 `agents/network/checkpoint.py` does the same for a checkpoint, which agents read without a run.
 """
 
 import json
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -13,9 +13,19 @@ import numpy as np
 from agents.runtime.archive import Arrays
 from agents.runtime.game_config import GameConfig
 from stackers_env.games.boards import board_game
-from stackers_env.games.interface import AnyGame
+from training.config import Config
 
 Table = dict[str, Any]
+
+_BOTH_SEATS = 2  # as version 3 stores it
+_DEFAULTS_OF_VERSION_1 = {
+    "network.features": "lines",
+    "network.depth": 2,
+    "search.considered": 8,
+    "learning.learning_rate": 4e-3,
+    "learning.result_weight": 0.85,
+    "learning.window": 1_000_000,
+}
 
 
 def run_config(keys: Table) -> Table:
@@ -28,21 +38,11 @@ def run_config(keys: Table) -> Table:
 
 
 def overruled(keys: Table) -> Table:
-    """What a config file may have asked for in vain, given the `keys` that came of it.
+    """Other games once trained without knowledge, though their config file asked for it.
 
-    Other games had no knowledge, whatever their file said.
+    Counting that key as already asked for lets the same file still resume such a run.
     """
     return {"knowledge": True} if keys.get("network.policy") == "actions" else {}
-
-
-_DEFAULTS_OF_VERSION_1 = {
-    "network.features": "lines",
-    "network.depth": 2,
-    "search.considered": 8,
-    "learning.learning_rate": 4e-3,
-    "learning.result_weight": 0.85,
-    "learning.window": 1_000_000,
-}
 
 
 def sweep_setting(keys: Table) -> Table:
@@ -62,24 +62,56 @@ def _name_the_policy_and_the_past(header: Table) -> Table:
     return header | {"config": run_config(header["config"]), "past": [], "published": published}
 
 
-TRAINER_STATE = {1: _name_the_losses, 2: _name_the_policy_and_the_past}
+TRAINER_HEADERS = {1: _name_the_losses, 2: _name_the_policy_and_the_past}
 """For each earlier version, what turns its header into that of the next."""
 
 
-def optimiser_outline(arrays: Arrays) -> bytes:
+def trainer_state(
+    arrays: Arrays, header: Table, read_metrics: Callable[[], list[Table]]
+) -> tuple[Arrays, Table]:
+    """What the header alone cannot upgrade: the arrays, and counts that were not kept."""
+    progress = dict(header["progress"])
+    if "simulations" not in progress:
+        rows = read_metrics()[: progress["iteration"]]
+        progress["simulations"] = rows[-1]["simulations"] if rows else 0
+    if "evaluations" not in progress:
+        progress["evaluations"] = progress["simulations"]
+        steps = int(arrays["learner/steps"][0])
+        progress["trained"] = steps * header["config"]["learning.batch_size"]
+    for name in [name for name in arrays if name.endswith("/opening") and "headers/" not in name]:
+        arrays = _upgraded(arrays, name.removesuffix("opening"), _games)
+    if "learner/optimiser/outline" not in arrays:
+        arrays = _upgraded(arrays, "learner/optimiser/", _with_outline)
+    return arrays, header | {"progress": progress}
+
+
+def replay_piece(arrays: Arrays, config: Config) -> Arrays:
+    """Before version 3, a piece of the replay window held samples, and not their games."""
+    if "policy_parts" in arrays:
+        return arrays
+    return _upgraded(arrays, "samples/", lambda fields: _samples(fields, config))
+
+
+def _upgraded(arrays: Arrays, prefix: str, upgrade: Callable[[Arrays], Arrays]) -> Arrays:
+    """With `upgrade` applied to those whose names begin with `prefix`."""
+    part = {name.removeprefix(prefix): a for name, a in arrays.items() if name.startswith(prefix)}
+    rest = {name: array for name, array in arrays.items() if not name.startswith(prefix)}
+    return rest | {prefix + name: array for name, array in upgrade(part).items()}
+
+
+def _with_outline(arrays: Arrays) -> Arrays:
     """Version 1 has only AdamW's moments, named INDEX/NAME, and no outline of them."""
     moments: dict[int, list[Any]] = {}
     for path in arrays:
         index, name = path.split("/")
         moments.setdefault(int(index), []).append([name, {"tensor": path}])
     state = {"dict": [[index, {"dict": pairs}] for index, pairs in moments.items()]}
-    return json.dumps({"dict": [["state", state]]}).encode()
+    text = json.dumps({"dict": [["state", state]]})
+    return arrays | {"outline": np.frombuffer(text.encode(), np.uint8)}
 
 
-def games(fields: Arrays, both_seats: int) -> Arrays:
+def _games(fields: Arrays) -> Arrays:
     """Before version 3, each game had room for its longest, and the learner played both seats."""
-    if "policy_parts" in fields:
-        return fields
     plies = np.arange(fields["moves"].shape[-1])
     is_played = plies < fields["length"][:, None]
     values = np.where(plies < fields["opening"][:, None], np.nan, fields["value"])
@@ -87,35 +119,37 @@ def games(fields: Arrays, both_seats: int) -> Arrays:
     policies = fields["policy"][is_played]
     return (
         {f"headers/{name}": fields[name] for name in ("length", "opening", "result")}
-        | {"headers/seat": np.full(len(is_played), both_seats)}
+        | {"headers/seat": np.full(len(is_played), _BOTH_SEATS)}
         | {f"moves/{name}": column[is_played] for name, column in moves.items()}
         | {"policy_places": np.packbits(policies > 0), "policy_parts": policies[policies > 0]}
     )
 
 
-def samples(fields: Arrays, game: AnyGame, knowledge: bool) -> Arrays:
-    """Before version 3 a run kept samples. Stackers stored discs, and other games observations.
+def _samples(fields: Arrays, config: Config) -> Arrays:
+    """Stackers stored discs, and other games observations.
 
     Version 1 does not say how a game went on, and those fields are left at zero.
     """
+    game = config.game.load()
     names = {"discs": "position", "final_discs": "final_position"}
     names |= {"observation": "position", "final_board": "final_position"}
     new = {names.get(name, name): values for name, values in fields.items()}
     if "legal" not in new:
-        return new | {"allowed": np.packbits(game.masks(new["position"], knowledge), axis=1)}
+        return new | {"allowed": np.packbits(game.masks(new["position"], config.knowledge), axis=1)}
     for name in ("position", "final_position") if game.board else ():
         new[name] = board_game(game.board).from_observations(new[name])
     allowed = np.packbits(new.pop("legal"), axis=1)
     return new | {"allowed": allowed, "next_moves": new["next_moves"].clip(0)}
 
 
-def metrics_row(row: Table) -> Table:
+def metrics(rows: list[Table]) -> list[Table]:
     """An end of an interval that the games did not bound was stored as the estimate itself."""
-    for key in ("rating", "elo"):
-        for name, end in ((f"{key}_low", -math.inf), (f"{key}_high", math.inf)):
-            if name in row and row[name] == row.get(key):
-                row[name] = end
-    return row
+    for row in rows:
+        for key in ("rating", "elo"):
+            for name, end in ((f"{key}_low", -math.inf), (f"{key}_high", math.inf)):
+                if name in row and row[name] == row.get(key):
+                    row[name] = end
+    return with_simulations(rows)
 
 
 def with_simulations(rows: Iterable[Table]) -> list[Table]:

@@ -36,6 +36,17 @@ class Progress:
     steps_owed: int = 0
     losses: list[dict[str, float]] = field(default_factory=list)
 
+    @property
+    def steps_left(self) -> int:
+        return max(0, self.steps_owed - len(self.losses))
+
+    def add_step(self, losses: dict[str, float], batch_size: int) -> None:
+        self.losses.append(losses)
+        self.trained += batch_size
+
+    def start_iteration(self, steps: int) -> None:
+        self.started_at, self.steps_owed, self.losses = self.seconds, steps, []
+
     def start_clocks(self) -> None:
         self._clocks = time.perf_counter(), time.process_time() + _childrens_seconds()
 

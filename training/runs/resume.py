@@ -33,7 +33,7 @@ def resolve_config(
     if not folder or not folder.holds_a_run:
         return new_config(request)
     recorded = saved.header["config"] if saved else {}
-    earlier = recorded | folder.read_config(recorded)
+    earlier = recorded | folder.edited_config(recorded)
     before = Request(**saved.header["request"]) if saved and "request" in saved.header else None
     if before:  # an edit to config.toml is asked for as much as a flag is
         before.overrides.update({k: v for k, v in earlier.items() if recorded.get(k) != v})
@@ -55,16 +55,6 @@ def changes(earlier: Keys, config: Config) -> dict[str, str]:
         for key, value in keys_of(config).items()
         if before[key] != value
     }
-
-
-def check_rules(folder: RunFolder, saved: Snapshot | None, config: Config) -> None:
-    """This imports the rules, and plays random games to check them."""
-    now = config.game.load().fingerprint
-    if saved and saved.header.get("rules", now) != now:
-        raise InputError(
-            f"the rules of {config.game} have changed since {folder.path} was saved, so its games "
-            f"are not of these. Use another --run-dir, perhaps with --set start_from={folder.path}"
-        )
 
 
 def _check_changes(folder: RunFolder, saved: Snapshot, config: Config) -> None:

@@ -1,22 +1,31 @@
 """A run, as users and their callbacks see it."""
 
+import signal
+import threading
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import SupportsFloat
 
 from agents import Agent, load
 from agents.network.checkpoint import Checkpoint
 from agents.players.spec import as_text, load_network
+from agents.runtime.commands import STOP_SIGNALS
 from stackers_env.errors import InputError
 from stackers_env.files import StrPath
 from stackers_env.imports import own
 from training.config import Config
-from training.config.files import make_config, read_keys
-from training.runs import migrations
+from training.config.files import make_config
 from training.runs.folder import RunFolder
 from training.runs.metrics import TRAINERS_NAMES, Row, append_row, write_rows
 from training.runs.progress import Progress
+
+_PATIENCE_SECONDS = 3  # after which a second Ctrl-C acts at once, for a callback that hangs
+
+
+class _Abandoned(BaseException):
+    """Ends an `interruptible` block. A match would take an `Exception` for a forfeit."""
 
 
 class Run:
@@ -34,7 +43,7 @@ class Run:
     @property
     def config(self) -> Config:
         """Its settings, with the precisions that were chosen."""
-        keys = migrations.run_config(read_keys(self._folder.config_file))
+        keys = self._folder.read_config()
         return make_config({k: own(value) for k, value in keys.items()} if self.trust else keys)
 
     @property
@@ -82,7 +91,7 @@ class LiveRun(Run):
     ) -> None:
         super().__init__(folder.path, trust=True)  # `train` has checked the code that it names
         self.device, self.progress, self.is_stopping = device, progress, False
-        self.is_interrupted = False
+        self.is_interrupted = self._is_interruptible = False
         self._config, self._newest = config, newest
         self._rows: list[Row] | None = folder.read_metrics()
         self._is_recording = False
@@ -105,9 +114,39 @@ class LiveRun(Run):
     def stop(self) -> None:
         self.is_stopping = True
 
-    def interrupt(self) -> None:
-        """Stop, without waiting for a last measurement."""
-        self.is_stopping = self.is_interrupted = True
+    @contextmanager
+    def stopping_on_signals(self) -> Iterator[None]:
+        """A signal only stops the run, so that the trainer can save. It is then sent again."""
+        caught: list[tuple[int, float]] = []
+
+        def interrupt(number: int, _frame: object) -> None:
+            caught.append((number, time.perf_counter()))
+            self.is_stopping = self.is_interrupted = True
+            if number == signal.SIGINT and caught[-1][1] - caught[0][1] > _PATIENCE_SECONDS:
+                caught.clear()
+                raise KeyboardInterrupt
+            if self._is_interruptible:
+                self._is_interruptible = False
+                raise _Abandoned
+
+        is_main_thread = threading.current_thread() is threading.main_thread()
+        with ExitStack() as restore:
+            for number in STOP_SIGNALS if is_main_thread else ():
+                if signal.getsignal(number) not in (signal.SIG_IGN, None):
+                    restore.callback(signal.signal, number, signal.signal(number, interrupt))
+            yield
+        if caught:
+            signal.raise_signal(caught[0][0])
+
+    @contextmanager
+    def interruptible(self) -> Iterator[None]:
+        """A signal leaves the block at once. It is for work that may hang, and need not finish."""
+        with suppress(_Abandoned):
+            try:
+                self._is_interruptible = True
+                yield
+            finally:
+                self._is_interruptible = False
 
     def log(self, **values: SupportsFloat | str) -> None:
         if not (self._rows and self._is_recording):

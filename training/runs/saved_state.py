@@ -7,6 +7,7 @@ a file holds the games that gave those samples, which take much less room.
 
 import warnings
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,11 +16,13 @@ from numpy.typing import NDArray
 
 from agents.runtime.archive import Arrays, DamagedFileError, Format
 from stackers_env.outputs import UNFINISHED_SUFFIX, discard
+from training.config import Config
 from training.runs import migrations
+from training.runs.metrics import read_rows
 
 Span = tuple[int, int]
 
-_TRAINER = Format("trainer-state", 3, migrations.TRAINER_STATE)
+_TRAINER = Format("trainer-state", 4, migrations.TRAINER_HEADERS)
 _SAMPLES = Format("samples", 3)
 _TRAINER_FILES = f"trainer-{'[0-9]' * 10}.safetensors"
 _SAMPLES_FILES = f"samples-{'[0-9]' * 12}-{'[0-9]' * 12}.safetensors"
@@ -125,7 +128,8 @@ class StateStore:
         spans = sorted({span for state in states.values() for span in _spans_of(state)})
         lost = {span for span in spans if not read(_SAMPLES, self._samples_file(span))}
         self._number = min(states, key=lambda n: not lost.isdisjoint(_spans_of(states[n])))
-        snapshot = states[self._number]
+        read_metrics = partial(read_rows, self._folder.with_name("metrics.jsonl"))
+        snapshot = Snapshot(*migrations.trainer_state(*states[self._number], read_metrics))
         self._spans = [span for span in _spans_of(snapshot) if span not in lost]
         self._window = tuple(snapshot.header["window"])
         if problems:
@@ -140,7 +144,7 @@ class StateStore:
         lost = end - start - _size([(max(first, start), last) for first, last in self._spans])
         return f"Going on from {saved_at}, with {lost:,} positions lost from the replay window."
 
-    def pieces(self, newest_first: bool = False) -> Iterator[Arrays]:
+    def pieces(self, config: Config, newest_first: bool = False) -> Iterator[Arrays]:
         """What each of the loaded state's `samples` files holds."""
         for span in sorted(self._spans, reverse=newest_first):
-            yield _SAMPLES.read(self._samples_file(span))[0]
+            yield migrations.replay_piece(_SAMPLES.read(self._samples_file(span))[0], config)

@@ -25,7 +25,6 @@ from training.reports.report import write_report
 from training.runs.folder import RunFolder
 from training.runs.progress import Progress
 from training.runs.run import Run
-from training.runs.saved_state import StateStore
 from training.runs.sweep_folder import Plan, SweepFolder
 from training.sweeps.grid import (
     Grid,
@@ -145,7 +144,7 @@ def _fitted(folder: SweepFolder, plan: Plan) -> Plan:
         plan = continued(earlier, plan)
     for name, by_seed in folder.run_paths(plan).items():
         for seed, path in by_seed.items():
-            if saved := StateStore(RunFolder(path).state_folder).load():
+            if saved := RunFolder(path).states.load():
                 with _as_another_sweep(folder):
                     check_run(path, saved, make_config(plan.settings[name] | {"seed": seed}))
     return plan
@@ -153,14 +152,14 @@ def _fitted(folder: SweepFolder, plan: Plan) -> Plan:
 
 def _settled(paths: Iterable[Path]) -> Keys:
     """What a setting's first run took from its machine and its release. Later seeds must match."""
-    states = (StateStore(RunFolder(path).state_folder).load() for path in paths)
+    states = (RunFolder(path).states.load() for path in paths)
     keys: Keys = next((saved.header["config"] for saved in states if saved), {})
     return {key: value for key, value in keys.items() if key in SIZED}
 
 
 def _is_done(config: Config, path: Path) -> bool:
     folder = RunFolder(path)
-    saved, rows = StateStore(folder.state_folder).load(), folder.read_metrics()
+    saved, rows = folder.states.load(), folder.read_metrics()
     is_measured = not config.monitor.games or any("elo" in row for row in rows[-1:])
     return bool(saved and Progress(**saved.header["progress"]).is_finished(config) and is_measured)
 

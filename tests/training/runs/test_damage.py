@@ -66,7 +66,7 @@ def test_only_the_damaged_positions_leave_the_window(original, tmp_path):
     middle = sorted(folder.glob("state/samples-*"))[1]
     first, end = map(int, middle.stem.split("-")[1:])
     (store := StateStore(folder / "state")).load()
-    pieces = list(store.pieces())
+    pieces = list(store.pieces(original.config))
     with np.load(training.export_samples(folder, tmp_path / "a.npz")) as data:
         before, count = (len(under("headers", piece)["length"]) for piece in pieces[:2])
         is_lost = (before <= data["game_ids"]) & (data["game_ids"] < before + count)
