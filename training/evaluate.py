@@ -2,7 +2,7 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -12,8 +12,7 @@ from agents.players.spec import PRETRAINED, parse
 from agents.runtime.commands import GameOption, TrustOption, run
 from stackers_env.errors import InputError
 from training import Championship, Sprt, round_robin
-from training.evaluation.results import reported
-from training.evaluation.tables import print_match, print_tournament
+from training.evaluation.tables import print_matches, show_and_save
 from training.evaluation.tournament import MOST_GAMES
 
 
@@ -67,25 +66,20 @@ def main(
     until = Sprt(elo0, elo1) if sprt else Championship(wins, max_ties) if wins else None
     source = int(openings) if openings and openings.removeprefix("-").isdecimal() else openings
 
-    def show(summary: dict[str, Any]) -> None:
-        if resumed := sum(match["resumed_games"] for match in summary["matches"]):
-            print(f"Resumed: {resumed:,} of these games were played before the match was stopped.")
-        if len(specs) == 2:
-            print_match(summary["matches"][0])
-        else:
-            print_tournament(summary["ratings"], summary["matches"])
-        if until:
-            print(summary["verdict"])
-
-    options: dict[str, Any] = {
-        "openings": source,
-        "until": until,
-        "records": records,
-        "workers": workers,
-        "game": game,
-    }
-    work = partial(round_robin, specs, games, seed, progress=True, trust=trust, **options)
-    reported(work, show, json, [source, records])
+    work = partial(
+        round_robin,
+        specs,
+        games,
+        seed,
+        openings=source,
+        until=until,
+        records=records,
+        workers=workers,
+        progress=True,
+        game=game,
+        trust=trust,
+    )
+    show_and_save(work, print_matches, json, [source, records])
 
 
 if __name__ == "__main__":

@@ -8,8 +8,7 @@ from typer import Argument, Option
 
 from agents.runtime.commands import GameOption, TrustOption, run
 from training import grade_agent
-from training.evaluation.results import reported
-from training.evaluation.tables import print_grade
+from training.evaluation.tables import print_grade, show_and_save
 
 
 def main(
@@ -37,7 +36,7 @@ def main(
         progress=True,
         trust=trust,
     )
-    reported(work, print_grade, json, [positions])
+    show_and_save(work, print_grade, json, [positions])
 
 
 if __name__ == "__main__":

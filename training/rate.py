@@ -8,8 +8,7 @@ from typer import Argument, Option
 
 from agents.runtime.commands import TrustOption, run
 from training import rate_agent
-from training.evaluation.results import reported
-from training.evaluation.tables import print_rating
+from training.evaluation.tables import print_rating, show_and_save
 
 
 def main(
@@ -22,7 +21,7 @@ def main(
 ) -> None:
     """Give an agent an Elo on the fixed scale, where random is 0."""
     work = partial(rate_agent, spec, games, seed, workers=workers, progress=True, trust=trust)
-    reported(work, print_rating, json)
+    show_and_save(work, print_rating, json)
 
 
 if __name__ == "__main__":

@@ -118,7 +118,7 @@ def _write(
             positions += sum(len(trajectory.steps) for trajectory in batch)
 
     def keep_unfinished() -> None:
-        # The user needs to hear of the first fault, and not of the same full disk again.
+        # A full disk fails again here. The caller raises the first error, so drop these.
         with suppress(OSError):
             add_waiting()
         with suppress(OSError, InputError):

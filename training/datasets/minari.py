@@ -32,7 +32,7 @@ except ImportError:
 FORMAT_VERSION = 2  # version 1 has dictionaries of int8, which TorchRL and d3rlpy cannot load
 
 _INFOS = "is_opening", "policies", "values"
-_HDF5_BYTES_A_GAME = 2**16  # more than its indexes take, which is most of the file
+_HDF5_BYTES_A_GAME = 2**16  # an upper bound on HDF5's indexes, which are most of the file
 
 
 def _dtype_of(game: Variant) -> str:
@@ -122,7 +122,7 @@ class _MinariWriter:
         self._is_whole = True
 
     def _require_room(self, sizes: Sequence[int]) -> None:
-        """HDF5 crashes the process if a write fails, so meet a full disk or a limit before it."""
+        """Write so many zeros and remove them, because a write that fails inside HDF5 crashes."""
         length = self._file.stat().st_size
         try:
             with self._file.open("ab") as file:

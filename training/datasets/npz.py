@@ -24,7 +24,7 @@ def npz_writer(
     """Each field of the steps becomes an array, and so does each of `facts`."""
     with claimed(path), ExitStack() as stack:
         spools: dict[str, IO[bytes]] = {
-            # They are beside the file, as /tmp may be in memory.
+            # The columns are spooled beside the output, because /tmp may be in memory.
             name: stack.enter_context(TemporaryFile(buffering=0, dir=path.parent))
             for name in dtype.names or ()
         }

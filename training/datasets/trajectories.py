@@ -12,7 +12,7 @@ from agents import ForfeitError
 from stackers_env.baselines import baseline_action
 from stackers_env.games.lookup import AnyBoard, Variant, batched, board_after
 from training.evaluation.entrants import Entrant, games_together, in_parallel
-from training.evaluation.matches import move_seed
+from training.evaluation.matches import Playthrough, move_seed, take_turns
 
 Steps = NDArray[np.void]
 
@@ -25,10 +25,14 @@ class Trajectory(NamedTuple):
 
 
 class _History(NamedTuple):
+    """One game's boards so far, and a network's policy and value for some of them, by ply."""
+
     boards: list[AnyBoard]
-    is_opening: list[bool]
     labels: dict[int, tuple[NDArray[np.float32], float]]
-    """A policy and a value, by ply."""
+
+
+_Row = tuple[_History, int]
+"""A game and one of its plies."""
 
 
 def step_dtype(variant: Variant, has_labels: bool) -> np.dtype[Any]:
@@ -69,61 +73,64 @@ class Generation:
         for start in range(0, games, size := _BATCHES_AHEAD * batch * threads):
             yield from in_parallel(self._play, range(games)[start : start + size], batch, threads)
 
-    def _opening_action(self, number: int, board: AnyBoard) -> int | None:
-        ply = len(board.moves)
+    def _opening(self, number: int) -> list[AnyBoard]:
+        """The boards of a game, from the start to the end of its opening."""
+        boards = [board := board_after((), self.game)]
         if isinstance(self.openings, int):
-            seed = move_seed(self.seed, number, board)
-            return baseline_action(board, True, seed) if ply < self.openings else None
-        moves = self.openings[number // 2 % len(self.openings)].moves
-        return moves[ply] if ply < len(moves) else None
+            while len(board.moves) < self.openings and not board.is_over:
+                action = baseline_action(board, True, move_seed(self.seed, number, board))
+                boards.append(board := board.play(action))
+        else:
+            for action in self.openings[number // 2 % len(self.openings)].moves:
+                boards.append(board := board.play(action))
+        return boards
 
     def _play(self, numbers: Sequence[int], abandoned: threading.Event) -> list[Trajectory]:
-        histories = {number: _History([board_after((), self.game)], [], {}) for number in numbers}
-        while not all(history.boards[-1].is_over for history in histories.values()):
-            for side, entrant in enumerate(self.entrants):
-                boards = {n: history.boards[-1] for n, history in histories.items()}
-                boards = {
-                    n: b for n, b in boards.items() if not b.is_over and b.to_move ^ n % 2 == side
-                }
-                if abandoned.is_set():
-                    return []
-                given = {n: self._opening_action(n, board) for n, board in boards.items()}
-                for number, after in self._advance(entrant, boards, given).items():
-                    histories[number].boards.append(after)
-                    histories[number].is_opening.append(given[number] is not None)
-                if boards and entrant.network:
-                    # At once, while the network still remembers what it saw for the move.
-                    policies, values, _ = entrant.agent.label([*boards.values()])
-                    for row, (number, board) in enumerate(boards.items()):
-                        histories[number].labels[len(board.moves)] = policies[row], values[row]
-        return [_finished(number, history, self.dtype) for number, history in histories.items()]
+        histories = {number: _History(self._opening(number), {}) for number in numbers}
+        games = [Playthrough(n, h.boards[-1], len(h.boards) - 1) for n, h in histories.items()]
+        self._label_openings(games, histories)
+        for entrant, moved in take_turns(self.entrants, games, self.seed, abandoned):
+            for game in moved:
+                if game.forfeit:
+                    raise ForfeitError(game.forfeit)
+                histories[game.number].boards.append(game.board)
+            # Label now, while the network's cache still holds the searches for these moves.
+            _label(entrant, [(histories[game.number], len(game.board.moves) - 1) for game in moved])
+        if abandoned.is_set():
+            return []
+        return [_trajectory(game, histories[game.number], self.dtype) for game in games]
 
-    def _advance(
-        self, entrant: Entrant, boards: dict[int, AnyBoard], given: dict[int, int | None]
-    ) -> dict[int, AnyBoard]:
-        after = {n: boards[n].play(peg) for n, peg in given.items() if peg is not None}
-        if free := {n: board for n, board in boards.items() if n not in after}:
-            seeds = [move_seed(self.seed, number, board) for number, board in free.items()]
-            for number, answer in zip(free, entrant.answer([*free.values()], seeds), strict=True):
-                if isinstance(answer, ForfeitError):
-                    raise answer
-                after[number] = answer
-        return after
+    def _label_openings(self, games: list[Playthrough], histories: dict[int, _History]) -> None:
+        """One ply at a time, so that no batch is larger than those of the games' moves."""
+        for ply in range(max(game.opening for game in games)):
+            by_side: tuple[list[_Row], ...] = [], []
+            for game in games:
+                if ply < game.opening:
+                    history = histories[game.number]
+                    by_side[history.boards[ply].to_move ^ game.seat_of_a].append((history, ply))
+            for entrant, rows in zip(self.entrants, by_side, strict=True):
+                _label(entrant, rows)
 
 
-def _finished(number: int, history: _History, dtype: np.dtype[Any]) -> Trajectory:
+def _label(entrant: Entrant, rows: Sequence[_Row]) -> None:
+    if rows and entrant.network:
+        policies, values, _ = entrant.agent.label([history.boards[ply] for history, ply in rows])
+        for (history, ply), policy, value in zip(rows, policies, values, strict=True):
+            history.labels[ply] = policy, value
+
+
+def _trajectory(played: Playthrough, history: _History, dtype: np.dtype[Any]) -> Trajectory:
     *boards, end = history.boards
     game, steps = batched(end.game), np.zeros(len(boards), dtype)
     positions, seats = game.positions(boards), np.array([board.to_move for board in boards])
     steps["observations"] = game.observations(game.packed(positions), dtype["observations"].base)
     steps["action_masks"], steps["actions"] = game.masks(positions), end.moves
-    steps["game_ids"], steps["seats"], steps["agent_ids"] = number, seats, (number + seats) % 2
-    steps["is_opening"] = history.is_opening
-    if plies := list(history.labels):
-        steps["policies"][plies], steps["values"][plies] = zip(
-            *history.labels.values(), strict=True
-        )
-        steps["is_labelled"][plies] = True
+    steps["game_ids"], steps["seats"] = played.number, seats
+    steps["agent_ids"] = seats ^ played.seat_of_a
+    steps["is_opening"][: played.opening] = True
+    for ply, (policy, value) in history.labels.items():
+        steps["policies"][ply], steps["values"][ply] = policy, value
+        steps["is_labelled"][ply] = True
     if end.winner is not None:
         steps["outcomes"] = np.where(seats == end.winner, 1, -1)
     steps["rewards"][-1], steps["terminations"][-1] = steps["outcomes"][-1], True

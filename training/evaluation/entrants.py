@@ -1,4 +1,4 @@
-"""Whatever can be judged, and the threads that ask it for moves."""
+"""The players of a match, however they were given, and the threads that ask them for moves."""
 
 import multiprocessing
 import operator
@@ -29,22 +29,24 @@ Player = StrPath | Agent | Callable[[Any], SupportsIndex]
 """A spec, an `Agent`, or a function from a `Board`, or a state of other rules, to an action."""
 
 _MOST_WORKERS = 1024
-_borrowed_lock = threading.RLock()  # one agent may be entered twice
+_unsafe_agents_lock = threading.RLock()  # shared, since one agent may be entered twice
 
 
 class Entrant:
+    """An agent under its name. It is closed with the entrant, unless it is the caller's own."""
+
     def __init__(self, name: str, make: Callable[[], Agent], is_borrowed: bool = False) -> None:
         self.name, self.agent, self._is_borrowed = name, make(), is_borrowed
-        self._turn: AbstractContextManager[object] = nullcontext()
+        self._lock: AbstractContextManager[object] = nullcontext()
         if not self.agent.is_thread_safe:
-            self._turn = _borrowed_lock
+            self._lock = _unsafe_agents_lock
 
     def answer(
         self, boards: Sequence[AnyBoard], seeds: Sequence[int]
     ) -> list[AnyBoard | ForfeitError]:
         """Each board after the agent's move, or the reason that it gave none."""
         try:
-            with self._turn:
+            with self._lock:
                 pegs = self.agent.choose_pegs(boards, seeds)
         except ForfeitError as error:
             if len(boards) == 1:
@@ -88,9 +90,9 @@ def enter(player: Player, trust: bool = False, game: Variant | None = None) -> E
 
 
 def common_game(entrants: Sequence[Entrant], wanted: Variant | None = None) -> Variant:
-    """The game that all can play. If any would do, that is `wanted`, or else Stackers.
+    """Find the game that all can play, and warm them up for it.
 
-    They are made ready to play it.
+    If every one of them plays any game, it is `wanted`, or else Stackers.
     """
     game, reason = wanted, "the match is of"
     for entrant in entrants:
@@ -99,12 +101,13 @@ def common_game(entrants: Sequence[Entrant], wanted: Variant | None = None) -> V
             raise InputError(f"{entrant.name} plays {own}, but {reason} {game}")
         if own and not game:
             game, reason = own, f"{entrant.name} plays"
-    for entrant in entrants:  # a larger board compiles anew, which must not count as a move's time
+    for entrant in entrants:  # compile now, so that it does not count as a move's time
         entrant.agent.warm_up(entrant.agent.game_for(game))
     return game or STACKERS
 
 
 def games_together(a: Entrant, b: Entrant) -> int:
+    """How many games one thread plays side by side, so that the agents get batches."""
     return max(
         min(a.agent.batch_size, b.agent.batch_size), a.agent.least_batch, b.agent.least_batch
     )

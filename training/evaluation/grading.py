@@ -62,7 +62,7 @@ class ScoredPosition(NamedTuple):
 class SolvedPosition(NamedTuple):
     board: AnyBoard
     values: dict[int, int]
-    """Of each legal move, for the mover."""
+    """The exact value of each legal move, for the mover."""
 
     @property
     def value(self) -> int:
@@ -187,7 +187,7 @@ def error_summary(errors: Sequence[bool]) -> dict[str, Any]:
 def by_stage(
     positions: Sequence[SolvedPosition | ScoredPosition], errors: Sequence[bool]
 ) -> list[dict[str, Any]]:
-    """In eights or, if that would leave just one stage, for each number of discs."""
+    """Errors by the number of discs, in groups of eight unless that would make only one group."""
     spans_several = len({len(each.board.moves) // _STAGE_DISCS for each in positions}) > 1
     size, stages = _STAGE_DISCS if spans_several else 1, dict[int, list[bool]]()
     for position, error in zip(positions, errors, strict=True):
@@ -209,7 +209,8 @@ def _needs_judgement(board: AnyBoard) -> bool:
 def calibration(agent: NetworkAgent, positions: Sequence[SolvedPosition]) -> dict[str, Any]:
     """The value head, with no search, beside the exact value. Both run from -1 to 1.
 
-    A position that can be thrown away is never lost, so those one move later are judged as well.
+    A graded position has a wrong move, so it is never a loss. The positions one move later are
+    judged too, so that losses are covered.
     """
     cases = [(position.board, position.value) for position in positions]
     cases += [

@@ -16,9 +16,15 @@ from typing import BinaryIO
 
 from stackers_env.games.lookup import Variant
 from stackers_env.geometry import STACKERS
-from stackers_env.outputs import discard, is_stream, unfinished_name, write_atomically
+from stackers_env.outputs import (
+    discard,
+    is_stream,
+    naming_errors,
+    unfinished_name,
+    write_atomically,
+)
 from stackers_env.records import GameRecord, parse_records, write_records
-from training.evaluation.matches import Game
+from training.evaluation.matches import Playthrough
 
 _LONGEST_LINE = 2**20
 
@@ -30,7 +36,7 @@ class Journal:
         self, path: Path | None, matches: Collection[str], game: Variant = STACKERS
     ) -> None:
         self._game = game
-        self.games: dict[str, dict[int, Game]] = defaultdict(dict)
+        self.games: dict[str, dict[int, Playthrough]] = defaultdict(dict)
         """Every finished game, by its match and its number."""
         self.resumed: dict[str, set[int]] = defaultdict(set)
         """The numbers of those that an earlier call played."""
@@ -61,7 +67,7 @@ class Journal:
         return target
 
     def _read(self, path: Path, lines: dict[bytes, None]) -> bool:
-        """Add a file's games of these matches, and their lines. Say if it holds nothing else."""
+        """Take over a file's games of these matches. Return whether it holds nothing else."""
         has_ours = has_others = False
         with path.open("rb") as file:
             for raw in iter(partial(file.readline, _LONGEST_LINE), b""):
@@ -69,7 +75,7 @@ class Journal:
                 try:
                     is_ours = self._resume(line)
                 except (ValueError, RecursionError):
-                    # A kill can leave half of a last line. Any other file is not read to its end.
+                    # A kill can leave half of the last line. A bad line elsewhere is not our work.
                     return has_ours and not has_others and not file.read(1)
                 if is_ours:
                     lines[line + b"\n"] = None
@@ -82,23 +88,21 @@ class Journal:
                 return False
             case {"match": str(match), "game": int(number)}:
                 [record] = parse_records(line.decode("utf-8-sig"), self._path, self._game)
-                game = Game(number, record.board, record.opening, record.forfeit)
-                if game.side_to_move is None:
+                game = Playthrough(number, record.board, record.opening, record.forfeit)
+                if game.is_over:
                     self.games[match][number] = game
                     self.resumed[match].add(number)
                     return True
         raise ValueError("not a finished game of a match")
 
-    def add(self, match: str, game: Game, record: GameRecord) -> None:
+    def add(self, match: str, game: Playthrough, record: GameRecord) -> None:
         """Any thread may call this."""
         line = json.dumps(record.to_json() | {"match": match, "game": game.number}) + "\n"
         with self._lock:
             self.games[match][game.number] = game
-            if self._file:
-                try:
+            if self._file and self._unfinished:
+                with naming_errors(self._unfinished):
                     self._file.write(line.encode())
-                except OSError as error:
-                    raise OSError(error.errno, error.strerror, str(self._unfinished)) from None
 
     def finish(self, records: Iterable[GameRecord]) -> None:
         """Write the file that was asked for, in order."""

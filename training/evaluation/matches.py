@@ -1,9 +1,9 @@
-"""Plays a match between two agents, and keeps its score."""
+"""Plays games between two agents, and keeps a match's score."""
 
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Generator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,17 +11,19 @@ from agents import ForfeitError
 from stackers_env.games.lookup import AnyBoard
 from stackers_env.records import GameRecord
 from training.evaluation.entrants import Entrant, games_together, in_parallel
+from training.evaluation.results import MatchResult
 from training.evaluation.statistics import Z_FIXED, elo_interval, score_interval
 
 
 @dataclass
-class Game:
-    """Side 0 is the match's first agent, `a`, whichever seat it has."""
+class Playthrough:
+    """One game between `a` and `b`, finished or not. Side 0 is `a`, whichever seat it has."""
 
     number: int
-    """Games 0 and 1 share the first opening, and so on."""
+    """`a` has the first seat in the even games."""
     board: AnyBoard
     opening: int
+    """How many of the moves were given."""
     forfeit: str | None = None
     seconds: list[float] = field(default_factory=lambda: [0.0, 0.0])  # by side
     moves: list[int] = field(default_factory=lambda: [0, 0])
@@ -31,9 +33,12 @@ class Game:
         return self.number % 2
 
     @property
+    def is_over(self) -> bool:
+        return bool(self.forfeit) or self.board.is_over
+
+    @property
     def side_to_move(self) -> int | None:
-        is_over = self.forfeit or self.board.is_over
-        return None if is_over else self.board.to_move ^ self.seat_of_a
+        return None if self.is_over else self.board.to_move ^ self.seat_of_a
 
     @property
     def winning_side(self) -> int | None:
@@ -42,7 +47,7 @@ class Game:
 
     @property
     def half_points(self) -> int:
-        """Those of `a`."""
+        """What `a` scored: 2 for a win and 1 for a tie."""
         return {0: 2, None: 1, 1: 0}[self.winning_side]
 
     def record(self, a: str, b: str) -> GameRecord:
@@ -54,7 +59,7 @@ def move_seed(seed: int, game_number: int, board: AnyBoard) -> int:
     return (((seed << 24) + game_number) * board.game.most_moves + len(board.moves)) % 2**64
 
 
-def _take_turn(entrant: Entrant, side: int, games: list[Game], seed: int) -> None:
+def _take_turn(entrant: Entrant, side: int, games: list[Playthrough], seed: int) -> None:
     seeds = [move_seed(seed, game.number, game.board) for game in games]
     start = time.perf_counter()
     answers = entrant.answer([game.board for game in games], seeds)
@@ -68,33 +73,44 @@ def _take_turn(entrant: Entrant, side: int, games: list[Game], seed: int) -> Non
             game.moves[side] += 1
 
 
+def take_turns(
+    entrants: tuple[Entrant, Entrant],
+    games: Sequence[Playthrough],
+    seed: int,
+    abandoned: threading.Event,
+) -> Iterator[tuple[Entrant, list[Playthrough]]]:
+    """Play these games to their ends. After each turn, yield who moved and in which games."""
+    while not all(game.is_over for game in games):
+        for side, entrant in enumerate(entrants):
+            if waiting := [game for game in games if game.side_to_move == side]:
+                _take_turn(entrant, side, waiting, seed)
+                if abandoned.is_set():  # an engine that was closed in mid-move did not forfeit
+                    return
+                yield entrant, waiting
+
+
 def play_games(
     a: Entrant,
     b: Entrant,
     openings: Sequence[AnyBoard],
     seed: int,
     threads: int,
-    played: Mapping[int, Game] | None = None,
-    on_finish: Callable[[Game], None] = lambda _: None,
-) -> Generator[Game, None, None]:
+    played: Mapping[int, Playthrough] | None = None,
+    on_finish: Callable[[Playthrough], None] = lambda _: None,
+) -> Generator[Playthrough, None, None]:
     """Each opening from both seats. Games come out in order, however many threads play them.
 
     Those in `played` are not played again. `on_finish` gets each new one as soon as it ends.
     """
     known = dict(played or {})
 
-    def play(numbers: Sequence[int], abandoned: threading.Event) -> list[Game]:
+    def play(numbers: Sequence[int], abandoned: threading.Event) -> list[Playthrough]:
         starts = ((number, openings[number // 2]) for number in numbers)
-        games = [known.get(n) or Game(n, start, len(start.moves)) for n, start in starts]
-        while any(game.side_to_move is not None for game in games):
-            for side, entrant in enumerate((a, b)):
-                if waiting := [game for game in games if game.side_to_move == side]:
-                    _take_turn(entrant, side, waiting, seed)
-                if abandoned.is_set():  # an engine may have been closed in mid-move
-                    return []
-                for game in waiting:
-                    if game.side_to_move is None:
-                        on_finish(game)
+        games = [known.get(n) or Playthrough(n, start, len(start.moves)) for n, start in starts]
+        for _, moved in take_turns((a, b), games, seed, abandoned):
+            for game in moved:
+                if game.is_over:
+                    on_finish(game)
         return games
 
     return in_parallel(play, range(2 * len(openings)), games_together(a, b), threads)
@@ -105,11 +121,11 @@ class Match:
 
     def __init__(self, a: str, b: str) -> None:
         self.names = a, b
-        self.games: list[Game] = []
+        self.games: list[Playthrough] = []
         self._pair_counts = [0] * 5
         self._distinct_pairs: set[tuple[tuple[int, ...], ...]] = set()
 
-    def add(self, game: Game) -> None:
+    def add(self, game: Playthrough) -> None:
         if self.games and self.games[-1].number == game.number ^ 1:
             pair = self.games[-1], game
             self._pair_counts[sum(game.half_points for game in pair)] += 1
@@ -125,29 +141,43 @@ class Match:
     def records(self) -> list[GameRecord]:
         return [game.record(*self.names) for game in self.games]
 
-    def summary(self, z: float = Z_FIXED) -> dict[str, Any]:
-        """From the side of `a`. Elo needs at least one whole pair."""
-        games = self.games
-        summary: dict[str, Any] = {"a": self.names[0], "b": self.names[1], **_tally(games)}
+    def result(self, z: float = Z_FIXED) -> MatchResult:
+        """Its intervals are `z` standard errors wide on each side."""
+        games, total = self.games, _tally(self.games)
+        score: Sequence[float | None] = [None] * 3
+        elo = score
         if self._distinct_pairs:
-            for name, interval in (("score", score_interval), ("elo", elo_interval)):
-                value, low, high = interval(self.pairs, z)
-                summary |= {name: value, f"{name}_low": low, f"{name}_high": high}
-        return summary | {
-            "as_first": _tally([game for game in games if game.seat_of_a == 0]),
-            "as_second": _tally([game for game in games if game.seat_of_a == 1]),
-            "pairs": self._pair_counts,
-            "distinct_games": len({game.board.moves for game in games}),
-            "ms_per_move": [
-                1000
-                * sum(g.seconds[side] for g in games)
-                / (sum(g.moves[side] for g in games) or 1)
-                for side in (0, 1)
-            ],
-            "forfeits": dict(Counter(game.forfeit for game in games if game.forfeit)),
-        }
+            score, elo = score_interval(self.pairs, z), elo_interval(self.pairs, z)
+        return MatchResult(
+            a=self.names[0],
+            b=self.names[1],
+            wins=total["wins"],
+            ties=total["ties"],
+            losses=total["losses"],
+            score=score[0],
+            score_low=score[1],
+            score_high=score[2],
+            elo=elo[0],
+            elo_low=elo[1],
+            elo_high=elo[2],
+            as_first=_tally([game for game in games if game.seat_of_a == 0]),
+            as_second=_tally([game for game in games if game.seat_of_a == 1]),
+            pairs=list(self._pair_counts),
+            distinct_games=len({game.board.moves for game in games}),
+            ms_per_move=[self._ms_per_move(side) for side in (0, 1)],
+            forfeits=dict(Counter(game.forfeit for game in games if game.forfeit)),
+            records=self.records(),
+        )
+
+    def summary(self) -> dict[str, Any]:
+        """The result's fields by name."""
+        return vars(self.result())
+
+    def _ms_per_move(self, side: int) -> float:
+        seconds = sum(game.seconds[side] for game in self.games)
+        return 1000 * seconds / (sum(game.moves[side] for game in self.games) or 1)
 
 
-def _tally(games: Sequence[Game]) -> dict[str, int]:
+def _tally(games: Sequence[Playthrough]) -> dict[str, int]:
     counts = Counter(game.half_points for game in games)
     return {"wins": counts[2], "ties": counts[1], "losses": counts[0]}

@@ -45,7 +45,7 @@ class Openings(Sequence[AnyBoard]):
         self._count, self._draws, self._lock = count, draws, threading.Lock()
         self._drawn: list[AnyBoard] = []
         self.origin = origin
-        """With the seed and the count, this decides them all."""
+        """What they are drawn from. The same origin, seed and count give the same openings."""
 
     def __len__(self) -> int:
         return self._count
@@ -79,7 +79,7 @@ def _is_undecided(board: AnyBoard) -> bool:
 
 
 def _shortest(count: int, game: Variant, rng: random.Random) -> Iterator[AnyBoard]:
-    """The shortest of which there are enough, and none in which a player can win at once."""
+    """Distinct random openings with no win in one. They grow longer when the short ones run out."""
     found = dict[AnyBoard, None]()
     for length in range(min(2, game.most_moves // 4), game.most_moves // 4 + 1):
         misses = 0
@@ -105,7 +105,7 @@ def _of_length(length: int, game: Variant, rng: random.Random) -> Iterator[AnyBo
 
 
 def _shipped(rng: random.Random) -> Iterator[AnyBoard]:
-    """They are shuffled. When they run out, they get two more moves at random."""
+    """The shipped openings in a random order, and then each again with two random moves added."""
     shipped = read_openings(SHIPPED)
     rng.shuffle(shipped)
     yield from shipped

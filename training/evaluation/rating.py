@@ -8,7 +8,7 @@ from dataclasses import replace
 from agents.ladder.rungs import RUNGS, SCALE_VERSION
 from stackers_env.geometry import STACKERS, require_stackers
 from training.evaluation.entrants import Entrant, Player, check_seed, enter, thread_count
-from training.evaluation.matches import Game, Match, play_games
+from training.evaluation.matches import Match, Playthrough, play_games
 from training.evaluation.openings import choose_openings
 from training.evaluation.results import Rating, result_attached
 from training.evaluation.statistics import Interval, performance
@@ -30,7 +30,7 @@ class Climb:
         self._guess: float = _FIRST_GUESS if guess is None else guess
         self._matches: dict[int, Match] = {}  # by rung
 
-    def play(self, threads: int) -> Generator[Game, None, None]:
+    def play(self, threads: int) -> Generator[Playthrough, None, None]:
         done, rungs = 0, dict[int, Entrant]()
         with ExitStack() as stack:
             while done < len(self._openings):
@@ -63,15 +63,23 @@ class Climb:
             return None
         (interval, counted), rungs = self._estimate(), []
         for number, match in sorted(self._matches.items()):
-            summary, known = match.summary(), RUNGS[number].elo
-            tally = {key: summary[key] for key in ("wins", "ties", "losses")}
+            result, known = match.result(), RUNGS[number].elo
+            tally = {"wins": result.wins, "ties": result.ties, "losses": result.losses}
             rungs.append({"rung": number, "elo": known, **tally, "is_counted": known in counted})
         games = [game for match in self._matches.values() for game in match.games]
         elo, low, high = (round(value, 1) for value in interval)
         forfeits = dict(Counter(game.forfeit for game in games if game.forfeit))
-        name, seed = self._entrant.name, self._seed
         return Rating(
-            name, elo, low, high, SCALE_VERSION, len(games), rungs, forfeits, seed, interrupted
+            agent=self._entrant.name,
+            elo=elo,
+            elo_low=low,
+            elo_high=high,
+            scale=SCALE_VERSION,
+            games=len(games),
+            rungs=rungs,
+            forfeits=forfeits,
+            seed=self._seed,
+            interrupted=interrupted,
         )
 
 

@@ -1,23 +1,13 @@
 """What matches, ratings and grading return."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, fields
-from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
-from stackers_env.outputs import (
-    as_json,
-    claimed,
-    unfinished_name,
-    write_atomically,
-    write_output,
-)
 from stackers_env.records import GameRecord
 from training.evaluation.statistics import interval_text
-
-Result = TypeVar("Result", "RoundRobinResult", "Rating", "Grade")
 
 FORMAT_VERSION = 2  # version 1 had a number for an end that is not bounded
 
@@ -32,7 +22,7 @@ class MatchResult:
     ties: int
     losses: int
     score: float | None = None
-    """From 0 to 1. This and the next five are `None` until an opening has had both its games."""
+    """From 0 to 1. The score, the Elo and their ends are `None` until a pair of games is whole."""
     score_low: float | None = None
     score_high: float | None = None
     elo: float | None = None
@@ -175,29 +165,3 @@ def result_attached(result_so_far: Callable[[bool], object]) -> Iterator[None]:
         if result := result_so_far(True):
             vars(interrupt)["result"] = result
         raise
-
-
-def reported(
-    work: Callable[[], Result],
-    show: Callable[[dict[str, Any]], None],
-    path: Path | None,
-    spare: Iterable[object] = (),
-) -> None:
-    """Show and save the work's result, or as much of it as there is after an interrupt."""
-    with claimed(path, spare):
-        try:
-            summary = work().to_json()
-        except KeyboardInterrupt as interrupt:
-            if "result" in vars(interrupt):
-                summary, place = vars(interrupt)["result"].to_json(), ""
-                if path:
-                    write_atomically(unfinished := unfinished_name(path), as_json(summary))
-                    place = f", which is also in {unfinished}"
-                print(f"Interrupted. The result so far{place}:")
-                show(summary)
-            raise
-        try:
-            if path:
-                write_output(path, as_json(summary))
-        finally:  # a full disk should not cost the result
-            show(summary)

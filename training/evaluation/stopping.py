@@ -9,8 +9,6 @@ from training.evaluation.entrants import whole_number
 from training.evaluation.matches import Match
 from training.evaluation.statistics import SPRT_BOUND, log_likelihood_ratio
 
-Summary = dict[str, Any]
-
 
 @dataclass(frozen=True)
 class Sprt:
@@ -27,7 +25,7 @@ class Sprt:
         """Asked after every game."""
         return len(match.games) % 2 == 0 and abs(self._ratio(match)) >= SPRT_BOUND
 
-    def summary(self, match: Match) -> Summary:
+    def decision(self, match: Match) -> dict[str, Any]:
         """The `verdict` in words, and the `sprt` figures."""
         ratio = self._ratio(match)
         accepted = None if abs(ratio) < SPRT_BOUND else "H1" if ratio > 0 else "H0"
@@ -68,7 +66,7 @@ class Championship:
         won = _wins_by_side(match)
         return max(won[0], won[1]) >= self.wins or won[None] > self.max_ties
 
-    def summary(self, match: Match) -> Summary:
+    def decision(self, match: Match) -> dict[str, Any]:
         """The `verdict` in words, and the `champion` or `None`."""
         won = _wins_by_side(match)
         side = int(won[1] > won[0])

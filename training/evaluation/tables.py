@@ -1,11 +1,12 @@
-"""Match results and grades, for people to read."""
+"""What the commands show: progress, and results as tables."""
 
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from itertools import combinations
-from typing import Any
+from pathlib import Path
+from typing import Any, TypeVar
 
 from rich import box
 from rich.console import Console
@@ -13,9 +14,37 @@ from rich.progress import MofNCompleteColumn, Progress
 from rich.table import Table
 from rich.text import Text
 
+from stackers_env.outputs import as_json, claimed, unfinished_name, write_atomically, write_output
+from training.evaluation.results import Grade, MatchResult, Rating, RoundRobinResult
 from training.evaluation.statistics import interval_text
 
-Summary = dict[str, Any]
+Result = TypeVar("Result", RoundRobinResult, Rating, Grade)
+
+
+def show_and_save(
+    work: Callable[[], Result],
+    show: Callable[[Result], None],
+    path: Path | None,
+    spare: Iterable[object] = (),
+) -> None:
+    """Do the work, show its result and save that as JSON. An interrupt keeps what there is."""
+    with claimed(path, spare):
+        try:
+            result = work()
+        except KeyboardInterrupt as interrupt:
+            if so_far := getattr(interrupt, "result", None):
+                place = ""
+                if path:
+                    write_atomically(unfinished := unfinished_name(path), as_json(so_far.to_json()))
+                    place = f", which is also in {unfinished}"
+                print(f"Interrupted. The result so far{place}:")
+                show(so_far)
+            raise
+        try:
+            if path:
+                write_output(path, as_json(result.to_json()))
+        finally:  # a full disk should not cost the result
+            show(result)
 
 
 @contextmanager
@@ -40,96 +69,95 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     Console(width=None if sys.stdout.isatty() else 10_000).print(table)
 
 
-def print_match(match: Summary) -> None:
-    print(f"{match['a']}  against  {match['b']}")
-    parts = {"all games": match, "moving first": match["as_first"], "second": match["as_second"]}
-    print_table(
-        ["", "wins", "ties", "losses"],
-        ([name, part["wins"], part["ties"], part["losses"]] for name, part in parts.items()),
-    )
-    if "elo" in match:
-        interval = interval_text(match["elo_low"], match["elo_high"], "{:+z.0f}")
-        print(f"Score {match['score']:.1%}, Elo {match['elo']:+z.0f} (95% interval {interval})")
-    games = match["wins"] + match["ties"] + match["losses"]
-    times = " and ".join(f"{ms:,.2f} ms" for ms in match["ms_per_move"])
-    print(f"{match['distinct_games']} distinct games of {games}. Time a move: {times}.")
-    print_forfeits(match)
+def print_matches(result: RoundRobinResult) -> None:
+    """One match in full, or the cross table of several."""
+    if resumed := sum(match.resumed_games for match in result.matches):
+        print(f"Resumed: {resumed:,} of these games were played before the match was stopped.")
+    if len(result.matches) == 1:
+        _print_match(result.matches[0])
+    else:
+        _print_cross_table(result)
+    for match in result.matches:
+        _print_forfeits(match.forfeits)
+        if match.decision:
+            print(match.decision["verdict"])
 
 
-def print_forfeits(match: Summary) -> None:
-    for reason, count in match["forfeits"].items():
+def _print_match(match: MatchResult) -> None:
+    print(f"{match.a}  against  {match.b}")
+    columns = "wins", "ties", "losses"
+    rows = [
+        ["all games", match.wins, match.ties, match.losses],
+        ["moving first", *(match.as_first[key] for key in columns)],
+        ["second", *(match.as_second[key] for key in columns)],
+    ]
+    print_table(["", *columns], rows)
+    if match.score is not None:
+        interval = interval_text(match.elo_low, match.elo_high, "{:+z.0f}")
+        print(f"Score {match.score:.1%}, Elo {match.elo:+z.0f} (95% interval {interval})")
+    times = " and ".join(f"{ms:,.2f} ms" for ms in match.ms_per_move)
+    print(f"{match.distinct_games} distinct games of {len(match.records)}. Time a move: {times}.")
+
+
+def _print_forfeits(forfeits: dict[str, int]) -> None:
+    for reason, count in forfeits.items():
         print(f"{count} forfeited: {reason}")
 
 
-def print_tournament(ratings: Sequence[Summary], results: Sequence[Summary]) -> None:
+def _print_cross_table(result: RoundRobinResult) -> None:
     """Best first. Each cell is the score of the row's agent against the column's."""
-    matches = dict(zip(combinations(range(len(ratings)), 2), results, strict=True))
-    scores = {pairing: match["score"] for pairing, match in matches.items() if "score" in match}
-    scores |= {(b, a): 1 - score for (a, b), score in scores.items()}
-    order = sorted(range(len(ratings)), key=lambda index: -ratings[index]["elo"])
-    print_table(
-        ["", "Elo", "95% interval", *(str(rank + 1) for rank in range(len(order)))],
-        (
-            [
-                f"{rank}. {ratings[row]['agent']}",
-                f"{ratings[row]['elo']:+z.0f}",
-                interval_text(ratings[row]["elo_low"], ratings[row]["elo_high"], "{:+z.0f}"),
-                *(f"{scores[row, other]:.0%}" if (row, other) in scores else "" for other in order),
-            ]
-            for rank, row in enumerate(order, 1)
-        ),
-    )
-    for match in matches.values():
-        print_forfeits(match)
+    players, cells = range(len(result.ratings)), {}
+    for (a, b), match in zip(combinations(players, 2), result.matches, strict=True):
+        if match.score is not None:
+            cells[a, b], cells[b, a] = f"{match.score:.0%}", f"{1 - match.score:.0%}"
+    order = sorted(players, key=lambda player: -result.ratings[player]["elo"])
+    rows = []
+    for rank, player in enumerate(order, 1):
+        rating = result.ratings[player]
+        interval = interval_text(rating["elo_low"], rating["elo_high"], "{:+z.0f}")
+        scores = [cells.get((player, other), "") for other in order]
+        rows.append([f"{rank}. {rating['agent']}", f"{rating['elo']:+z.0f}", interval, *scores])
+    print_table(["", "Elo", "95% interval", *(str(player + 1) for player in players)], rows)
 
 
-def print_rating(rating: Summary) -> None:
-    print(f"{rating['agent']}  against the ladder")
+def print_rating(rating: Rating) -> None:
+    print(f"{rating.agent}  against the ladder")
     keys = "rung", "elo", "wins", "ties", "losses"
-    print_table(
-        ["rung", "its Elo", "wins", "ties", "losses", ""],
-        (
-            [*(rung[key] for key in keys), "" if rung["is_counted"] else "too far to count"]
-            for rung in rating["rungs"]
-        ),
-    )
-    interval = f"95% interval {interval_text(rating['elo_low'], rating['elo_high'])}"
-    print(f"Elo {rating['elo']:.0f} ({interval}) on scale {rating['scale']}, where random is 0")
-    print_forfeits(rating)
+    rows = [
+        [*(rung[key] for key in keys), "" if rung["is_counted"] else "too far to count"]
+        for rung in rating.rungs
+    ]
+    print_table(["rung", "its Elo", "wins", "ties", "losses", ""], rows)
+    interval = f"95% interval {interval_text(rating.elo_low, rating.elo_high)}"
+    print(f"Elo {rating.elo:.0f} ({interval}) on scale {rating.scale}, where random is 0")
+    _print_forfeits(rating.forfeits)
 
 
-def print_grade(grade: Summary) -> None:
-    print(f"{grade['agent']}  against perfect play")
-    if grade["graded"] == "values":
+def print_grade(grade: Grade) -> None:
+    print(f"{grade.agent}  against perfect play")
+    if grade.graded == "values":
         print("Values were graded, not moves: the file does not say which moves are right.")
         print("An error is a search that names the wrong result: a win, a draw or a loss.")
-    stages = {" to ".join(map(str, sorted({*part["discs"]}))): part for part in grade["stages"]}
-    parts = {"all": grade} | stages
-    print_table(
-        ["discs", "positions", "errors", "rate", "95% interval"],
-        (
-            [
-                name,
-                part["positions"],
-                part["errors"],
-                f"{part['error_rate']:.1%}",
-                f"{part['error_low']:.1%} to {part['error_high']:.1%}",
-            ]
-            for name, part in parts.items()
-        ),
-    )
-    print_forfeits(grade)
-    if calibration := grade["calibration"]:
-        print(f"Value head: mean squared error {calibration['mean_squared_error']:.3f}")
-        print_table(
-            ["value", "positions", "mean predicted", "mean exact"],
-            (
-                [
-                    "{:+.1f} to {:+.1f}".format(*part["range"]),
-                    part["positions"],
-                    f"{part['predicted']:+.2f}",
-                    f"{part['exact']:+.2f}",
-                ]
-                for part in calibration["bins"]
-            ),
-        )
+    rows = [["all", *_error_cells(vars(grade))]]
+    for stage in grade.stages:
+        first, last = stage["discs"]
+        rows.append([first if first == last else f"{first} to {last}", *_error_cells(stage)])
+    print_table(["discs", "positions", "errors", "rate", "95% interval"], rows)
+    _print_forfeits(grade.forfeits)
+    if grade.calibration:
+        _print_calibration(grade.calibration)
+
+
+def _error_cells(part: dict[str, Any]) -> list[object]:
+    interval = f"{part['error_low']:.1%} to {part['error_high']:.1%}"
+    return [part["positions"], part["errors"], f"{part['error_rate']:.1%}", interval]
+
+
+def _print_calibration(calibration: dict[str, Any]) -> None:
+    print(f"Value head: mean squared error {calibration['mean_squared_error']:.3f}")
+    rows = []
+    for part in calibration["bins"]:
+        values = "{:+.1f} to {:+.1f}".format(*part["range"])
+        means = (f"{part[key]:+.2f}" for key in ("predicted", "exact"))
+        rows.append([values, part["positions"], *means])
+    print_table(["value", "positions", "mean predicted", "mean exact"], rows)

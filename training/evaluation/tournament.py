@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
 
@@ -22,7 +23,7 @@ from training.evaluation.entrants import (
 )
 from training.evaluation.identity import digest, game_identity, identity
 from training.evaluation.journal import Journal
-from training.evaluation.matches import Game, Match, play_games
+from training.evaluation.matches import Match, Playthrough, play_games
 from training.evaluation.openings import Openings, OpeningSource, choose_openings
 from training.evaluation.results import MatchResult, RoundRobinResult, result_attached
 from training.evaluation.statistics import Z_FIXED, Z_SEQUENTIAL
@@ -154,7 +155,7 @@ class Tournament:
         a, b = (self._entrants[index] for index in pairing)
         score, key = self.matches[pairing], self.keys[pairing]
 
-        def write(game: Game) -> None:
+        def write(game: Playthrough) -> None:
             journal.add(key, game, game.record(a.name, b.name))
 
         games = play_games(a, b, self._openings, self._seed, threads, journal.games[key], write)
@@ -166,32 +167,28 @@ class Tournament:
                     break
 
     def result(self, journal: Journal, interrupted: bool) -> RoundRobinResult:
-        if interrupted and not self._rule:  # games also end ahead of their turn
-            for pairing, score in self.matches.items():
-                for _, game in sorted(journal.games[self.keys[pairing]].items())[
-                    len(score.games) :
-                ]:
-                    score.add(game)
-        pairs = {pairing: score.pairs for pairing, score in self.matches.items()}
         z = Z_SEQUENTIAL if self._rule else Z_FIXED
-        ratings = zip(self._entrants, joint_ratings(len(self._entrants), pairs, z), strict=True)
-        return RoundRobinResult(
-            [
-                MatchResult(
-                    **score.summary(z),
-                    records=score.records(),
-                    decision=self._rule.summary(score) if self._rule else {},
-                    interrupted=interrupted,
-                    resumed_games=sum(
-                        game.number in journal.resumed[self.keys[pairing]] for game in score.games
-                    ),
-                )
-                for pairing, score in self.matches.items()
-            ],
-            [
-                {"agent": entrant.name, "elo": elo, "elo_low": low, "elo_high": high}
-                for entrant, (elo, low, high) in ratings
-            ],
-            self._seed,
-            interrupted,
+        matches = [self._match_result(pairing, journal, z, interrupted) for pairing in self.matches]
+        pairs = {pairing: score.pairs for pairing, score in self.matches.items()}
+        intervals = joint_ratings(len(self._entrants), pairs, z)
+        ratings = [
+            {"agent": entrant.name, "elo": elo, "elo_low": low, "elo_high": high}
+            for entrant, (elo, low, high) in zip(self._entrants, intervals, strict=True)
+        ]
+        return RoundRobinResult(matches, ratings, self._seed, interrupted)
+
+    def _match_result(
+        self, pairing: tuple[int, int], journal: Journal, z: float, interrupted: bool
+    ) -> MatchResult:
+        score, key = self.matches[pairing], self.keys[pairing]
+        if interrupted and not self._rule:
+            # Count the games that had ended while an earlier one was still being played.
+            finished = journal.games[key]
+            for number in sorted(finished)[len(score.games) :]:
+                score.add(finished[number])
+        return replace(
+            score.result(z),
+            decision=self._rule.decision(score) if self._rule else {},
+            interrupted=interrupted,
+            resumed_games=sum(game.number in journal.resumed[key] for game in score.games),
         )

@@ -39,7 +39,7 @@ class History(NamedTuple):
     name: str
     seed: int | None
     keys: Keys
-    """The rest of its config."""
+    """Its config, without the seed."""
     rows: list[Row]
     """Its metrics, each with `minutes` and `simulations`."""
 
@@ -65,7 +65,7 @@ Groups = dict[str, list[History]]
 def _keys(path: Path) -> Keys:
     with suppress(InputError, OSError):
         return read_keys(RunFolder(path).config_file)
-    return {"path": path}  # which is like no other
+    return {"path": path}  # so that it is grouped with no other run
 
 
 def _history(name: str, path: Path) -> History:

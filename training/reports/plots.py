@@ -15,11 +15,8 @@ from training.reports.groups import AXES, ENDS, Groups, History
 from training.runs.metrics import own_numbers
 
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
-_STYLES = (
-    ("-", "."),
-    ("--", "x"),
-    (":", "+"),
-)  # a line and a marker, for each round of the colours
+# A line style and a marker. The next pair is used when the colours run out.
+_STYLES = (("-", "."), ("--", "x"), (":", "+"))
 _MOST_POINTS = 150
 _LONGEST_LABEL = 70
 
@@ -126,10 +123,11 @@ def as_png(plot: Plot, groups: Groups, against: str) -> bytes:
     axes.set_xlim(0, 1.03 * axes.get_xlim()[1])
     axes.legend(frameon=False, fontsize="medium" if len(groups) < 5 else "x-small")
     counts = [len(runs) for runs in groups.values()]
-    notes = ["a standard error of the mean over seeds"] * (max(counts) > 1)
-    notes += ["one run's 95% interval, unbounded at the frame"] * (
-        min(counts) == 1 and bool(plot.interval)
-    )
+    notes = []
+    if max(counts) > 1:
+        notes.append("a standard error of the mean over seeds")
+    if min(counts) == 1 and plot.interval:
+        notes.append("one run's 95% interval, unbounded at the frame")
     if notes:
         figure.text(0.01, 0.015, f"Bands: {', or '.join(notes)}", size="x-small", color="grey")
     if against != "minutes":

@@ -14,7 +14,7 @@ import training
 from agents.ladder.rungs import RUNGS
 from training.evaluation import rating, tournament
 from training.evaluation.bradley_terry import joint_ratings
-from training.evaluation.matches import Game
+from training.evaluation.matches import Playthrough
 from training.evaluation.openings import choose_openings
 from training.evaluation.statistics import (
     elo_interval,
@@ -51,7 +51,7 @@ def coin_games(lead_over, rng):
             board = openings[number // 2]
             if (board.to_move == number % 2) == (rng.random() < win):
                 board = board.play(board.legal_moves[0])
-            yield Game(number, board, 4, "coin")
+            yield Playthrough(number, board, 4, "coin")
 
     return play_games
 
