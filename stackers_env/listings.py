@@ -5,10 +5,11 @@
 A line is a move list or a JSON object. Blank lines, rules and comments may be anywhere.
 """
 
+import csv
 import io
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain, islice
 from typing import NamedTuple
@@ -16,16 +17,18 @@ from typing import NamedTuple
 from stackers_env.errors import InputError
 from stackers_env.geometry import STACKERS, Game
 from stackers_env.notation import SCORED, has_digit_runs, is_scored, parse_moves
-from stackers_env.tables import MISSING_VALUE, Header
 
-# Neither a spreadsheet's error, such as #REF!, nor the `#` that heads a column of row numbers.
+# `#` starts a comment, except in a spreadsheet's error such as #REF! and in a header `#,moves`.
 COMMENT = re.compile(r"#(?!N/A|[A-Z/0]{3,7}[!?]|[,;\t](?i:.{0,200}\bmove))|//")
 
-_FILLER = re.compile(r"[\s,;:|=*_~\x1a-]*|```\w*")
+_FILLER = re.compile(r"[\s,;:|=*_~\x1a-]*")
 _LINE_NUMBER = re.compile(r"^\d{1,9}[.):](?![\d.])[\s,;|]*(?=\S)")
 _WORD = re.compile(r"[^\W\d]{3}")
 _MAYBE_MOVES = re.compile(r"\b(?:[a-z]\d+)+\b|(?<![\w:/.-])\d+(?![\w:/.-])", re.IGNORECASE)
 _COLUMN_NAMES = re.compile(r"(?i)(?:(?:id|index|game|moves?|ply|score|result|winner)[\s_\d]*){2,}")
+_MISSING_VALUE = re.compile(r"n/?a|<na>|nan|null|none", re.IGNORECASE)
+_NUMBERED_MOVE = re.compile(r"(?:moves?|ply)[_./#[-]*(\d{1,4})\]?")
+_FIELDS = ("format_version", "variant", "players", "opening", "forfeit", "values", "score")
 
 
 class Item(NamedTuple):
@@ -39,8 +42,74 @@ class ListingError(InputError):
         super().__init__(f"{place}: {reason}")
 
 
+class _Header:
+    """The first line of a CSV table, which says how to read the rows."""
+
+    def __init__(self, line: str) -> None:
+        self.delimiter = max(",;\t|", key=line.count)
+        self.names = ["_".join(name.lower().split()) for name in self._cells([line])]
+        matches = enumerate(map(_NUMBERED_MOVE.fullmatch, self.names))
+        self._numbered = sorted((int(match[1]), column) for column, match in matches if match)
+
+    @property
+    def has_moves(self) -> bool:
+        """One name alone is a title, since a single column needs no header."""
+        return len(self.names) > 1 and ("moves" in self.names or bool(self._numbered))
+
+    def check(self) -> None:
+        """Refuse a header that leaves the moves, or their order, in doubt."""
+        for name in ("moves", *_FIELDS):
+            if self.names.count(name) > 1:
+                raise InputError(f"more than one column is called {name}")
+        if "moves" in self.names and self._numbered:
+            raise InputError("there is a column called moves, and numbered ones too: keep one kind")
+        numbers = [number for number, _ in self._numbered]
+        if numbers not in (list(range(first, first + len(numbers))) for first in (0, 1)):
+            raise InputError("the columns of moves should be numbered 1, 2, 3 and so on, each once")
+
+    def read_row(self, lines: Iterable[str]) -> str:
+        """The next row, as a JSON object."""
+        return json.dumps(self._fields(self._cells(lines)))
+
+    def _cells(self, lines: Iterable[str]) -> list[str]:
+        lines = (line.strip(" ") + "\n" for line in lines)
+        rows = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True, strict=True)
+        try:
+            return [cell.strip() for cell in next(rows)]
+        except csv.Error as error:
+            raise InputError(f"not valid CSV ({error})") from None
+
+    def _fields(self, cells: list[str]) -> dict[str, object]:
+        last_named = max(column for column, name in enumerate(self.names) if name)
+        if any(cells[last_named + 1 :]):
+            raise InputError("it has more columns than the header names")
+        cells += [""] * (len(self.names) - len(cells))
+        row = dict(zip(self.names, cells, strict=False))
+        if _MISSING_VALUE.fullmatch(row.get("forfeit", "")):
+            raise InputError(f"{row['forfeit']} is no reason for a forfeit: leave the cell empty")
+        moves = row["moves"] if "moves" in row else self._numbered_moves(cells)
+        if not moves:
+            raise InputError("it has no moves where the header says")
+        return {name: _value(row[name]) for name in _FIELDS if row.get(name)} | {"moves": moves}
+
+    def _numbered_moves(self, cells: list[str]) -> list[object]:
+        moves = [cells[column] for _, column in self._numbered]
+        while moves and not moves[-1]:
+            moves.pop()
+        if "" in moves:
+            raise InputError(f"move {moves.index('') + 1} is empty, and a later one is not")
+        return [_value(move) for move in moves]
+
+
+def _value(cell: str) -> object:
+    """A number or a list if the cell is JSON, and otherwise its text."""
+    with suppress(ValueError, RecursionError):
+        return json.loads(cell)
+    return cell
+
+
 def items_of(text: str, game: Game | None = STACKERS) -> Iterator[Item]:
-    """With no `game`, moves may have any names, so no line can be passed over as a title."""
+    """With no `game`, any word could be a move, so no line is skipped as a title."""
     items = _from_json_array(text, game) or _from_lines(text, game)
     yield from _counted_one_way([*items], game) if game and has_digit_runs(game) else items
 
@@ -92,13 +161,13 @@ def _has_content(line: Item) -> bool:
     return not _FILLER.fullmatch(line.text) and not COMMENT.match(line.text.lstrip())
 
 
-def _as_header(line: Item) -> Header | None:
+def _as_header(line: Item) -> _Header | None:
     with suppress(InputError):
-        return None if line.text.lstrip().startswith("{") else Header(line.text)
+        return None if line.text.lstrip().startswith("{") else _Header(line.text)
     return None
 
 
-def _from_table(header: Header, first: Item, rest: Iterator[Item]) -> Iterator[Item]:
+def _from_table(header: _Header, first: Item, rest: Iterator[Item]) -> Iterator[Item]:
     line = first  # the header's own, until a row is read
     try:
         header.check()
@@ -110,11 +179,11 @@ def _from_table(header: Header, first: Item, rest: Iterator[Item]) -> Iterator[I
 
 
 def _is_title(line: str, game: Game) -> bool:
-    """Words, and nothing that could be moves: a mistyped first item is never passed over."""
+    """A title has words and nothing that could be a move, so a mistyped item is never skipped."""
     return (
         bool(_WORD.search(line))
         and not line.lstrip().startswith(("{", "#"))
-        and not MISSING_VALUE.fullmatch(line.strip(" \t,;\"'"))
+        and not _MISSING_VALUE.fullmatch(line.strip(" \t,;\"'"))
         and not any(_is_move_list(word, game) for word in set(_MAYBE_MOVES.findall(line)))
     )
 
@@ -127,8 +196,9 @@ def _check_no_table(lines: list[Item], has_title: bool) -> None:
     if has_title:
         has_columns = len(header.names) > 1 and any(header.names[1:]) and header.delimiter in row
         is_table = has_columns or bool(_COLUMN_NAMES.fullmatch(lines[0].text.strip()))
-    else:  # a data frame's numbers for its columns, above pegs by name
-        is_table = names == [*map(str, range(len(names)))] and row.lstrip("\"['")[:1].isalpha()
+    else:  # A data frame numbers its columns 0, 1, 2, which would pass for pegs.
+        is_numbered = names == [*map(str, range(len(names)))]
+        is_table = is_numbered and (not header.names[0] or row.lstrip("\"['")[:1].isalpha())
     if is_table and not row.startswith("{"):
         raise ListingError(
             lines[0].place,
@@ -144,7 +214,7 @@ def _moves_of(item: Item) -> str:
 
 
 def _counted_one_way(items: list[Item], game: Game) -> list[Item]:
-    """Pegs count from 0 and runs of digits from 1, and `4` or `4 2` could be either."""
+    """`4` or `4 2` could count pegs from 0 or columns from 1, so the other lines decide."""
     moves = [_moves_of(item) for item in items]
     if any(is_scored(text, game) for text in moves):
         return [_signed(item, text) for item, text in zip(items, moves, strict=True)]
@@ -157,7 +227,7 @@ def _counted_one_way(items: list[Item], game: Game) -> list[Item]:
 
 
 def _signed(item: Item, text: str) -> Item:
-    """With its sign, a score cannot pass for a peg."""
+    """Write the line's score with a sign, so that it is not read as a peg."""
     if item.text.startswith("{") or not (match := SCORED.fullmatch(text)):
         raise ListingError(item.place, "in a file of MOVES SCORE lines, every line must be one")
     return item._replace(text=f"{match['columns']} {int(match['score']):+}")

@@ -55,31 +55,24 @@ class GameRecord(NamedTuple):
         }
 
 
-def _whole_if_possible(text: str) -> float:
-    """Data frames write 15 as 15.0."""
-    return int(number) if (number := float(text)).is_integer() else number
-
-
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     fields: dict[str, Any] = {}
     for key, value in pairs:
-        if fields.setdefault(key.strip().lower(), value) != value:
+        name = key.strip().lower()
+        if name in fields and fields[name] != value:
             raise ValueError(f"{key!r:.20} has two values")
+        fields[name] = value
     return fields
 
 
-_DECODER = json.JSONDecoder(
-    parse_float=_whole_if_possible,
-    parse_constant=lambda _: None,  # data frames write NaN for null
-    object_pairs_hook=_object,
-)
+_DECODER = json.JSONDecoder(object_pairs_hook=_object)
 
 
 def parse_line(line: str, game: Variant = STACKERS) -> tuple[AnyBoard, dict[str, Any]]:
     """The board that a line describes and, if it is a JSON object, that object's fields.
 
-    A `MOVES SCORE` line has the field `score`. `game` is for a line that neither names its own,
-    nor is of format 1.
+    A `MOVES SCORE` line has the field `score`. The game is the line's `variant`, or Stackers if it
+    has only a `format_version`, or else `game`.
     """
     if not line.startswith("{"):
         moves = COMMENT.split(line, maxsplit=1)[0].strip()
@@ -108,7 +101,7 @@ def parse_line(line: str, game: Variant = STACKERS) -> tuple[AnyBoard, dict[str,
 
 
 def _variant(name: str, given: Variant) -> Variant:
-    """A file alone never gets a module imported."""
+    """The game that a record names. Rules in Python must be the ones that the caller gave."""
     if name == str(given):
         return given
     if name.startswith("python:"):
@@ -118,14 +111,15 @@ def _variant(name: str, given: Variant) -> Variant:
 
 def _parse_record(game: Variant, line: str) -> GameRecord:
     board, fields = parse_line(line, game)
+    forfeit, red_starts = fields.get("forfeit") or None, fields.get("red_starts") or False
+    if not isinstance(forfeit, str | None):
+        raise InputError(f'"forfeit" should be a reason or null, not {forfeit!r:.20}')
+    if red_starts not in (True, False):
+        raise InputError('"red_starts" should be true or false')
     match fields.get("players", GameRecord(board).players), fields.get("opening", 0):
         case [str(first), str(second)], int(opening):
-            forfeit = str(fields["forfeit"]) if fields.get("forfeit") else None
-            red_starts = fields.get("red_starts") or False
-            if red_starts not in (True, False):
-                raise InputError('"red_starts" should be true or false')
             return GameRecord(board, (first, second), opening, forfeit, bool(red_starts))
-    raise InputError('"players" should be two names, and "opening" a whole number')
+    raise InputError('"players" should be two names in JSON, and "opening" a whole number')
 
 
 def parse_records(text: str, source: object, game: Variant = STACKERS) -> list[GameRecord]:

@@ -66,8 +66,8 @@ def test_an_ordinary_file_reads_like_a_clean_one(tmp_path, encoding):
     assert [record.board.moves for record in read_records(path)] == [(0, 15), (3, 4)]
 
 
-def test_a_json_array_from_a_data_frame_reads_like_lines():
-    records = parse_records('[\n {"moves": [0.0, 15.0],\n  "opening": 2.0}\n]', "games")
+def test_a_json_array_reads_like_lines():
+    records = parse_records('[\n {"moves": [0, 15],\n  "opening": 2}\n]', "games")
     assert records == parse_records('// one game\n{"moves": "a1 d4", "opening": 2}', "games")
 
 
@@ -138,14 +138,12 @@ def test_a_list_that_may_hold_something_else_is_refused(text):
         "1. a1 d4 1-0\r2. b2 c3 ½-½\r\x1a",
         "17) 0 15\n40) 5 10",
         ",moves\n0,0 15\n1,5 10",
-        ",0,1\n0,0,15\n1,5,10",
-        ",0\n0,a1 d4\n1,b2 c3",
         "\tMove 1\tMove 2\n0\t0\t15\n\t5\t10",
         "#,move_1,move_0\n1,15,0\n2,10,5",
-        "Openings,,\n,,\nid,move 1,move 2,move 3\n1,a1,d4,NA\n2,b2,c3,",
+        "Openings,,\n,,\nid,move 1,move 2,move 3\n1,a1,d4,\n2,b2,c3,",
         "| id | moves |\n|--:|:--|\n| 1 | 0 15 |\n| 2 | 5 10 |",
         'moves,note\na1 d4,"two\n\n# lines"\n# a comment\nb2 c3,',
-        "id\tMove 1\tMove 2\tMove 3\n7\t0\t15\t\n9\t5.0\t10\t",
+        "id\tMove 1\tMove 2\tMove 3\n7\t0\t15\t\n9\t5\t10\t",
         'sep=;\nname;moves;score\n#N/A;a1 d4;1\n"x;y";[5, 10];0',
     ],
 )
@@ -173,6 +171,15 @@ def test_titles_headers_and_line_numbers_read_like_a_clean_file(text):
         ("line,opening\n1,4", "line 1: no column"),
         ("id moves\n1 3 4", "line 1: no column"),
         ("0,1\na1,d4", "line 1: no column"),
+        (",0,1\n0,0,15\n1,5,10", "line 1: no column"),
+        (",0\n0,a1 d4\n1,b2 c3", "line 1: no column"),
+        ("```\na1 d4\n```", "line 1"),
+        ("move 1,move 2\na1,NA", "line 2: move 2"),
+        ("move 1,move 2\n5.0,10", "line 2: move 1"),
+        ('{"moves": [0.0, 15.0]}', "line 1: move 1"),
+        ("moves,forfeit\na1,NA", "line 2: NA is no reason"),
+        ('{"moves": "a1", "forfeit": NaN}', 'line 1: "forfeit"'),
+        ("players,moves\n\"['a', 'b']\",a1", 'line 2: "players"'),
         ("opening 3\n3 4", "line 1"),
         ("moves,,\n3,4,5", "line 2: it has more columns"),
         ("moves,Moves\n3,4", "line 1: more than one"),
@@ -191,7 +198,7 @@ def test_no_line_is_dropped_or_misread_in_silence(text, place):
 
 
 def test_a_table_of_records_keeps_its_other_columns():
-    table = "players,moves,opening,winner,forfeit\n\"['José', 'b']\",a1 d4,2.0,1,it crashed"
+    table = 'players,moves,opening,winner,forfeit\n"[""José"", ""b""]",a1 d4,2,1,it crashed'
     expected = GameRecord(Board.from_moves("a1 d4"), ("José", "b"), 2, "it crashed")
     assert parse_records(table, "f") == [expected]
 
@@ -254,7 +261,7 @@ def test_columns_of_moves_are_played_in_the_order_of_their_numbers(seed):
         assert parse_records(table, "f")[0].board.moves == moves
 
 
-@pytest.mark.parametrize("text", ["moves,forfeit\na1,NA", '{"moves": "a1", "forfeit": NaN}'])
+@pytest.mark.parametrize("text", ["moves,forfeit\na1,", '{"moves": "a1", "forfeit": null}'])
 def test_a_missing_value_is_no_forfeit(text):
     assert parse_records(text, "f")[0].winner is None
 
