@@ -140,21 +140,20 @@ def _from_json_array(text: str, game: Game | None) -> list[Item]:
 def _from_lines(text: str, game: Game | None) -> Iterator[Item]:
     texts = io.StringIO(text.replace("\ufeff", ""), newline=None)
     lines = (Item(f"line {number}", it.rstrip("\n")) for number, it in enumerate(texts, 1))
-    title = None
-    for line in filter(_has_content, lines):
+    with_content, title = filter(_has_content, lines), None
+    for line in with_content:
         if "\0" in line.text:
             raise ListingError(line.place, "it is not text, or is UTF-16 with no BOM: use UTF-8")
         header = _as_header(line)
         if header and header.has_moves:
-            yield from _from_table(header, line, lines)
-        elif game and _is_title(line.text, game):
-            title = line
-        else:
-            rest = filter(_has_content, lines)
-            first = [line, *islice(rest, 1)]
+            return _from_table(header, line, lines)
+        if not game or not _is_title(line.text, game):
+            first = [line, *islice(with_content, 1)]
             _check_no_table([title, line] if title else first, has_title=bool(title))
-            for place, item in chain(first, rest):
-                yield Item(place, _LINE_NUMBER.sub("", item.strip()))
+            items = chain(first, with_content)
+            return (Item(place, _LINE_NUMBER.sub("", it.strip())) for place, it in items)
+        title = line
+    return iter(())
 
 
 def _has_content(line: Item) -> bool:

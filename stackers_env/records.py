@@ -116,10 +116,12 @@ def _parse_record(game: Variant, line: str) -> GameRecord:
         raise InputError(f'"forfeit" should be a reason or null, not {forfeit!r:.20}')
     if red_starts not in (True, False):
         raise InputError('"red_starts" should be true or false')
-    match fields.get("players", GameRecord(board).players), fields.get("opening", 0):
-        case [str(first), str(second)], int(opening):
+    if not isinstance(opening := fields.get("opening", 0), int):
+        raise InputError(f'"opening" should be a whole number, not {opening!r:.20}')
+    match fields.get("players", GameRecord(board).players):
+        case [str(first), str(second)]:
             return GameRecord(board, (first, second), opening, forfeit, bool(red_starts))
-    raise InputError('"players" should be two names in JSON, and "opening" a whole number')
+    raise InputError('"players" should be two names, as in ["a", "b"]')
 
 
 def parse_records(text: str, source: object, game: Variant = STACKERS) -> list[GameRecord]:

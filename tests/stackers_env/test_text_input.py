@@ -180,6 +180,7 @@ def test_titles_headers_and_line_numbers_read_like_a_clean_file(text):
         ("moves,forfeit\na1,NA", "line 2: NA is no reason"),
         ('{"moves": "a1", "forfeit": NaN}', 'line 1: "forfeit"'),
         ("players,moves\n\"['a', 'b']\",a1", 'line 2: "players"'),
+        ("opening,moves\n2.0,a1 d4", 'line 2: "opening"'),
         ("opening 3\n3 4", "line 1"),
         ("moves,,\n3,4,5", "line 2: it has more columns"),
         ("moves,Moves\n3,4", "line 1: more than one"),
