@@ -5,9 +5,11 @@ Each maps inputs `[n, ...]` to policy logits `[n, actions]` and win/tie/loss log
 
 import math
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
+import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
@@ -22,6 +24,8 @@ from stackers_env.games.interface import Packed
 from stackers_env.imports import import_callable
 from stackers_env.layouts import shapes_of
 
+_SAMPLED_MOVES = 2000  # of random games, to find how large the inputs get
+
 
 class SharedLinear(nn.Module):
     """A linear layer in which one parameter stands in many places."""
@@ -31,7 +35,8 @@ class SharedLinear(nn.Module):
 
     def __init__(self, sharing: Sharing) -> None:
         super().__init__()
-        spread = sharing.weight.shape[1] ** -0.5
+        self.in_features: int = sharing.weight.shape[1]
+        spread = self.in_features**-0.5
         self.weight = nn.Parameter(torch.randn(int(sharing.weight.max()) + 1) * spread)
         self.bias = nn.Parameter(torch.zeros(int(sharing.bias.max()) + 1))
         self.register_buffer("weight_places", torch.from_numpy(sharing.weight), persistent=False)
@@ -49,14 +54,41 @@ class SharedLinear(nn.Module):
         return layer
 
 
-class ResidualMLP(nn.Module):
+class ScaledNetwork(nn.Module):
+    """Divides its inputs by `input_scales` if it has them, as one large input stops learning."""
+
+    input_scales: Tensor | None
+
+    def __init__(self, scales_shape: Sequence[int]) -> None:
+        super().__init__()
+        self._scales_shape = tuple(scales_shape)
+        self.register_buffer("input_scales", None)
+
+    def fit_scales(self, largest: NDArray[np.float32]) -> None:
+        """`largest` has a size for each number of an observation. A plane shares one scale."""
+        scales = largest.reshape(self._scales_shape[0], -1).max(1).clip(min=1)
+        if scales.max() > 1:
+            self.input_scales = torch.tensor(scales).view(self._scales_shape)
+
+    def scaled(self, inputs: Tensor) -> Tensor:
+        return inputs if self.input_scales is None else inputs / self.input_scales
+
+    def _load_from_state_dict(self, state: dict[str, Any], prefix: str, *rest: Any) -> None:
+        """Weights keep the scales that they were trained with, or none if they had none."""
+        self.input_scales = None
+        if f"{prefix}input_scales" in state:
+            self.input_scales = next(self.parameters()).new_ones(self._scales_shape)
+        super()._load_from_state_dict(state, prefix, *rest)  # type: ignore[no-untyped-call]
+
+
+class ResidualMLP(ScaledNetwork):
     """An input layer, residual blocks of two layers, and a head. `sparse.py` mirrors it.
 
     On a board the head rates cells. A peg gets the logit of the cell where its disc lands.
     """
 
     def __init__(self, config: NetworkConfig, layers: Sequence[SharedLinear | nn.Linear]) -> None:
-        super().__init__()
+        super().__init__([layers[0].in_features])
         self.board = config.board if config.is_compilable else None
         self.is_squared = config.activation == "squared"
         self.layers = nn.ModuleList(layers)
@@ -66,7 +98,7 @@ class ResidualMLP(nn.Module):
 
     def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         first, *blocks, head = self.layers
-        stream = first(inputs.flatten(1))
+        stream = first(self.scaled(inputs.flatten(1)))
         for inner, outer in zip(blocks[::2], blocks[1::2], strict=True):
             stream = stream + outer(inner(stream.relu()).relu_())
         units = stream.relu()
@@ -80,12 +112,13 @@ class ResidualMLP(nn.Module):
         return (logits * (supported - taken)).unflatten(1, (-1, pegs)).sum(1), outcome
 
 
-class ResNet(nn.Module):
+class ResNet(ScaledNetwork):
     """The textbook AlphaZero tower. `shape` is the number of planes, and then their sides."""
 
     def __init__(self, width: int, depth: int, shape: Sequence[int], actions: int) -> None:
-        super().__init__()
-        self._shape, (planes, *sides) = tuple(shape), shape
+        planes, *sides = shape
+        super().__init__([planes, *[1] * len(sides)])
+        self._shape = tuple(shape)
         if not 1 <= len(sides) <= 3:
             raise InputError(
                 "the resnet architecture needs an observation of planes, such as "
@@ -108,7 +141,7 @@ class ResNet(nn.Module):
         self.value = nn.Sequential(nn.Linear(4 * cells, 64), nn.ReLU(), nn.Linear(64, 3))
 
     def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
-        stream = self.stem(inputs.reshape(-1, *self._shape)).relu()
+        stream = self.stem(self.scaled(inputs.reshape(-1, *self._shape))).relu()
         for block in self.blocks:
             stream = (stream + block(stream)).relu()
         summary = self.neck(stream)
@@ -136,6 +169,28 @@ def checked_outputs(outputs: Any, positions: int, actions: int) -> tuple[Tensor,
 
 def build(config: NetworkConfig, seed: int = 0) -> nn.Module:
     """A network with fresh weights."""
+    network = _build_unscaled(config, seed)
+    reads_observations = config.features in NAMES and not config.has_built_in_features
+    if (
+        isinstance(network, ScaledNetwork)
+        and config.architecture in ("mlp", "resnet")
+        and reads_observations
+    ):
+        network.fit_scales(_largest_inputs(config.game.load()))
+    return network
+
+
+@lru_cache(maxsize=4)
+def _largest_inputs(game: Any) -> NDArray[np.float32]:
+    """The largest size of each number of an observation, in the game's seeded random games."""
+    largest = np.zeros(game.shape, np.float32)
+    for states in game.random_games(_SAMPLED_MOVES):
+        seen = game.observations(game.packed(game.positions(states)))
+        largest = np.maximum(largest, np.abs(seen).max(0))
+    return largest
+
+
+def _build_unscaled(config: NetworkConfig, seed: int = 0) -> nn.Module:
     with seeded(seed):
         if config.is_compilable:
             return ResidualMLP(config, [*map(SharedLinear, layer_sharing(config))])
@@ -185,7 +240,7 @@ def load_weights(network: nn.Module, weights: Mapping[str, NDArray[Any]]) -> Non
 
 
 def for_inference(config: NetworkConfig, weights: Mapping[str, NDArray[Any]]) -> nn.Module:
-    network = build(config)
+    network = _build_unscaled(config)
     load_weights(network, weights)
     if isinstance(network, ResidualMLP) and config.is_compilable:
         shared = [layer for layer in network.layers if isinstance(layer, SharedLinear)]
