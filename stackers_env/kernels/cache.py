@@ -7,16 +7,17 @@ import os
 import pickle
 import sys
 import uuid
+import warnings
 import zlib
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from types import FunctionType
+from typing import Any, ClassVar
 
 import numba
 from numba.core import caching, compiler, config, serialize
 from platformdirs import user_cache_path
 
-from stackers_env.kernels import patches
 from stackers_env.kernels.fingerprint import Fingerprint
 
 
@@ -27,8 +28,26 @@ def cache_folder() -> Path:
 class KernelCache(caching.NullCache):
     """A file that is missing, damaged or cannot be written just means compiling again."""
 
+    _compiled: ClassVar[dict[FunctionType, str]] = {}  # functions, with their first fingerprints
+    _has_stale_code = False
+
     def __init__(self, kernel: Any) -> None:
         self._kernel = kernel
+
+    @classmethod
+    def _note_compiled(cls, fingerprints: dict[FunctionType, str]) -> None:
+        """A function that is patched after it was compiled keeps its old machine code."""
+        for function, fingerprint in fingerprints.items():
+            has_changed = cls._compiled.setdefault(function, fingerprint) != fingerprint
+            if has_changed and not cls._has_stale_code:
+                cls._has_stale_code = True
+                warnings.warn(
+                    f"{function.__module__}.{function.__name__}, or something that it uses, "
+                    "changed after it was compiled, so some kernels go on without the change. "
+                    "Patch before the first search or move, in a new process.",
+                    RuntimeWarning,
+                    stacklevel=1,
+                )
 
     def _path(self, signature: Any, codegen: Any) -> Path | None:
         """`None` once a patch has come too late, as no fingerprint then fits the compiled code."""
@@ -37,7 +56,8 @@ class KernelCache(caching.NullCache):
         checks = bool(getattr(config, "BOUNDSCHECK", False))
         arguments = getattr(signature, "args", signature)
         key = fingerprint.of([self._kernel, arguments, compiler_in_use, checks])
-        if not patches.freeze(fingerprint.functions):
+        self._note_compiled(fingerprint.functions)
+        if self._has_stale_code:
             return None
         return cache_folder() / f"{self._kernel.__name__.strip('<>')}-{key[:32]}.kernel"
 

@@ -18,9 +18,9 @@ from numba.core.extending import _Intrinsic
 _LIBRARIES = ("builtins", "llvmlite", "math", "numba", "numpy", "operator")
 
 
-def names_in(code: CodeType) -> list[str]:
+def _names_in(code: CodeType) -> list[str]:
     """The globals and attributes that some code may read."""
-    inner = (name for c in code.co_consts if isinstance(c, CodeType) for name in names_in(c))
+    inner = (name for c in code.co_consts if isinstance(c, CodeType) for name in _names_in(c))
     return [*code.co_names, *inner]
 
 
@@ -67,7 +67,7 @@ class Fingerprint:
     def _function(self, function: FunctionType) -> str:
         if function not in self.functions:
             self.functions[function] = ""  # it may call itself
-            code, names = function.__code__, names_in(function.__code__)
+            code, names = function.__code__, _names_in(function.__code__)
             enclosed = [cell.cell_contents for cell in function.__closure__ or ()]
             named = _values(function.__globals__, names, set())
             parts = [function.__module__, function.__qualname__, code, function.__defaults__]

@@ -9,7 +9,6 @@ import numba.extending
 import numpy as np
 from numba.core.registry import CPUDispatcher
 
-from stackers_env.kernels import patches
 from stackers_env.kernels.cache import KernelCache
 from stackers_env.kernels.inner import inner_type
 
@@ -50,7 +49,6 @@ def kernel(function: Function) -> Function:
         function, targetoptions=_OPTIONS | {"nopython": True, "boundscheck": None}
     )
     compiled._cache = KernelCache(compiled)
-    patches.watch(function.__module__)
     return cast(Function, compiled)
 
 

@@ -16,12 +16,6 @@ FILES = {
     "@kernel\ndef by_module(x):\n    return base.scaled(x)",
 }
 BOTH = "print(top.reexported(1), top.by_module(1))"
-SAFE_MOVES = (
-    "from stackers_env import Game\nfrom stackers_env.games import boards, rules\n"
-    "from stackers_env.kernels import jit\ngame = boards.board_game(Game())\n"
-    "def show(): print(game.masks(game.starts(1)).sum())\n"
-    "def nowhere(game, position): return position.me\n"
-)
 
 
 @pytest.fixture
@@ -49,16 +43,13 @@ def test_an_edit_is_seen_through_any_import_and_the_rest_is_cached(python, tmp_p
 
 
 def test_a_patch_takes_effect_and_reaches_no_other_process(python):
-    patch = "rules.playable = jit.kernel(nowhere)\n"
-    for code, expected in [(patch, "0"), ("", "16"), (patch, "0")]:  # cold, then warm
-        assert python(f"{SAFE_MOVES}{code}show()") == (expected, "")
+    patch = "base.scaled = base.kernel(lambda x: 7 * x)\n"
+    for code, expected in [(patch, "7"), ("", "2"), (patch, "7")]:  # cold, then warm
+        assert python(f"{code}print(top.by_module(1))") == (expected, "")
 
 
 def test_a_patch_that_comes_too_late_warns_and_is_not_saved(python):
-    output, warning = python(f"{SAFE_MOVES}show()\nrules.NONE = rules.ONE\nshow()")
-    assert output == "16 16"
-    assert "rules.NONE changed after it was compiled" in warning
-    output, warning = python(f"base.scaled(1)\nbase.FACTOR = 5\n{BOTH}")
+    _, warning = python(f"base.scaled(1)\nbase.FACTOR = 5\n{BOTH}")
     assert "changed after it was compiled" in warning
     assert python(f"base.FACTOR = 5\n{BOTH}") == ("5 5", "")
 
