@@ -43,10 +43,10 @@ def show_analysis(board: AnyBoard, analysis: Analysis, red_starts: bool = False)
     title = "peg" if isinstance(board, Board) else "move"
     print(f"\n{title:<{width}}{'prior':>7}{'visits':>9}{'value':>8}  proved")
     for opinion in analysis.pegs:
-        peg, prior, visits, value, proved = opinion
-        figure = f"{'~' * opinion.rough}{value:+.2f}"
-        result = _result_text(value, opinion.length) if proved else ""
-        row = f"{names[peg]:<{width}}{_prior_text(prior):>7}{visits:>9,}{figure:>8}  {result}"
+        name, prior = names[opinion.peg], _prior_text(opinion.prior)
+        figure = f"{'~' * opinion.rough}{opinion.value:+.2f}"
+        result = _result_text(opinion.value, opinion.length) if opinion.proved else ""
+        row = f"{name:<{width}}{prior:>7}{opinion.visits:>9,}{figure:>8}  {result}"
         print(row.rstrip())
     if any(opinion.rough for opinion in analysis.pegs):
         print("~ is a rough estimate, from a short search")
@@ -63,10 +63,10 @@ def show_review(record: GameRecord, mistakes: list[Mistake]) -> None:
     print(f"\n{summary(record.board, mistakes)}")
     names = record.board.game.peg_names
     for mistake in mistakes:
-        ply, peg, best, *values = mistake
+        ply, peg, best = mistake.ply, mistake.peg, mistake.best
         before, after = (
             _RESULTS[int(value)] if proved else f"{value:+.2f}"
-            for value, proved in zip(values, mistake.proved, strict=True)
+            for value, proved in zip((mistake.before, mistake.after), mistake.proved, strict=True)
         )
         move = f"{ply + 1:>2}. {names[peg]} by {COLOURS[ply % 2 ^ record.red_starts]}"
         print(

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Iterable
-from typing import Any, NamedTuple, Self
+from dataclasses import asdict, dataclass
+from typing import NamedTuple
 
 
 class Length(NamedTuple):
@@ -14,33 +15,24 @@ class Length(NamedTuple):
     """If not, a quicker win may exist."""
 
 
-class _Figures(NamedTuple):
+@dataclass(frozen=True)
+class PegOpinion:
+    """What the analysis makes of one move."""
+
     peg: int
     prior: float
     visits: int
     value: float
     """For the player who makes the move: 1 is a win, 0 a tie and -1 a loss."""
     proved: bool
-
-
-class PegOpinion(_Figures):
-    """Unpacks as `peg, prior, visits, value, proved`. `rough` and `length` go by name only."""
-
-    rough = False
+    rough: bool = False
     """Whether the value is an estimate from a short search."""
     length: Length | None = None
-
-    def __new__(
-        cls, *figures: Any, rough: bool = False, length: Length | None = None, **named: Any
-    ) -> Self:
-        opinion = super().__new__(cls, *figures, **named)
-        opinion.rough, opinion.length = rough, length
-        return opinion
 
     def to_json(self) -> dict[str, object]:
         """All its fields, by name."""
         length = self.length._asdict() if self.length else None
-        return self._asdict() | {"rough": self.rough, "length": length}
+        return asdict(self) | {"length": length}
 
 
 class Analysis(NamedTuple):

@@ -1,7 +1,7 @@
 """The move that lost a game, and the others that lost most."""
 
+from dataclasses import asdict, dataclass, replace
 from itertools import islice
-from typing import Any, NamedTuple, Self
 
 from agents.ui.analysis.analyst import Analyst
 from agents.ui.analysis.searches import LONG
@@ -18,32 +18,20 @@ _DECIDING_SHARE = 6
 _DEEP_PROOFS_FROM = 14  # discs; before that, what is not proved soon is out of reach
 
 
-class _Figures(NamedTuple):
+@dataclass(frozen=True)
+class Mistake:
+    """A move, and the game's value for its player before and after it."""
+
     ply: int
     """How many moves came before it."""
     peg: int
     best: int
     before: float
     after: float
-
-
-class Mistake(_Figures):
-    """A move, and the game's value for its player before and after it.
-
-    Unpacks as `ply, peg, best, before, after`. The other fields go by name only.
-    """
-
-    proved = (False, False)
+    proved: tuple[bool, bool] = (False, False)
     """Whether `before` and `after` are exact."""
-    lost_the_game = False
+    lost_the_game: bool = False
     """Whether it is the loser's last move that changed the result: certainly, if both are exact."""
-
-    def __new__(
-        cls, *figures: Any, proved: tuple[bool, bool] = (False, False), **named: Any
-    ) -> Self:
-        mistake = super().__new__(cls, *figures, **named)
-        mistake.proved = proved
-        return mistake
 
     @property
     def loss(self) -> float:
@@ -59,8 +47,7 @@ class Mistake(_Figures):
 
     def to_json(self) -> dict[str, object]:
         """All its fields, by name."""
-        named = {"proved": self.proved, "lost_the_game": self.lost_the_game}
-        return self._asdict() | named | {"verdict": self.verdict}
+        return asdict(self) | {"verdict": self.verdict}
 
 
 def review(analyst: Analyst, game: Board, opening: int = 0) -> list[Mistake]:
@@ -103,9 +90,7 @@ class _Reviewer:
         while plies and self._is_proved_lost(self._boards[plies[0]]):
             del plies[0]
         losing = self._last_to_matter(plies)
-        if losing:
-            losing.lost_the_game = True
-        return losing
+        return replace(losing, lost_the_game=True) if losing else None
 
     def _is_proved_lost(self, board: Board) -> bool:
         share = _DECIDING_SHARE if len(board.moves) >= _DEEP_PROOFS_FROM else LONG
@@ -147,9 +132,7 @@ class _Reviewer:
         best = self._analyst.analyse(self._boards[mistake.ply]).pegs[0]
         if not best.proved or best.value != mistake.before:
             return mistake
-        advised = mistake._replace(best=best.peg)
-        vars(advised).update(vars(mistake))
-        return advised
+        return replace(mistake, best=best.peg)
 
     def _checked(self, ply: int) -> Mistake | None:
         """The move beside the best other one, each searched alike. `None` if it is no worse."""
@@ -161,5 +144,5 @@ class _Reviewer:
         other = self._check.settle(board.play(found.peg))
         if other.value >= played.value:
             return None
-        figures = ply, peg, found.peg, 0.0 - other.value, 0.0 - played.value
-        return Mistake(*figures, proved=(other.proved, played.proved))
+        before, after = 0.0 - other.value, 0.0 - played.value
+        return Mistake(ply, peg, found.peg, before, after, (other.proved, played.proved))

@@ -192,7 +192,7 @@ def test_a_proof_carries_over_to_the_next_position():
         assert (after.value, after.proved) == (-1, True)
 
 
-def test_an_opinion_unpacks_as_released_and_keeps_its_length(analyst):
+def test_an_opinion_keeps_its_length_when_pickled(analyst):
     best = analyst.analyse(Board.from_moves("c1b2c1b2c1b2")).pegs[0]
-    peg, _, _, value, proved = best
-    assert (peg, value, proved, pickle.loads(pickle.dumps(best)).length) == (2, 1, True, (1, True))
+    copy = pickle.loads(pickle.dumps(best))
+    assert (copy.peg, copy.value, copy.proved, copy.length) == (2, 1, True, (1, True))
