@@ -12,17 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.classic.bitboard import (
-    FLOOR,
-    GAME,
-    LEVEL,
-    POSITION_FIELD,
-    pegs_of,
-    play,
-    safe_moves,
-    winning_chain,
-    winning_moves,
-)
+from agents.classic.bitboard import FLOOR, GAME, LEVEL, POSITION_FIELD, winning_chain
 from agents.classic.ordering import (
     add_bonus,
     list_moves,
@@ -35,7 +25,16 @@ from agents.classic.ordering import (
 from agents.classic.table import Key, Table, bounds_of, key_of, remember
 from agents.classic.zugzwang import ceiling, live_cells
 from stackers_env.games.chains import NO_CHAIN, ChainStack, new_chain_stack
-from stackers_env.games.rules import Position, disc_count, read_position, write_position
+from stackers_env.games.rules import (
+    Position,
+    disc_count,
+    pegs_of,
+    play,
+    read_position,
+    safe_moves,
+    winning_moves,
+    write_position,
+)
 from stackers_env.geometry import CELLS
 from stackers_env.kernels.bits import NONE, Bits, count, lowest, without_lowest
 from stackers_env.kernels.jit import Record, as_int, kernel
@@ -83,7 +82,7 @@ def new_prover(table: Table, busy: NDArray[np.uint64]) -> Prover:
 @kernel
 def _spare_cells(live: Bits, empty: Bits) -> Bits:
     """The empty cells of pegs that have no live cell left. To play there is to pass."""
-    pegs = ~pegs_of(live & empty) & FLOOR
+    pegs = ~pegs_of(GAME[0], live & empty) & FLOOR
     pegs |= pegs << LEVEL
     return (pegs | pegs << Bits(32)) & empty
 
@@ -91,7 +90,7 @@ def _spare_cells(live: Bits, empty: Bits) -> Bits:
 @kernel
 def _settled_by_zugzwang(position: Position, moves: Bits, needs_win: bool) -> bool:
     while moves:
-        if ceiling(play(position, lowest(moves))) < (not needs_win):
+        if ceiling(play(GAME[0], position, lowest(moves))) < (not needs_win):
             return True
         moves = without_lowest(moves)
     return False
@@ -104,7 +103,7 @@ def _enter(prover: Prover, frame: Record, position: Position, needs_win: bool) -
     discs = disc_count(position)
     if discs == CELLS:
         return NO if needs_win else YES
-    moves = safe_moves(position)
+    moves = safe_moves(GAME[0], position)
     if not moves:
         return NO
     frame.needs_win, frame.has_key = needs_win, without_lowest(moves) != NONE
@@ -188,7 +187,7 @@ def _answered_elsewhere(prover: Prover) -> int:
 def ask(prover: Prover, position: Position, needs_win: bool) -> int:
     """Whether the mover can win or, without `needs_win`, at least tie. `work` goes on if `OPEN`."""
     prover.state.depth = 0
-    if winning_moves(position):
+    if winning_moves(GAME[0], position):
         return YES
     return _enter(prover, prover.frames[0], position, needs_win)
 
@@ -207,7 +206,9 @@ def work(prover: Prover, node_limit: int) -> int:
             return OPEN
         else:
             cell = child.last_cell = next_move(frame)
-            reply = _enter(prover, child, play(read_position(frame), cell), not frame.needs_win)
+            reply = _enter(
+                prover, child, play(GAME[0], read_position(frame), cell), not frame.needs_win
+            )
             if reply == OPEN and _claim(prover, frame, child):
                 state.depth += 1
     return reply

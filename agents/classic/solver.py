@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agents.classic.bitboard import landing, play, position_of
+from agents.classic.bitboard import GAME
 from agents.classic.proof import NO, OPEN, YES, Prover, ask, new_prover, work
 from agents.classic.table import ENTRY_BYTES, forget, new_table
 from agents.runtime.crew import Crew, check_threads
@@ -19,7 +19,7 @@ from stackers_env.board import Board
 from stackers_env.errors import InputError
 from stackers_env.games.boards import board_game, discs_of
 from stackers_env.games.lookup import legal_action
-from stackers_env.games.rules import Discs
+from stackers_env.games.rules import Discs, landing, play, position_of
 from stackers_env.geometry import PEGS, STACKERS, require_stackers
 from stackers_env.kernels.bits import Bits, lowest
 from stackers_env.kernels.jit import kernel
@@ -32,11 +32,11 @@ _BUSY_SLOTS = 2**14
 @kernel
 def _ask_after(prover: Prover, discs: Discs, peg: int, needs_win: bool) -> int:
     """The question for a position or, unless `peg` is `_NO_PEG`, for the one after that move."""
-    position = position_of(discs[0], discs[1])
+    position = position_of(GAME[0], discs)
     if peg != _NO_PEG:
-        if landing(position, peg) & position.my_wins:
+        if landing(GAME[0], position, peg) & position.my_wins:
             return NO
-        position = play(position, lowest(landing(position, peg)))
+        position = play(GAME[0], position, lowest(landing(GAME[0], position, peg)))
     return ask(prover, position, needs_win)
 
 

@@ -7,8 +7,8 @@ the other side is sure of the rest.
 
 import numpy as np
 
-from agents.classic.bitboard import FLOOR, LEVEL, LINES, THIRD_LEVEL, pegs_of, playable
-from stackers_env.games.rules import Position, disc_count
+from agents.classic.bitboard import FLOOR, GAME, LEVEL, LINES, THIRD_LEVEL
+from stackers_env.games.rules import Position, disc_count, pegs_of, playable
 from stackers_env.geometry import PEG_ZERO, PEGS
 from stackers_env.kernels.bits import NONE, Bits, bit, lowest, without_lowest
 from stackers_env.kernels.jit import kernel
@@ -41,7 +41,7 @@ def _lines_outside(cells: Bits) -> Bits:
 @kernel
 def _can_be_answered(reachable: Bits, odd_pegs: Bits) -> bool:
     """Whether the mover gets no line: each in reach needs two cells that answer each other."""
-    if pegs_of(~reachable) != FLOOR:
+    if pegs_of(GAME[0], ~reachable) != FLOOR:
         return False
     lines, paired = _lines_outside(~reachable), NONE
     while lines:
@@ -56,7 +56,7 @@ def _can_be_answered(reachable: Bits, odd_pegs: Bits) -> bool:
 @kernel
 def ceiling(position: Position) -> int:
     """A value that the mover cannot exceed: -1, 0, or 1 if nothing is known."""
-    open_cells = playable(position)
+    open_cells = playable(GAME[0], position)
     reachable = position.me | open_cells | (FLOOR | THIRD_LEVEL) & ~position.you
     # The game ends at a winning cell that the other side is sure of, before the one above it.
     reachable &= ~((position.your_wins & ~reachable) << LEVEL)

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.classic.bitboard import GAME, safe_moves
+from agents.classic.bitboard import GAME
 from agents.network.checkpoint import SHIPPED, load_checkpoint
 from agents.network.features import feature_tables, list_active
 from agents.network.sharing import layer_sharing
-from stackers_env.games.rules import Position
+from stackers_env.games.rules import Position, safe_moves
 from stackers_env.geometry import CELLS, PEGS, STACKERS
 from stackers_env.kernels.bits import Bits, hash_pair, lowest, without_lowest
 from stackers_env.kernels.jit import Record, kernel
@@ -130,7 +130,7 @@ def evaluate(network: Network, position: Position, prior: Numbers) -> int:
     if memo.me != position.me or memo.you != position.you:
         memo.me, memo.you = position.me, position.you
         _forward(network, position)
-        _judge(memo, network.logits, safe_moves(position))
+        _judge(memo, network.logits, safe_moves(GAME[0], position))
     for peg in range(PEGS):
         prior[peg] = memo.prior[peg]
     return int(memo.value)

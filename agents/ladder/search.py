@@ -3,20 +3,22 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.classic.bitboard import (
-    GAME,
-    POSITION_FIELD,
-    after_forced_blocks,
-    play,
-    position_of,
-    safe_moves,
-    sensible_moves,
-    winning_chain,
-    winning_moves,
-)
+from agents.classic.bitboard import GAME, POSITION_FIELD, winning_chain
 from agents.ladder.network import ONE, Network, evaluate, new_network
 from stackers_env.games.chains import NO_CHAIN, ChainStack, new_chain_stack
-from stackers_env.games.rules import Discs, Position, disc_count, read_position, write_position
+from stackers_env.games.rules import (
+    Discs,
+    Position,
+    after_forced_blocks,
+    disc_count,
+    play,
+    position_of,
+    read_position,
+    safe_moves,
+    sensible_moves,
+    winning_moves,
+    write_position,
+)
 from stackers_env.geometry import CELLS, PEGS
 from stackers_env.kernels.bits import bit, has, lowest, without_lowest
 from stackers_env.kernels.jit import Record, as_int, kernel
@@ -49,13 +51,13 @@ def _expand(node: Record, position: Position, network: Network, stack: ChainStac
     node.ply = disc_count(position)
     node.visit_count = node.value_sum = node.candidates = node.exact = 0
     if node.parent >= 0:
-        if not winning_moves(position) and not safe_moves(position):
+        if not winning_moves(GAME[0], position) and not safe_moves(GAME[0], position):
             node.exact = -ONE * _sign(node) * (disc_count(position) < CELLS)
             return int(node.exact)
-        if winning_moves(position) or winning_chain(position, stack) != NO_CHAIN:
+        if winning_moves(GAME[0], position) or winning_chain(position, stack) != NO_CHAIN:
             node.exact = ONE * _sign(node)
             return int(node.exact)
-    node.candidates = safe_moves(position)
+    node.candidates = safe_moves(GAME[0], position)
     for peg in range(PEGS):
         node.child[peg] = node.visits[peg] = 0
     return evaluate(network, position, node.prior) * _sign(node)
@@ -96,9 +98,9 @@ def _back_up(nodes: Nodes, index: int, value: int) -> None:
 @kernel
 def _best_cell(nodes: Nodes, network: Network, stack: ChainStack, discs: Discs) -> int:
     """There is at most one simulation for each of `nodes` after the root."""
-    root, position = nodes[0], position_of(discs[0], discs[1])
-    if winning_moves(position) or not without_lowest(safe_moves(position)):
-        return int(lowest(sensible_moves(position)))
+    root, position = nodes[0], position_of(GAME[0], discs)
+    if winning_moves(GAME[0], position) or not without_lowest(safe_moves(GAME[0], position)):
+        return int(lowest(sensible_moves(GAME[0], position)))
     chain = winning_chain(position, stack)
     if len(nodes) > 1 and chain != NO_CHAIN:
         return chain
@@ -111,7 +113,7 @@ def _best_cell(nodes: Nodes, network: Network, stack: ChainStack, discs: Discs) 
             cell = _select(node) if index else first
             if not node.child[cell % PEGS]:
                 node.child[cell % PEGS], nodes[fresh].parent, nodes[fresh].cell = fresh, index, cell
-                after = after_forced_blocks(play(read_position(node), cell))
+                after = after_forced_blocks(GAME[0], play(GAME[0], read_position(node), cell))
                 index, value = fresh, _expand(nodes[fresh], after, network, stack)
                 break
             index = as_int(node.child[cell % PEGS])
