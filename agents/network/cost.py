@@ -36,7 +36,7 @@ class _Operators(TorchDispatchMode):
 
     def __init__(self) -> None:
         self.seen: set[Any] = set()
-        super().__init__()  # type: ignore[no-untyped-call]
+        super().__init__()
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         self.seen.add(func)

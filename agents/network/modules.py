@@ -78,7 +78,7 @@ class ScaledNetwork(nn.Module):
         self.input_scales = None
         if f"{prefix}input_scales" in state:
             self.input_scales = next(self.parameters()).new_ones(self._scales_shape)
-        super()._load_from_state_dict(state, prefix, *rest)  # type: ignore[no-untyped-call]
+        super()._load_from_state_dict(state, prefix, *rest)
 
 
 class ResidualMLP(ScaledNetwork):
