@@ -59,7 +59,7 @@ __all__ = [
 _WITH_TORCH = {
     "Learner": "training.learning.learner",
     "SelfPlay": "training.play.selfplay",
-    "fit_config": "training.allocation",
+    "fit_config": "training.hardware",
 }
 
 

@@ -19,13 +19,13 @@ from training.callbacks.display import Display, compiling_shown, is_notebook
 from training.callbacks.monitor import Monitor
 from training.callbacks.tensorboard import TensorBoard
 from training.config import Config
-from training.config.files import changed, make_config, with_code_allowed
-from training.config.layers import Source, default_folder, named_by
+from training.config.files import changed, make_config, named_code, with_code_allowed
+from training.config.layers import Source, default_folder, new_config, request_of
 from training.config.schema import LIMITS
 from training.reports.report import write_report
 from training.runs.folder import RunFolder
 from training.runs.provenance import checked_provenance
-from training.runs.resume import MACHINES_KEYS, changes, resolve_config
+from training.runs.resume import MACHINES_KEYS, changes, resolve_config, what_was_asked
 from training.runs.run import LiveRun, Run
 from training.runs.saved_state import Snapshot
 
@@ -54,13 +54,11 @@ def train(
     """
     watchers = checked_callbacks(callbacks)
     folder = RunFolder(default_folder(config) if run_dir is None else Path(run_dir).expanduser())
+    request = request_of(config, overrides)
     with ExitStack() as stack:
-        stack.enter_context(allowing(named_by(config, overrides), trust))
-        if not folder.path.exists():
-            # A bad config, or bad rules, leave no folder behind.
-            with_code_allowed(
-                resolve_config(None, None, config, overrides), "this config"
-            ).game.load()
+        stack.enter_context(allowing(named_code(request.overrides, request.named.keys), trust))
+        if not folder.path.exists():  # a bad config, or bad rules, leave no folder behind
+            with_code_allowed(new_config(request), "this config").game.load()
         stack.enter_context(folder.claimed())
         saved = folder.states.load()
         if not saved and any(folder.checkpoints()):  # any but the untrained one, number 0
@@ -68,8 +66,9 @@ def train(
                 f"{folder.path} has checkpoints but no saved state to resume. To go on from the "
                 f"newest, train in a new folder with --set start_from={folder.path}"
             )
-        settled = with_code_allowed(resolve_config(folder, saved, config, overrides), folder.path)
-        provenance = checked_provenance(folder, saved, settled) | {"request": vars(settled.request)}
+        settled = with_code_allowed(resolve_config(folder, saved, request), folder.path)
+        provenance = checked_provenance(folder, saved, settled)
+        provenance |= what_was_asked(saved, request, settled)
         news = changes(saved.header["config"], settled) if saved else {}
         if is_notebook() if progress is None else progress:
             stack.enter_context(compiling_shown())
@@ -94,14 +93,14 @@ def _sit(
     ray: str | None,
 ) -> Run:
     """One sitting of a run, from its start or from its saved state."""
-    from training.allocation import fitted  # these load torch
+    from training.hardware import fitted  # these load torch
     from training.learning.learner import Learner
     from training.play.selfplay import SelfPlay
     from training.trainer import Trainer
 
     first_weights = _first_weights(config) if config.start_from and not saved else None
     with ExitStack() as stack:
-        here = fitted(config, _cluster_cores(ray, stack) if ray else None)
+        here = fitted(config, _cluster_cores(ray, stack) if ray else None, provenance["automatic"])
         # The run's own config leaves these two open, so that it can resume on another machine.
         config = changed(here, {key: getattr(config, key) for key in MACHINES_KEYS})
         learner = Learner(here)
@@ -122,7 +121,7 @@ def _sit(
         run = LiveRun(folder, config, here.device, trainer.progress, trainer.checkpoint())
         stack.enter_context(closing(run))
         monitor, watchers = Monitor(config), [*watchers, TensorBoard()]
-        callbacks = [monitor, *watchers]  # the monitor is first, so that the others see its figures
+        callbacks: Callbacks = [monitor, *watchers]  # so that the others see the monitor's figures
         with run.stopping_on_signals(), ExitStack() as watch:
             for callback in callbacks:
                 if isinstance(callback, Callback):

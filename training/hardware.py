@@ -1,9 +1,11 @@
-"""Fits a config to this machine: its device, its memory and its precisions."""
+"""Fits a config to this machine: its device, precisions, workers, sizes and memory."""
 
 import math
 import warnings
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
@@ -13,6 +15,7 @@ from agents.runtime.torch_state import thread_count_kept
 from agents.search.compiled.tree import forest_bytes
 from stackers_env.errors import InputError
 from training.config.files import changed, keys_of
+from training.config.layers import Source, load_config
 from training.config.schema import Config
 from training.config.sizing import sized
 from training.learning.games import move_dtype
@@ -24,10 +27,49 @@ from training.play.worker import Worker
 
 _PROBE_BATCHES = (16, 128, 1024)
 _SLOW_STEP = 0.1  # seconds, beyond which a larger batch is not timed
+_WINDOW_BYTES = 2**29
 _THREAD_BYTES = 16 * 2**20  # its stack, and its evaluator's memo
 _PROCESS_BYTES = 200 * 2**20  # with torch loaded
 _USUAL_MOVES = 200  # in a long game
 _STATE_BYTES = 400  # for a node's state in Python
+
+
+def fit_config(config: Source = "quick", overrides: Mapping[str, Any] | None = None) -> Config:
+    """`load_config`, with the device, workers, sizes and precisions that `train` would choose here.
+
+    `SelfPlay`, `ReplayBuffer` and `Learner` take such a config.
+    """
+    return fitted(load_config(config, overrides), cluster_cores=None)
+
+
+def fitted(config: Config, cluster_cores: int | None, automatic: Collection[str] = ()) -> Config:
+    """`automatic` names the precisions that `auto` chose in an earlier sitting.
+
+    On a cluster `selfplay.precision = "auto"` stays, as each node knows its processor best.
+    """
+    config = _with_a_window_that_fits(config)
+    check_memory(sized(config, 1), 1)  # before any probe builds the network
+    with thread_count_kept():
+        torch.set_num_threads(1)
+        device = choose_device(config)
+        config = changed(without_emulation(config, device, automatic), {"device": device})
+        if cluster_cores is not None:
+            config = sized(with_learning_precision(config, device), config.workers or cluster_cores)
+            check_memory(config, 1)
+            return config
+        config = choose_precisions(config, device)
+    workers = config.workers or probe.worker_count(config, usable_cores())
+    config = changed(sized(config, workers, probe.plays_on_gpu(config)), {"workers": workers})
+    check_memory(config, workers)
+    return config
+
+
+def _with_a_window_that_fits(config: Config) -> Config:
+    """`sized` never imports a user's rules, so it cannot know how large their samples are."""
+    if config.game.board or "window" in config.learning.model_fields_set:
+        return config
+    room = max(_WINDOW_BYTES // sample_dtype(config.game.load()).itemsize, 100)
+    return changed(config, {"learning.window": min(sized(config, 1).learning.window, room)})
 
 
 def _failure_on(device: str) -> str | None:
@@ -82,12 +124,11 @@ def choose_device(config: Config) -> str:
     return device
 
 
-def without_emulation(config: Config, device: str) -> Config:
+def without_emulation(config: Config, device: str, automatic: Collection[str]) -> Config:
     """A run that chose bfloat16 elsewhere gives it up here if this machine would emulate it."""
-    asked, keys = config.request.keys | config.request.overrides, keys_of(config)
     places = {"learning.precision": device, "selfplay.precision": playing_device(device)}
     for key, place in places.items():
-        is_chosen = keys[key] == "bfloat16" and asked.get(key) != "bfloat16"
+        is_chosen = key in automatic and keys_of(config)[key] == "bfloat16"
         if is_chosen and "bfloat16" not in probe.torch_precisions(place):
             warnings.warn(f"this machine has no bfloat16, so {key} is chosen again", stacklevel=1)
             config = changed(config, {key: "auto"})

@@ -21,6 +21,7 @@ from training.config.flags import (
     overrides_of,
     refuse_strays,
 )
+from training.config.layers import new_config, request_of
 from training.config.sizing import sized
 from training.runs.folder import RunFolder
 from training.runs.resume import resolve_config
@@ -48,10 +49,11 @@ def main(
     limits = minutes, iterations, total_games, total_simulations
     overrides = overrides_of(settings, limits, workers=workers, seed=seed)
     if dry_run:
-        # Without a folder, the question is about a new run.
-        folder = RunFolder(run_dir) if run_dir else None
-        saved = folder.states.load() if folder else None
-        resolved = resolve_config(folder, saved, config, overrides)
+        request = request_of(config, overrides)
+        if folder := run_dir and RunFolder(run_dir):
+            resolved = resolve_config(folder, folder.states.load(), request)
+        else:  # the question is about a new run
+            resolved = new_config(request)
         print(to_toml(sized(resolved, resolved.workers or usable_cores())), end="")
         return
     trained = train(config, run_dir, overrides=overrides, progress=True, ray=ray, trust=trust)

@@ -1,4 +1,5 @@
 import time
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -8,10 +9,10 @@ from agents.network.evaluators import make_evaluator
 from agents.network.modules import build, network_inputs, weights_of
 from agents.search.evaluator import evaluate_all
 from stackers_env.errors import InputError
-from training import allocation, hardware, load_config
+from training import hardware, load_config, train
 from training.callbacks.display import Display
 from training.config.files import keys_of
-from training.config.layers import continued_config, request_of
+from training.config.layers import UNNAMED, continued_config, request_of
 from training.config.sizing import SIZED, sized
 from training.learning import learner
 from training.learning.inputs import inputs_on
@@ -49,14 +50,14 @@ def test_a_resumed_run_keeps_the_first_releases_defaults_on_any_machine(source):
         "learning.result_weight": 0.92,
     }
     saved = keys_of(load_config("quick", released))
-    assert keys_of(sized(continued_config(saved, None, request_of(source, {})), 64)) == saved
+    assert keys_of(sized(continued_config(saved, UNNAMED, request_of(source, {})), 64)) == saved
 
 
 @pytest.fixture
 def machine(monkeypatch, tmp_path):
     """16 cores, with made-up speeds. It builds no pool or learner, and notes how it would."""
     speeds = {"int8": 1.0, "float32": 5.0, "bfloat16": 9.0, "cpu": 1.0, "mps": 1.0, "cuda": 9.0}
-    for module in (hardware, allocation, learner):
+    for module in (hardware, learner):
         monkeypatch.setattr(module, "usable_cores", lambda: 16)
     monkeypatch.setattr(hardware, "_failure_on", lambda _: None)
     monkeypatch.setattr(hardware, "require_memory", lambda *_: None)
@@ -68,7 +69,7 @@ def machine(monkeypatch, tmp_path):
 
 
 def allocate(keys):
-    config = allocation.fit_config("quick", keys)
+    config = hardware.fit_config("quick", keys)
     learning, playing = (config.device, learner.learning_threads(config).sparse), config.selfplay
     how = selfplay._new_pool(config, None, None)
     return learning, playing.precision, playing.parallel_games, how
@@ -94,7 +95,7 @@ def test_cuda_learns_only_where_it_is_faster(machine, monkeypatch):
 def test_a_game_in_python_gets_every_core_beside_a_gpu(monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda *_: True)
-    config = allocation.fit_config("quick", {"game.rules": "python:users_games:Nim"})
+    config = hardware.fit_config("quick", {"game.rules": "python:users_games:Nim"})
     assert (config.device, config.workers) == ("cuda", 16)
 
 
@@ -111,7 +112,7 @@ def test_a_network_that_fails_in_bfloat16_plays_in_float32(monkeypatch, tmp_path
     monkeypatch.setattr(probe, "torch_precisions", lambda _: ["float32", "bfloat16"])
     keys = {"network.architecture": CastsToFloat, "network.features": "discs", "workers": 1}
     keys |= {"device": "cpu", "selfplay.precision": "auto", "learning.precision": "float32"}
-    assert allocation.fit_config("smoke", keys).selfplay.precision == "float32"
+    assert hardware.fit_config("smoke", keys).selfplay.precision == "float32"
 
 
 def test_a_choice_that_fails_loses_even_if_it_once_won(monkeypatch, tmp_path):
@@ -179,15 +180,18 @@ def test_a_run_keeps_to_its_callers_gpu(monkeypatch):
     assert hardware.choose_device(load_config()) == "cuda:2"
 
 
-def test_bfloat16_that_was_chosen_elsewhere_is_not_emulated(monkeypatch):
+@pytest.mark.parametrize(("asked", "then"), [("auto", "float32"), ("bfloat16", "bfloat16")])
+def test_bfloat16_that_was_chosen_elsewhere_is_not_emulated(asked, then, monkeypatch, tmp_path):
+    keys = {"workers": 1, "iterations": 1, "monitor.games": 0, "search.simulations": 2}
+    keys |= {"selfplay.precision": "int8", "learning.precision": asked, "learning.reuse": 0.1}
+    with monkeypatch.context() as elsewhere:
+        elsewhere.setattr(probe, "is_small", lambda _: False)
+        elsewhere.setattr(probe, "torch_precisions", lambda _: ["bfloat16"])
+        assert train("smoke", tmp_path, overrides=keys).config.learning.precision == "bfloat16"
     monkeypatch.setattr(probe, "torch_precisions", lambda _: ["float32"])
-    asked = {"learning.precision": "bfloat16"}
-    saved = keys_of(load_config(asked))
-    chosen = continued_config(saved, None, request_of("quick", {}))
-    with pytest.warns(UserWarning, match="no bfloat16"):
-        assert hardware.without_emulation(chosen, "cpu").learning.precision == "auto"
-    wanted = continued_config(saved, request_of("quick", asked), request_of("quick", {}))
-    assert hardware.without_emulation(wanted, "cpu").learning.precision == "bfloat16"
+    with pytest.warns(UserWarning, match="no bfloat16") if asked == "auto" else nullcontext():
+        resumed = train("smoke", tmp_path, overrides={"iterations": 2})
+    assert resumed.config.learning.precision == then
 
 
 @pytest.mark.parametrize("keys", [{}, RESNET], ids=["mlp", "resnet"])

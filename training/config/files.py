@@ -14,12 +14,11 @@ import tomli_w
 from pydantic import BaseModel, ValidationError
 from pydantic.fields import FieldInfo
 
-from agents.players.spec import as_text
 from stackers_env.errors import InputError
 from stackers_env.files import StrPath, read_text
 from stackers_env.games.lookup import split_name
 from stackers_env.imports import Reference, allowed, own, reference_to
-from training.config.schema import FORMAT_VERSION, Config, Request
+from training.config.schema import FORMAT_VERSION, Config, path_text
 
 Keys = dict[str, Any]
 """Settings by dotted key, such as `search.simulations`."""
@@ -44,6 +43,7 @@ def _fields(model: type[BaseModel], prefix: str = "") -> dict[str, FieldInfo]:
 
 
 FIELDS = _fields(Config)
+DEFAULTS: Keys = {key: field.default for key, field in FIELDS.items()}
 
 
 def flatten(tables: Mapping[str, Any], prefix: str = "") -> Keys:
@@ -116,7 +116,7 @@ def typed(overrides: Mapping[str, Any]) -> Keys:
         if callable(value) and key in FIELDS:
             return reference_to(value)
         if isinstance(value, os.PathLike):
-            return as_text(value)
+            return path_text(value)
         return value.item() if isinstance(value, np.generic) else value
 
     return {key: own(plain(key, value)) for key, value in flatten(overrides).items()}
@@ -184,7 +184,7 @@ def _nested(keys: Keys) -> dict[str, Any]:
     return tables
 
 
-def make_config(keys: Keys, request: Request | None = None) -> Config:
+def make_config(keys: Keys) -> Config:
     version = keys.get("format_version")
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise InputError(f"this config is from a newer release (format_version {version})")
@@ -199,7 +199,7 @@ def make_config(keys: Keys, request: Request | None = None) -> Config:
             value = value.lower()
         known[key] = value
     try:
-        config = Config.model_validate(_nested(known))
+        return Config.model_validate(_nested(known))
     except ValidationError as error:
         problem = error.errors()[0]
         key = ".".join(map(str, problem["loc"]))
@@ -208,8 +208,13 @@ def make_config(keys: Keys, request: Request | None = None) -> Config:
             raise InputError(f"{given}: it must be {_allowed_values(FIELDS[key])}") from None
         reason = problem["msg"].removeprefix("Value error, ")
         raise InputError(f"{key}.{reason}" if key else reason) from None
-    config._request = request or Request()
-    return config
+
+
+def named_code(*layers: Keys) -> list[Any]:
+    """For `allowing`: the settings that a caller gives, and the code of trusted runs among them."""
+    values = [value for keys in layers for value in keys.values()]
+    items = [item for value in values for item in (value if isinstance(value, list) else [value])]
+    return [*items, *(name for item in items for name in getattr(item, "code", ()))]
 
 
 def with_code_allowed(config: Config, source: object) -> Config:
@@ -220,7 +225,7 @@ def with_code_allowed(config: Config, source: object) -> Config:
 
 def changed(config: Config, keys: Keys) -> Config:
     """Keys that were left at their defaults stay so."""
-    return make_config(keys_of(config, only_set=True) | keys, config.request)
+    return make_config(keys_of(config, only_set=True) | keys)
 
 
 def to_toml(config: Config | Keys) -> str:

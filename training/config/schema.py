@@ -3,7 +3,6 @@
 import os
 import warnings
 from contextlib import suppress
-from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -11,13 +10,12 @@ from pydantic import (
     ConfigDict,
     Field,
     PlainValidator,
-    PrivateAttr,
     ValidationError,
     model_validator,
 )
 
 from agents.network.config import NetworkConfig, with_defaults
-from agents.players.spec import as_text
+from agents.players.spec import as_text, is_trusted
 from agents.runtime.game_config import GameConfig
 from agents.search.settings import SearchConfig, SearchSettings, selfplay_settings
 from stackers_env.errors import InputError
@@ -25,6 +23,7 @@ from stackers_env.imports import code_name, reference_to, remember
 
 FORMAT_VERSION = 1
 LIMITS = ("minutes", "iterations", "total_games", "total_simulations")
+PRECISIONS = "selfplay.precision", "learning.precision"
 SELF, PAST = "self", "past"  # among the opponents
 OPTIMISERS = "centred", "adamw"
 MOST_MOVES = 100_000_000  # in an iteration
@@ -32,27 +31,27 @@ _MOST_OPPONENTS = 1000
 _BASELINE = "alphabeta,depth=4"
 
 
-@dataclass(frozen=True)
-class Request:
-    """What the user asked for. Resuming compares two of them, to see what the user has changed.
-
-    It takes no part in comparing configs.
-    """
-
-    shipped: str = field(default="", compare=False)
-    """The name of the config, if it is one of ours."""
-    keys: dict[str, Any] = field(default_factory=dict, compare=False)
-    """Those in the config's file."""
-    overrides: dict[str, Any] = field(default_factory=dict, compare=False)
-
-
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
 
 
+class _TrustedRun(str):
+    """The path of a `Run` that was opened with `trust`, and the code that its network needs."""
+
+    code: list[str]
+
+
+def path_text(path: Any) -> str:
+    if not is_trusted(path):
+        return as_text(path)
+    text, network = _TrustedRun(as_text(path)), path.config.network
+    text.code = [*network.users_code, network.game.rules]
+    return text
+
+
 def _text_of(value: object) -> str:
     if isinstance(value, os.PathLike):
-        return as_text(value)
+        return path_text(value)
     if callable(value):
         return reference_to(value)
     if not isinstance(value, str):
@@ -100,7 +99,7 @@ class LearningSection(Section):
     optimiser: Annotated[str, PlainValidator(code_name(*OPTIMISERS))] = Field(
         "centred", description="centred, adamw or python:module:function"
     )
-    teacher: str = ""
+    teacher: Annotated[str, PlainValidator(_text_of)] = ""
     teacher_share: float = Field(0.5, ge=0, le=1)
 
 
@@ -140,7 +139,7 @@ class Config(Section):
         description="auto, cpu, mps, cuda or cuda:N",
     )
     knowledge: bool = True
-    start_from: str = ""
+    start_from: Annotated[str, PlainValidator(_text_of)] = ""
     game: GameConfig = GameConfig()
     network: NetworkConfig = NetworkConfig()
     search: SearchConfig = SearchConfig()
@@ -148,12 +147,6 @@ class Config(Section):
     learning: LearningSection = LearningSection()
     monitor: MonitorSection = MonitorSection()
     saving: SavingSection = SavingSection()
-    _request: Request = PrivateAttr(default_factory=Request)
-
-    @property
-    def request(self) -> Request:
-        """What it was made from."""
-        return self._request
 
     @model_validator(mode="before")
     @classmethod

@@ -14,6 +14,7 @@ from agents.runtime.archive import Arrays
 from agents.runtime.game_config import GameConfig
 from stackers_env.games.boards import board_game
 from training.config import Config
+from training.config.schema import PRECISIONS
 
 Table = dict[str, Any]
 
@@ -62,7 +63,18 @@ def _name_the_policy_and_the_past(header: Table) -> Table:
     return header | {"config": run_config(header["config"]), "past": [], "published": published}
 
 
-TRAINER_HEADERS = {1: _name_the_losses, 2: _name_the_policy_and_the_past}
+def _split_the_request(header: Table) -> Table:
+    """Version 3 may hold all that was asked for. Earlier ones do not say which config was named."""
+    request = header.get("request", {"keys": {}, "overrides": {}})
+    asked = request["keys"] | request["overrides"]
+    named = [request["shipped"], request["keys"]] if request["keys"] else None
+    return header | {
+        "named": named or [None, overruled(header["config"])],
+        "automatic": [key for key in PRECISIONS if key not in asked or asked[key] == "auto"],
+    }
+
+
+TRAINER_HEADERS = {1: _name_the_losses, 2: _name_the_policy_and_the_past, 3: _split_the_request}
 """For each earlier version, what turns its header into that of the next."""
 
 

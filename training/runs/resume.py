@@ -1,15 +1,13 @@
 """Works out a run's config from what it had before and what is asked for now."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from stackers_env.errors import InputError
 from training.config import Config
 from training.config.files import Keys, keys_of, make_config
-from training.config.layers import Source, continued_config, new_config, request_of
-from training.config.schema import LIMITS, Request
+from training.config.layers import UNNAMED, Named, Request, continued_config, new_config
+from training.config.schema import LIMITS, PRECISIONS
 from training.runs.folder import RunFolder
-from training.runs.migrations import overruled
 from training.runs.progress import Progress
 from training.runs.saved_state import Snapshot
 
@@ -22,29 +20,27 @@ _FIXED = (
 )
 
 
-def resolve_config(
-    folder: RunFolder | None,
-    saved: Snapshot | None,
-    source: Source | None,
-    overrides: Mapping[str, Any] | None,
-) -> Config:
+def resolve_config(folder: RunFolder, saved: Snapshot | None, request: Request) -> Config:
     """`saved` is the run's saved state, if it has one. Nothing that a config names is imported."""
-    request = request_of(source, overrides)
-    if not folder or not folder.holds_a_run:
-        return new_config(request)
-    recorded = saved.header["config"] if saved else {}
-    earlier = recorded | folder.edited_config(recorded)
-    before = Request(**saved.header["request"]) if saved and "request" in saved.header else None
-    if before:  # an edit to config.toml is asked for as much as a flag is
-        before.overrides.update({k: v for k, v in earlier.items() if recorded.get(k) != v})
-    if saved or not request.keys:
-        before = before or Request(request.shipped, overruled(earlier))
-        config = continued_config(earlier, before, request)
-    else:  # it never started, so there is nothing to keep
-        config = new_config(request)
     if saved:
+        earlier = saved.header["config"] | folder.edited_config(saved.header["config"])
+        config = continued_config(earlier, Named(*saved.header["named"]), request)
         _check_changes(folder, saved, config)
-    return config
+        return config
+    if folder.holds_a_run and not request.named.keys:  # it wrote its config, and never started
+        return continued_config(folder.edited_config(None), UNNAMED, request)
+    return new_config(request)
+
+
+def what_was_asked(saved: Snapshot | None, request: Request, config: Config) -> dict[str, Any]:
+    """For the saved state's header: the config named last, and the precisions left to `auto`."""
+    before, keys = saved.header if saved else {}, keys_of(config)
+    kept = {key for key in before.get("automatic", ()) if keys[key] == before["config"][key]}
+    kept -= request.overrides.keys()
+    return {
+        "named": before.get("named", UNNAMED) if request.named.preset is None else request.named,
+        "automatic": [key for key in PRECISIONS if keys[key] == "auto" or key in kept],
+    }
 
 
 def changes(earlier: Keys, config: Config) -> dict[str, str]:

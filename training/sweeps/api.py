@@ -15,8 +15,8 @@ from stackers_env.imports import allowed, allowing
 from stackers_env.locks import locked
 from training.api import checked_callbacks
 from training.config import Config
-from training.config.files import Keys, make_config
-from training.config.layers import Source, named_by
+from training.config.files import Keys, make_config, named_code
+from training.config.layers import Source
 from training.config.sizing import SIZED
 from training.evaluation.entrants import thread_count
 from training.evaluation.tables import progress_bar
@@ -32,7 +32,6 @@ from training.sweeps.grid import (
     check_run,
     continued,
     make_plan,
-    named_in,
     rebudgeted,
 )
 from training.sweeps.local import LocalTrainers
@@ -81,15 +80,13 @@ def run_sweep(
     watchers = checked_callbacks(callbacks)
     earlier = folder.read_plan()
     seeds = (earlier.seeds if earlier else 3) if seeds is None else seeds
-    named = named_by(config, overrides)
     if earlier and not (config or grid or variants):
         with _as_another_sweep(folder):
             plan = rebudgeted(earlier, seeds, overrides or {})
     else:
         axes = grid or {}, variants or {}
         plan = make_plan(config or "quick", *axes, seeds, overrides or {}, earlier)
-        named += named_in(*axes)
-    with allowing(named, trust):
+    with allowing(named_code(*plan.settings.values()), trust):
         for keys in plan.settings.values():
             keys.update({key: allowed(value, folder.plan_file) for key, value in keys.items()})
     with ExitStack() as stack:

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from stackers_env.errors import InputError, printable
-from training.config import Config, load_config
+from training.config import Config
 from training.config.files import Keys, changed, flatten, keys_of, make_config, parse_overrides
-from training.config.layers import Source, continued_config, named_by, request_of
-from training.config.schema import LIMITS, Request
+from training.config.layers import Named, Request, Source, continued_config, new_config, request_of
+from training.config.schema import LIMITS
 from training.config.sizing import sized
 from training.evaluation.entrants import whole_number
 from training.runs.migrations import overruled
@@ -77,11 +77,15 @@ def _config(source: Source, overrides: Keys, own: Keys, earlier: Keys | None) ->
     keys = overrides | own
     if "seed" in keys:
         raise InputError("give the seeds as `seeds`, not as a setting")
-    config = load_config(keys.pop("config", source), keys)
+    request = request_of(keys.pop("config", source), keys)
+    config = new_config(request)
     if earlier and make_config(earlier).game == config.game:
+        now, (preset, named) = keys_of(config), request.named
+        in_force = Named(preset, {k: value for k, value in named.items() if now.get(k) == value})
         kept = {key: value for key, value in earlier.items() if not key.startswith(_MAY_CHANGE)}
         fresh = {k: v for k, v in keys_of(config, True).items() if k.startswith(_MAY_CHANGE)}
-        config = continued_config(kept | fresh, Request(keys=overruled(earlier)), config.request)
+        before = Named("", overruled(earlier))
+        config = continued_config(kept | fresh, before, Request(in_force, request.overrides))
     has_points = "monitor.points" in keys or config.monitor.points > 1
     points = config.monitor.points if has_points else _POINTS
     return changed(config, {"workers": config.workers or 1, "monitor.points": points})
@@ -112,26 +116,17 @@ def make_plan(
     return Plan(seeds=listed, settings=settings)
 
 
-def named_in(grid: Grid, variants: Variants) -> list[Any]:
-    """The settings that the caller gives along the axes, for `allowing`."""
-    points = [*variants.values(), *({key: x} for key, values in grid.items() for x in values)]
-    return [
-        value for keys in map(flatten, points) for value in named_by(keys.pop("config", None), keys)
-    ]
-
-
 def rebudgeted(earlier: Plan, seeds: int | Iterable[int], overrides: Mapping[str, Any]) -> Plan:
     """The settings that a sweep already has, with other seeds or limits."""
     configs = {name: keys_of(make_config(keys)) for name, keys in earlier.settings.items()}
-    for key, value in request_of(None, overrides).overrides.items():
+    asked = request_of(None, overrides).overrides
+    for key, value in asked.items():
         values = [keys.get(key) for keys in configs.values()]
         is_compared = any(v != values[0] for v in values) or any(f"{key}=" in n for n in configs)
         if is_compared and any(each != value for each in values):
             raise InputError(f"its settings are told apart by {key}, which cannot be set for all")
     settings = {
-        name: keys_of(load_config(make_config(keys), overrides), only_set=True)
-        if overrides
-        else keys
+        name: keys_of(make_config(keys | asked), only_set=True) if asked else keys
         for name, keys in earlier.settings.items()
     }
     return Plan(seeds=_seeds(seeds), settings=settings)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from agents.network.config import NetworkConfig
 from training import load_config
 from training.config.files import FIELDS, keys_of, make_config, parse_overrides, read_keys, to_toml
-from training.config.layers import continued_config, request_of
+from training.config.layers import UNNAMED, continued_config, request_of
 from training.config.schema import Config
 
 
@@ -92,7 +92,7 @@ def test_without_knowledge_the_network_is_plain_unless_asked_otherwise():
 def test_a_shipped_configs_features_give_way_where_there_can_be_none(name):
     rules = {"game.rules": "python:examples.tictactoe:TicTacToe", "network.architecture": "mlp"}
     for keys in ({"knowledge": False}, rules | {"selfplay.midgame_share": 0}):
-        for source in (name, load_config(name)):
+        for source in (name, load_config(name, {"start_from": ""})):
             assert load_config(source, keys).network.features == "discs"
 
 
@@ -118,7 +118,7 @@ def test_a_resumed_run_keeps_its_precision_unless_auto_is_asked_for():
         (None, auto, "auto"),
         (load_config("quick", auto), {}, "auto"),
     ]:
-        resumed = continued_config(saved, None, request_of(source, overrides))
+        resumed = continued_config(saved, UNNAMED, request_of(source, overrides))
         assert resumed.selfplay.precision == expected
 
 

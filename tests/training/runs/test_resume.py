@@ -23,6 +23,15 @@ def test_extending_a_run_keeps_what_was_set(as_object, tmp_path):
     assert training.Run(tmp_path).config == first.model_copy(update={"iterations": 3})
 
 
+def test_a_config_objects_limit_counts_and_a_presets_game_stays_as_it_was_set(tmp_path):
+    keys = TINY | {"game.misere": True, "network.width": 8, "selfplay.moves_per_iteration": 2048}
+    training.train("quick", tmp_path, overrides=keys | {"iterations": 1})
+    assert training.train("quick", tmp_path, overrides={"iterations": 2}).config.game.misere
+    assert len(training.train(training.load_config({"iterations": 3}), tmp_path).metrics) == 3
+    with pytest.raises(InputError, match="cannot change"):
+        training.train("strong", tmp_path)
+
+
 def test_only_the_edits_to_a_config_file_change_a_run(tmp_path):
     file, folder = tmp_path / "mine.toml", tmp_path / "run"
     text = "network.width = 16\nlearning.learning_rate = 2e-3\nlearning.weight_decay = {}"

@@ -95,6 +95,25 @@ def test_trust_reaches_the_checkpoints_that_a_config_names():
     assert "score" in training.train("smoke", "run", overrides=keys, trust=True).metrics[-1]
 
 
+def test_a_trusted_run_passes_its_trust_on_as_a_setting():
+    plain = TINY | {"game.rules": Nim, "monitor.games": 0, "selfplay.moves_per_iteration": 128}
+    training.train("smoke", "first", overrides=plain | {"network.features": squared})
+    trusted, stranger = training.Run("first", trust=True), training.Run("first")
+    keys = ["start_from", "learning.teacher", "selfplay.opponents", "monitor.baseline"]
+    for key in keys:
+        with pytest.raises(InputError, match="--trust"):
+            training.train("smoke", key, overrides=plain | {key: stranger, "monitor.games": 2})
+    settings = plain | dict.fromkeys(keys, trusted) | {"monitor.games": 2}
+    grid = {"learning.loss": (loss for loss in [training.default_loss])}
+    result = training.run_sweep("smoke", "sweep", grid=grid, seeds=1, overrides=settings)
+    [[run]] = result.runs.values()
+    assert run.config.network == trusted.config.network
+    assert "score" in run.metrics[-1]
+    # The same call goes on, though the plan on disk is plain text.
+    grid = {"learning.loss": iter([training.default_loss])}
+    assert training.run_sweep("smoke", "sweep", grid=grid, overrides=settings).table == result.table
+
+
 def test_a_module_in_memory_is_the_callers_own():
     module = agents.new_module(knowledge=False, width=12)
     assert (module.config.features, agents.load(module).knowledge) == ("discs", False)
