@@ -24,7 +24,7 @@ def main(network: str = "runs/quick", rounds: int = 40) -> None:
         SelfPlay(config, weights) as two,
     ):
         for selfplay in (one, two):
-            play(selfplay, 16384 * selfplay.pool.size)  # until games are at every stage
+            play(selfplay, 16384 * selfplay.size)  # until games are at every stage
         jobs = {
             "2 workers": lambda: play(two, 4096).moves,
             "1 worker": lambda: play(one, 4096).moves,

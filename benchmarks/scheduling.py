@@ -1,18 +1,16 @@
 """A simulation of large machines: how busy their cores would be, at the sizes that a run picks.
 
-The real pool schedules stand-ins. Each sleeps for as long as the real work took here, and holds the
+`SelfPlay` schedules stand-ins. Each sleeps for as long as the real work took here, and holds the
 real GIL for its measured share. That leaves out what cores do to each other's caches and memory.
 Needs two cores and the `bench` extra.
 """
 
-import math
 import random
 import time
 from collections.abc import Callable
-from contextlib import closing
 from functools import partial
 from statistics import fmean
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from unittest import mock
 
 import numpy as np
@@ -23,11 +21,9 @@ from agents.network.evaluators import make_evaluator
 from agents.runtime.commands import run
 from benchmarks.gil import shares_held
 from benchmarks.timing import rate
-from training import Config, Learner, ReplayBuffer, load_config
+from training import Config, Learner, ReplayBuffer, SelfPlay, load_config
 from training.config.files import changed
 from training.config.sizing import learner_threads, sized
-from training.play.lineup import Lineup
-from training.play.pool import Budget, LocalPool
 from training.play.worker import Played, Worker, combine
 
 
@@ -83,12 +79,12 @@ def measure(config: Config, network: str, checkpoint: Checkpoint) -> Costs:
 
 
 class StandIn:
-    def __init__(self, config: Config, costs: Costs) -> None:
+    def __init__(self, costs: Costs, config: Config, *_: object) -> None:
         self.games = range(config.selfplay.parallel_games)
         self._nothing = combine(config.game.load())
         self._costs, self._calls = costs, 4 + config.search.simulations // 64
 
-    def play_move(self, evaluators: object, should_stop: Callable[[], bool]) -> Played:
+    def play_move(self, evaluators: object, should_stop: Callable[[], bool] = bool) -> Played:
         seconds = random.choice(self._costs.turns)
         work(seconds, seconds * self._costs.gil_share, self._calls)
         return self._nothing._replace(moves=len(self.games))
@@ -97,9 +93,6 @@ class StandIn:
 def simulate(
     config: Config, workers: int, costs: Costs, checkpoint: Checkpoint, span: float
 ) -> str:
-    class Pool(LocalPool):
-        def _new_worker(self, index: int) -> Any:
-            return StandIn(config, costs)
 
     threads, moves = learner_threads(workers), config.selfplay.moves_per_iteration
     steps = moves * costs.samples_a_move * config.learning.reuse / config.learning.batch_size
@@ -109,19 +102,22 @@ def simulate(
         for _ in range(round(steps)):
             work(step, costs.serial_step, 4)  # as if all of its serial part held the GIL
 
-    with closing(Pool(config, Lineup(config), workers, threads, "cpu")) as pool:
-        pool.set_weights([checkpoint.weights])
+    with (
+        mock.patch("training.play.host.Worker", partial(StandIn, costs)),
+        mock.patch("training.learning.learner.usable_cores", return_value=workers),
+        SelfPlay(changed(config, {"workers": workers}), checkpoint.weights) as selfplay,
+    ):
         start, iterations = time.perf_counter(), 0
         while (seconds := time.perf_counter() - start) < span:
-            pool.start(Budget(moves, math.inf, bool))
+            selfplay.start(moves)
             learn()
-            pool.finish()
+            selfplay.finish()
             work(moves * costs.storing_a_move, 0, 1)
-            pool.set_weights([checkpoint.weights])
+            selfplay.publish(checkpoint.weights)
             iterations += 1
     playing = moves / config.selfplay.parallel_games * fmean(costs.turns)
     busy = iterations * (playing + steps * step * threads) / (seconds * workers)
-    return f"{busy:>6.0%}{pool.waited / seconds:>9.0%}"
+    return f"{busy:>6.0%}{selfplay.waited / seconds:>9.0%}"
 
 
 def main(network: str = "runs/quick", cores: str = "2,16,64,256", seconds: float = 10) -> None:

@@ -1,14 +1,17 @@
-"""The cores and memory that this process may really use."""
+"""The cores and memory that this process may really use, and the code that it runs."""
 
+import hashlib
 import math
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 import psutil
 
 from stackers_env.errors import InputError
 
+_ROOT = Path(__file__).parents[2]
 _CGROUPS = Path("/sys/fs/cgroup")
 _OWN_CGROUPS = Path("/proc/self/cgroup")
 
@@ -51,6 +54,18 @@ def total_memory() -> int:
             if (limit := process.rlimit(kind)[0]) != psutil.RLIM_INFINITY:
                 limits.append(max(0, limit - spent))
     return int(min(limits))
+
+
+@cache
+def code_digest(root: Path = _ROOT) -> str:
+    """It changes with any edit to Stackers' source, but not with a system's line endings."""
+    sources = [
+        (file.relative_to(root).as_posix(), file.read_bytes().splitlines())
+        for package in ("stackers_env", "agents", "training")
+        for file in (root / package).rglob("[!.]*.py")
+        if file.is_file()
+    ]
+    return hashlib.sha256(repr(sorted(sources)).encode()).hexdigest()[:12]
 
 
 def require_memory(size: float, cause: str) -> None:

@@ -7,7 +7,6 @@ import torch
 
 from agents.network.evaluators import make_evaluator
 from agents.network.modules import build, network_inputs, weights_of
-from agents.search.evaluator import evaluate_all
 from stackers_env.errors import InputError
 from training import hardware, load_config, train
 from training.callbacks.display import Display
@@ -17,7 +16,7 @@ from training.config.sizing import SIZED, sized
 from training.learning import learner
 from training.learning.inputs import inputs_on
 from training.learning.samples import batch_of
-from training.play import pool, probe, selfplay
+from training.play import host, probe, selfplay
 
 LARGE = {"network.width": 1024, "network.depth": 2}
 RESNET = {"network.architecture": "resnet", "network.features": "discs", "network.width": 4}
@@ -55,7 +54,7 @@ def test_a_resumed_run_keeps_the_first_releases_defaults_on_any_machine(source):
 
 @pytest.fixture
 def machine(monkeypatch, tmp_path):
-    """16 cores, with made-up speeds. It builds no pool or learner, and notes how it would."""
+    """16 cores, with made-up speeds."""
     speeds = {"int8": 1.0, "float32": 5.0, "bfloat16": 9.0, "cpu": 1.0, "mps": 1.0, "cuda": 9.0}
     for module in (hardware, learner):
         monkeypatch.setattr(module, "usable_cores", lambda: 16)
@@ -64,14 +63,13 @@ def machine(monkeypatch, tmp_path):
     monkeypatch.setattr(probe, "cache_folder", lambda: tmp_path)
     monkeypatch.setattr(probe, "selfplay_rate", lambda *asked: speeds[asked[-1]])
     monkeypatch.setattr(hardware, "samples_a_second", lambda _, on, precision: speeds.get(on, 1))
-    monkeypatch.setattr(selfplay, "LocalPool", lambda _, __, *how: how)
     return speeds
 
 
 def allocate(keys):
     config = hardware.fit_config("quick", keys)
     learning, playing = (config.device, learner.learning_threads(config).sparse), config.selfplay
-    how = selfplay._new_pool(config, None, None)
+    how = config.workers, selfplay.learners_share(config), probe.playing_device(config.device)
     return learning, playing.precision, playing.parallel_games, how
 
 
@@ -223,20 +221,9 @@ def test_the_probe_plays_positions_that_differ(monkeypatch):
         seen.extend(map(bytes, discs))
         return np.zeros((len(discs), 16)), np.zeros(len(discs))
 
-    monkeypatch.setattr(pool, "make_evaluator", lambda *_: evaluator)
+    monkeypatch.setattr(host, "make_evaluator", lambda *_: evaluator)
     assert probe.selfplay_rate(load_config("smoke"), "cpu", 1, "float32") > 0
     assert len(set(seen[:500])) > 300
-
-
-def test_reused_evaluators_forget_the_weights_before():
-    config = load_config("smoke", {"selfplay.precision": "int8"})
-    first, second = (weights_of(build(config.network, seed)) for seed in (0, 1))
-    [[evaluator]] = pool.evaluators_for(config, [first], "cpu", [[]])
-    discs = np.array([[0, 0], [0, 1]], np.uint64)
-    evaluate_all(evaluator, discs, 16)
-    [[evaluator]] = pool.evaluators_for(config, [second], "cpu", [[evaluator]])
-    fresh = make_evaluator(config.network, second)
-    np.testing.assert_equal(evaluate_all(evaluator, discs, 16), evaluate_all(fresh, discs, 16))
 
 
 def test_a_slow_learner_is_noticed_and_named_once(capsys):
@@ -245,7 +232,7 @@ def test_a_slow_learner_is_noticed_and_named_once(capsys):
         workers.start(0)
         time.sleep(0.2)
         workers.finish()
-    assert workers.pool.waited > 0
+    assert workers.waited > 0
 
     display = Display()
     display._config = config

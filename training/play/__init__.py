@@ -1,3 +1,3 @@
-"""Self-play: workers, on local threads or on Ray."""
+"""Self-play: workers on threads, in processes or on Ray."""
 
 __all__: list[str] = []

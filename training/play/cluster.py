@@ -5,33 +5,29 @@ trainer never waits for a particular actor, so slow, lost and new ones need no s
 """
 
 import logging
-import math
 import os
 import signal
 import socket
 import threading
 import time
 import warnings
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from copy import deepcopy
 from typing import Any
 from urllib.parse import urlsplit
 
 import numpy as np
 
-from agents.runtime.archive import Arrays
-from agents.search.evaluator import Evaluator
+from agents.runtime.machine import code_digest
 from stackers_env.errors import InputError, missing_extra
 from training.config.schema import Config, LearningSection
 from training.learning.games import stored_games
-from training.play.code import playing_code
+from training.play.children import POLL_SECONDS
+from training.play.host import Host, Networks
 from training.play.lineup import Lineup
-from training.play.pool import Budget, Jobs, evaluators_for, result_of, warm_up
 from training.play.probe import with_selfplay_precision
-from training.play.worker import Played, Worker, combine
-from training.runs.saved_state import Snapshot
+from training.play.worker import Played, combine
 
 os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
 try:
@@ -41,36 +37,33 @@ except ImportError:
     raise missing_extra("--ray", "ray") from None
 
 _CONNECT_SECONDS = 5
-_POLL_SECONDS = 0.1
 _CENSUS_SECONDS = 1.0  # how often to look for new nodes
 _PATIENCE_SECONDS = 120  # before saying that no games are arriving
 _REQUESTS_PER_ITERATION = 4  # for each actor; more keep the weights fresher but cost round trips
 
 
-def check_version(trainers_code: str, module: str = __name__) -> None:
-    if (ours := playing_code(module)) != trainers_code:
+def check_version(trainers_code: str) -> None:
+    if (ours := code_digest()) != trainers_code:
         raise InputError(
             f"{socket.gethostname()} has another version ({ours}, not {trainers_code})"
         )
 
 
-class _RemoteWorker:
-    def __init__(self, config: Config, lineup: Lineup, trainers_code: str) -> None:
-        check_version(trainers_code)
-        self._config, self._lineup = with_selfplay_precision(config, "cpu", cores=1), lineup
-        # Fresh entropy: a worker that replaces a lost one must not play the same games again.
-        self._worker = Worker(config, np.random.default_rng(), lineup)
-        self._evaluators: list[Evaluator] = []
+class _Actor(Host):
+    """Ray's arrays are read-only, so it copies the networks that it is sent."""
 
-    def play(self, networks: Sequence[Arrays] | None, turns: int) -> tuple[Any, ...]:
-        """`Played`, with its games as arrays. With no turns, it only compiles."""
-        if networks is not None:
-            networks = deepcopy(networks)  # Ray's arrays are read-only
-            [self._evaluators] = evaluators_for(self._config, networks, "cpu", [self._evaluators])
-        if not turns:
-            warm_up(self._config, self._lineup, self._evaluators)
-        parts = [self._worker.play_move(self._evaluators) for _ in range(turns)]
-        games, *counts = combine(self._config.game.load(), parts)
+    def __init__(self, config: Config, lineup: Lineup, networks: Networks, code: str) -> None:
+        check_version(code)
+        config = with_selfplay_precision(config, "cpu", cores=1)
+        # Fresh entropy: a worker that replaces a lost one must not play the same games again.
+        super().__init__(config, lineup, deepcopy(networks), np.random.default_rng())
+        self.warm_up()
+
+    def play_turns(self, networks: Networks | None, turns: int) -> tuple[Any, ...]:
+        """Returns a `Played` whose games are arrays, which are smaller to send."""
+        if networks:
+            self.set_networks(deepcopy(networks))
+        games, *counts = combine(self._config.game.load(), [self.play() for _ in range(turns)])
         return games.to_arrays(), *counts
 
 
@@ -115,55 +108,40 @@ def cluster_cores() -> int:
     return int(ray.cluster_resources().get("CPU", 0))
 
 
-class RayPool:
-    def __init__(self, config: Config, lineup: Lineup, address: str) -> None:
-        self.waited, self._jobs = 0.0, Jobs()
-        self._connection = ExitStack()
-        self._connection.enter_context(connected(address))
-        self._code, self._game = playing_code(__name__), config.game.load()
-        self._lineup = ray.put(lineup)
+class Cluster:
+    """Stands for all the hosts on a cluster that is connected."""
+
+    def __init__(self, config: Config, lineup: Lineup, networks: Networks) -> None:
         # Workers do not learn, so a user's loss and optimiser need not travel.
-        self._config = config.model_copy(update={"learning": LearningSection()})
-        self._actor_class: Any = ray.remote(num_cpus=1)(_RemoteWorker)
-        self._collector = ThreadPoolExecutor(1)
-        self._weights: Any = None
-        self._requests: dict[Any, tuple[Any, Any]] = {}  # the actor, and the weights it was sent
+        self._config = config.model_copy(update={"learning": LearningSection(), "device": "cpu"})
+        self._game, self._lineup = config.game.load(), ray.put(lineup)
+        self._actor_class: Any = ray.remote(num_cpus=1)(_Actor)
+        self._requests: dict[Any, tuple[Any, Any]] = {}  # the actor, and the networks it was sent
         self._working: set[Any] = set()  # actors that have answered at least once
         self._next_census = 0.0
         self._last_heard = time.perf_counter()
-        self._is_closing = False
+        self.set_networks(networks)
 
     @property
     def size(self) -> int:
         return len(self._working)
 
-    def set_weights(self, networks: Sequence[Arrays]) -> None:
-        self._weights = ray.put(networks)
+    def set_networks(self, networks: Networks) -> None:
+        self._networks = ray.put(networks)
 
     def warm_up(self) -> None:
-        self._collect(Budget(1, math.inf, lambda: self.size > 0))
+        """Return once any worker is ready."""
+        while not self.size:
+            self.play()
 
-    def start(self, budget: Budget) -> None:
-        self._jobs = Jobs([self._collector.submit(self._collect, budget)])
-
-    def finish(self) -> Played:
-        self.waited += self._jobs.idle_seconds
-        return Played(*result_of(self._jobs.futures[0]))
-
-    def _collect(self, budget: Budget) -> Played:
-        parts: list[Played] = []
-        moves = 0
-        while moves < budget.moves and time.perf_counter() < budget.until:
-            if budget.should_stop() or self._is_closing:
-                break
-            self._take_census()
-            if not self._requests:
-                time.sleep(_POLL_SECONDS)
-                continue
-            for request in ray.wait(list(self._requests), timeout=_POLL_SECONDS)[0]:
-                parts.append(self._receive(request))
-                moves += parts[-1].moves
-        return combine(self._game, parts)
+    def play(self, should_stop: Callable[[], bool] = bool) -> Played:
+        """The next answer of any actor. It waits only a moment, so it needs no `should_stop`."""
+        self._take_census()
+        if not self._requests:
+            time.sleep(POLL_SECONDS)
+            return combine(self._game)
+        answered, _ = ray.wait(list(self._requests), timeout=POLL_SECONDS)
+        return combine(self._game, [self._receive(request) for request in answered])
 
     def _take_census(self) -> None:
         """Keep an actor for each core, or as many as were asked for.
@@ -175,19 +153,21 @@ class RayPool:
             return
         self._next_census = now + _CENSUS_SECONDS
         for _ in range((self._config.workers or cluster_cores() or 1) - len(self._requests)):
-            # It may be long in starting, and these weights stale by then, so it plays nothing yet.
-            actor = self._actor_class.remote(self._config, self._lineup, self._code)
-            self._request(actor, None, turns=0)
+            actor = self._actor_class.remote(
+                self._config, self._lineup, self._networks, code_digest()
+            )
+            # It plays nothing yet, as these networks may be stale by the time that it starts.
+            self._request(actor, self._networks, turns=0)
         if now - self._last_heard > _PATIENCE_SECONDS:
             self._last_heard = now
             warnings.warn("no games are arriving; has the cluster a free core?", stacklevel=1)
 
-    def _request(self, actor: Any, its_weights: Any, turns: int) -> None:
-        request = actor.play.remote(None if its_weights is self._weights else self._weights, turns)
-        self._requests[request] = actor, self._weights
+    def _request(self, actor: Any, its_networks: Any, turns: int) -> None:
+        newer = None if its_networks is self._networks else self._networks
+        self._requests[actor.play_turns.remote(newer, turns)] = actor, self._networks
 
     def _receive(self, request: Any) -> Played:
-        actor, its_weights = self._requests.pop(request)
+        actor, its_networks = self._requests.pop(request)
         try:
             games, *counts = ray.get(request)
         except RayError as error:
@@ -205,19 +185,9 @@ class RayPool:
         self._last_heard = time.perf_counter()
         selfplay, requests = self._config.selfplay, _REQUESTS_PER_ITERATION * self.size
         turns = selfplay.moves_per_iteration // (requests * selfplay.parallel_games)
-        self._request(actor, its_weights, max(1, turns))
+        self._request(actor, its_networks, max(1, turns))
         return Played(stored_games(self._game, games), *counts)
 
-    def state(self) -> Snapshot:
-        """Games in progress stay on the nodes: they are seconds of work."""
-        return Snapshot({}, {"generators": []})
-
-    def restore(self, snapshot: Snapshot) -> None:
-        """Remote workers begin new games."""
-
     def close(self) -> None:
-        self._is_closing = True
-        self._collector.shutdown()
         for actor, _ in self._requests.values():
             ray.kill(actor)
-        self._connection.close()

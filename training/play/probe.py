@@ -1,25 +1,27 @@
 """Times the ways in which this machine could play, on real games, and remembers the fastest."""
 
 import hashlib
-import math
 import platform
 import time
 from collections.abc import Callable, Sequence
-from contextlib import closing, suppress
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 from importlib.metadata import version
+
+import numpy as np
 
 from stackers_env.kernels.cache import cache_folder
 from stackers_env.outputs import write_atomically
 from training.config.files import changed
 from training.config.schema import SELF, Config
 from training.config.sizing import sized
+from training.play.host import Host, Networks
 from training.play.lineup import Lineup
-from training.play.pool import Budget, LocalPool
 
 _WORTH_SWITCHING = 1.25
-_SMALL_NETWORK = 600_000  # weights in blocks; up to here, sparse sums are used without timing
-_MOST_THREADS = 8  # that are timed, and that play on a GPU
+_SMALL_NETWORK = 600_000  # weights in blocks; a network up to this size plays in int8 untimed
+_MOST_THREADS = 8  # that play on a GPU, or in a trial
 _SHORT = {"search.simulations": 4}
 VARIED = {
     "selfplay.random_opening_moves": 32,
@@ -117,15 +119,10 @@ def selfplay_rate(config: Config, device: str, cores: int, precision: str) -> fl
     workers, on_gpu = worker_count(config, cores), plays_on_gpu(config)
     threads = 1 if config.plays_in_python else min(workers, _MOST_THREADS)
     config = changed(sized(config, threads, on_gpu), _SHORT | VARIED)
-    turn = Budget(threads * config.selfplay.parallel_games, math.inf, lambda: False)
-    with closing(LocalPool(config, Lineup(config), threads, 0, device)) as pool:
-        pool.set_weights([weights_of(build(config.network))])
-
-        def play() -> int:
-            pool.start(turn)
-            return pool.finish().simulations
-
-        rate = rate_of(play)
+    networks, lineup = Networks(config.network, [weights_of(build(config.network))]), Lineup(config)
+    hosts = [Host(config, lineup, networks, np.random.default_rng(n)) for n in range(threads)]
+    with ThreadPoolExecutor(threads) as pool:
+        rate = rate_of(lambda: sum(played.simulations for played in pool.map(Host.play, hosts)))
     return rate * workers / threads
 
 

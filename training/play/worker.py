@@ -1,16 +1,16 @@
 """Self-play of any game: a few hundred games that advance together, one move at a time."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from agents.search.backends import new_search
 from agents.search.evaluator import Evaluator, Floats
 from agents.search.result import SearchResult, result_dtype
-from stackers_env.games.interface import AnyGame, Flags, Integers
+from stackers_env.games.interface import AnyGame, Flags, Integers, Positions
 from training.config.schema import PAST, SELF, Config
-from training.learning.games import BOTH_SEATS, HEADER, Games, move_dtype, policy_dtype
+from training.learning.games import BOTH_SEATS, HEADER, Games, Records, move_dtype, policy_dtype
 from training.play.lineup import Lineup
 
 _ROOM = 16  # plies that are added at a time, when a game outgrows the table of moves
@@ -33,7 +33,7 @@ def combine(game: AnyGame, parts: Iterable[Played] = ()) -> Played:
 
 
 class Worker:
-    """Between moves, its whole state is `games` and `rng`."""
+    """Between moves, its whole state is `games`, and the state of its `generator`."""
 
     def __init__(
         self, config: Config, rng: np.random.Generator, lineup: Lineup | None = None
@@ -46,7 +46,8 @@ class Worker:
         self._headers = np.zeros(size, HEADER)
         self._moves = np.zeros((size, 0), move_dtype(self._game))  # [games, plies]
         self.positions = self._game.starts(size)
-        self._start_games(np.arange(size))
+        self._start_games(np.arange(size), *self._new_games(size))
+        self.generator: Any = rng.bit_generator.state
 
     @property
     def games(self) -> Games:
@@ -65,7 +66,7 @@ class Worker:
 
         The first evaluator is the learner's, and a second is its past self's.
         """
-        rng_before, headers = self.rng.bit_generator.state, self._headers
+        self.rng.bit_generator.state, headers = self.generator, self._headers
         results = np.zeros(len(headers), result_dtype(self._game.actions))
         is_learners = headers["seat"] != 1 - self._game.movers(self.positions)
         turns = [(SELF, is_learners)] + [
@@ -78,11 +79,18 @@ class Worker:
             elif len(slots):
                 results["peg"][slots] = self._answered(spec, slots)
         if should_stop():
-            self.rng.bit_generator.state = rng_before
             return combine(self._game)
-        ended = self._record(results, is_learners)
+        positions, is_over, outcomes = self._game.step(self.positions, results["peg"])
+        ended = np.flatnonzero(is_over)
+        new_games = self._new_games(len(ended))
+        # A user's code may never return, so all of it has run before anything is changed.
+        if should_stop():
+            return combine(self._game)
+        self._record(results, is_learners)
+        self.positions, headers["result"] = positions, outcomes
         finished = Games.from_grid(headers[ended], self._moves[ended])
-        self._start_games(ended)
+        self._start_games(ended, *new_games)
+        self.generator = self.rng.bit_generator.state
         counts = (int(results[name].sum()) for name in ("simulations", "evaluations"))
         return Played(finished, len(headers), *counts)
 
@@ -111,8 +119,7 @@ class Worker:
         seeds = self.rng.integers(2**63, size=len(slots))
         return np.asarray(self._lineup.answers(spec, self.positions[slots], games, seeds))
 
-    def _record(self, results: SearchResult, is_learners: Flags) -> Integers:
-        """Play the moves, and return the slots whose games have ended."""
+    def _record(self, results: SearchResult, is_learners: Flags) -> None:
         headers, parts = self._headers, np.iinfo(policy_dtype(self._game)).max
         self._make_room(int(headers["length"].max()) + 1)
         moves, at = self._moves, (np.arange(len(headers)), headers["length"].astype(np.intp))
@@ -120,8 +127,6 @@ class Worker:
         moves["policy"][at] = results["policy"] * parts * is_learners[:, None] + 0.5
         moves["value"][at] = np.where(is_learners, results["value"], np.nan)
         headers["length"] += 1
-        self.positions, is_over, headers["result"] = self._game.step(self.positions, results["peg"])
-        return np.flatnonzero(is_over)
 
     def _make_room(self, plies: int) -> None:
         """The table grows with the games, as `most_moves` may be far more than any takes."""
@@ -130,17 +135,23 @@ class Worker:
             self._moves = np.zeros((len(earlier), plies + _ROOM), earlier.dtype)
             self._moves[:, :width] = earlier
 
-    def _start_games(self, slots: Integers) -> None:
-        actions, lengths = self._lineup.openings(len(slots), self.rng)
-        headers, opponents = np.zeros(len(slots), HEADER), self._lineup.opponents
+    def _new_games(self, size: int) -> tuple[Records, Records, Positions]:
+        """Their headers, their opening moves, and the positions after those."""
+        actions, lengths = self._lineup.openings(size, self.rng)
+        headers, opponents = np.zeros(size, HEADER), self._lineup.opponents
         headers["length"] = headers["opening"] = lengths
         headers["seat"] = BOTH_SEATS
         if opponents != [SELF]:
-            headers["opponent"] = self.rng.integers(len(opponents), size=len(slots))
+            headers["opponent"] = self.rng.integers(len(opponents), size=size)
             is_self = np.array([spec == SELF for spec in opponents])[headers["opponent"]]
-            headers["seat"] = np.where(is_self, BOTH_SEATS, self.rng.integers(2, size=len(slots)))
+            headers["seat"] = np.where(is_self, BOTH_SEATS, self.rng.integers(2, size=size))
         moves = np.zeros(actions.shape, self._moves.dtype)
         moves["action"], moves["value"] = actions, np.nan
-        self._make_room(actions.shape[1])
-        self._headers[slots], self._moves[slots, : actions.shape[1]] = headers, moves
-        self.positions[slots] = self._game.replay(actions, lengths)[1]
+        return headers, moves, self._game.replay(actions, lengths)[1]
+
+    def _start_games(
+        self, slots: Integers, headers: Records, moves: Records, positions: Positions
+    ) -> None:
+        self._make_room(moves.shape[1])
+        self._headers[slots], self._moves[slots, : moves.shape[1]] = headers, moves
+        self.positions[slots] = positions

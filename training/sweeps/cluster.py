@@ -8,20 +8,20 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from agents.runtime.machine import code_digest
 from stackers_env.errors import InputError
 from stackers_env.outputs import write_atomically
 from training.api import Callbacks, train
 from training.callbacks import Callback
 from training.config import Config
 from training.play.cluster import RayError, check_version, ray
-from training.play.code import playing_code
 from training.runs.folder import RunFolder
 from training.runs.run import Run
 
 Files = dict[str, bytes]
 
 SITTING_SECONDS = 120.0
-"""A run comes home this often, so that a lost node or a stopped sweep loses no more."""
+"""A run's folder is sent back this often, so a lost node or a stopped sweep loses no more."""
 
 
 _on_gpus: set[Path] = set()  # the runs that now have a share of a GPU
@@ -70,7 +70,7 @@ def _sit(
     callbacks: Callbacks,
 ) -> tuple[Files, bool]:
     """On a node. Returns the run's folder, and whether it is finished."""
-    check_version(code, __name__)
+    check_version(code)
     with TemporaryDirectory() as temporary:
         _write(folder := Path(temporary, name), files, {})
         with suppress(_PauseError):
@@ -106,7 +106,7 @@ def train_on_ray(
     config: Config, path: Path, trust: bool, abandoned: threading.Event, callbacks: Callbacks
 ) -> None:
     sit, is_finished = ray.remote(num_cpus=config.workers)(_sit), False
-    code = playing_code(__name__)
+    code = code_digest()
     with RunFolder(path).claimed():
         while not is_finished:
             before = _read(path)

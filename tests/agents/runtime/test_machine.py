@@ -52,3 +52,15 @@ def test_under_a_memory_cap_a_size_that_cannot_fit_is_refused(flag, tmp_path):
         resource.setrlimit(resource.RLIMIT_AS, (6 * 2**30, 6 * 2**30))
 
     assert "memory" in fail("train", *SMOKE, "--run-dir", tmp_path, flag, preexec_fn=cap)
+
+
+@pytest.mark.parametrize("package", ["stackers_env", "agents", "training"])
+def test_the_digest_of_the_code_changes_with_an_edit_but_not_with_line_endings(package, tmp_path):
+    file = tmp_path / package / "part" / "module.py"
+    file.parent.mkdir(parents=True)
+    digests = []
+    for source in (b"A = 1\n", b"A = 1\r\n", b"A = 2\n"):
+        file.write_bytes(source)
+        digests.append(machine.code_digest.__wrapped__(tmp_path))
+    assert digests[0] == digests[1] != digests[2]
+    assert machine.code_digest() != machine.code_digest(tmp_path / "empty")

@@ -26,7 +26,7 @@ def check_demand_and_versions(address):
     with SelfPlay(config, weights, address):
         wait_for(lambda: sum(demand.count for demand in waiting_for_cores(address)) == 3, 60)
     with (
-        mock.patch.object(cluster_module, "playing_code", lambda _: "older"),
+        mock.patch.object(cluster_module, "code_digest", lambda: "older"),
         pytest.raises(InputError, match=r"has another version \(\w+, not older\)"),
     ):
         SelfPlay(config, weights, address)
