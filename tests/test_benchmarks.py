@@ -25,6 +25,7 @@ SMALLEST = {
     "environments": ({"rounds": 1}, r"Stackers in Pgx .*x"),
     "games": ({"minutes": 0, "iterations": 1, "rounds": 1}, r"mctx .*1\.00x"),
     "gil": ({"network": NETWORK, "seconds": 1}, r"GIL for [\d.]+%"),
+    "gpu": ({"device": "cpu", "seconds": 0.01, "only": "default"}, r"(?s)and back.*\n0 failed"),
     "ladder": ({"top": 1}, r"189 .* 189"),
     "latency": ({"games": 1}, r"first move: [\d.]+ s"),
     "learning": ({"commit": "HEAD", "minutes": 0.01, "games": 2}, r"(?s)(against .*%.*){3}"),
