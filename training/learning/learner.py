@@ -56,7 +56,7 @@ def _learns_sparsely(config: Config) -> bool:
 
 
 def learning_threads(config: Config) -> Threads:
-    """Workers that call torch would each start as many threads as the learner has, so it gets 1."""
+    """torch has one thread count for the whole process. If workers use torch too, it must be 1."""
     cores, precision = min(config.workers or math.inf, usable_cores()), config.selfplay.precision
     if _device_of(config) != "cpu" or precision not in ("int8", "auto"):
         return Threads(1, 1)
@@ -127,7 +127,7 @@ class Learner:
         return module_of(Checkpoint(self._config.network, self.weights(), self._config.knowledge))
 
     def start_from(self, weights: Arrays) -> None:
-        """A hidden unit that is dead in `weights` keeps the weights that it has, to learn anew."""
+        """Load `weights`. A hidden unit that is dead there keeps its random start, to learn anew."""
         hidden = hidden_layers(self._network)
         layers = hidden[:1] + hidden[1::2]  # a block's second layer starts at zero, and is not dead
         fresh = [layer.weight.detach().clone().view(len(layer.bias), -1) for layer in layers]

@@ -19,7 +19,7 @@ _MEMORY = 0.99  # of the sums that estimate the mean
 
 
 def hidden_layers(network: nn.Module) -> list[SharedLinear]:
-    """Of the built-in MLP on a board. Any other network has none."""
+    """The hidden layers of the built-in MLP on a board. Any other network gives none."""
     return [layer for layer in network.modules() if isinstance(layer, SharedLinear)][:-1]
 
 
@@ -54,7 +54,7 @@ class CentredAdamW(torch.optim.AdamW):
 
 
 def _gradients(layer: SharedLinear) -> tuple[Tensor, Tensor]:
-    """By the weights `[units, inputs]` and the biases `[units]`."""
+    """The gradients of the weights `[units, inputs]` and of the biases `[units]`."""
     assert layer.weight.grad is not None
     assert layer.bias.grad is not None
     return layer.weight.grad.view(len(layer.bias), -1), layer.bias.grad
