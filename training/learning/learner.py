@@ -127,7 +127,7 @@ class Learner:
         return module_of(Checkpoint(self._config.network, self.weights(), self._config.knowledge))
 
     def start_from(self, weights: Arrays) -> None:
-        """Load `weights`. A hidden unit that is dead there keeps its random start, to learn anew."""
+        """A hidden unit that is dead in `weights` keeps its random start, to learn anew."""
         hidden = hidden_layers(self._network)
         layers = hidden[:1] + hidden[1::2]  # a block's second layer starts at zero, and is not dead
         fresh = [layer.weight.detach().clone().view(len(layer.bias), -1) for layer in layers]
