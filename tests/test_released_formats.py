@@ -11,12 +11,13 @@ from commandline import ROOT
 
 import agents
 import training
-from agents.network.checkpoint import find_checkpoint, load_checkpoint
+from agents.network.checkpoint import find_checkpoint, load_checkpoint, read_checkpoint
 from agents.network.evaluators import make_evaluator
 from agents.search.evaluator import evaluate_all
 from examples.tictactoe import TicTacToe
 from stackers_env import Board, Game
 from stackers_env.games.boards import discs_of
+from stackers_env.games.lookup import find_game
 from stackers_env.records import read_records
 from training.config.files import keys_of, read_keys
 
@@ -85,6 +86,11 @@ def test_game_records_open_whole(sample):
     assert [
         record.to_json() for record in read_records(sample, TicTacToe if is_own else Game())
     ] == saved
+
+
+def test_a_checkpoint_of_version_4_has_the_fingerprint_that_its_rules_still_have():
+    checkpoint = read_checkpoint(find_checkpoint(V1.with_name("v4") / "run"))
+    assert checkpoint.fingerprint == find_game(TicTacToe).fingerprint
 
 
 def test_a_checkpoint_of_another_game_names_it():

@@ -17,7 +17,7 @@ from training.evaluation.rating import rate_agent
 from training.evaluation.results import Grade, MatchResult, Rating, RoundRobinResult
 from training.evaluation.stopping import Championship, Sprt
 from training.evaluation.tournament import match, round_robin
-from training.learning.dataset import export_samples
+from training.learning.export import export_samples
 from training.learning.games import Games
 from training.learning.loss import Batch, default_loss
 from training.learning.replay import ReplayBuffer

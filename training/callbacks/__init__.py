@@ -1,4 +1,4 @@
-"""What watches the training loop without being in it."""
+"""Callbacks: the monitor, the display and TensorBoard."""
 
 from training.callbacks.base import Callback
 

@@ -1,4 +1,4 @@
-"""Callbacks that need to know when a sitting begins and ends."""
+"""Callbacks that need to know when training begins and ends."""
 
 import inspect
 from collections.abc import Iterator

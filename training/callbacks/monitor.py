@@ -63,8 +63,9 @@ class Monitor(Callback):
 
     def _measure_if_due(self, run: LiveRun) -> None:
         if self._has_ladder and not self._is_ladder_compiled and run.progress.iteration > 1:
-            with run.progress.clocks_stopped():  # and not sooner, so that training starts quickly
-                load("ladder,rung=12")  # the first that searches
+            # The ladder is compiled only now, so that training starts quickly.
+            with run.progress.clocks_stopped():
+                load("ladder,rung=12")  # the lowest rung that searches
             self._is_ladder_compiled = True
         elapsed, start = run.progress.seconds, time.perf_counter()
         if self._points_due(run) > self._points_passed:
@@ -89,7 +90,7 @@ class Monitor(Callback):
         return {}
 
     def _in_full(self, run: LiveRun, is_last: bool) -> Row:
-        """Off the clock. The first time, it measures the untrained network too."""
+        """Measure with no limit of time. The first time, measure the untrained network too."""
 
         figures = self._measure(run, self._network(run), is_last=is_last)
         first = run.checkpoints[0]
@@ -119,7 +120,7 @@ class Monitor(Callback):
         is_last: bool = False,
         is_untrained: bool = False,
     ) -> Row:
-        """Nothing, if it had to be cut short."""
+        """The figures, or none at all if time ran out."""
 
         def collect(results: Generator[Item, None, None]) -> list[Item]:
             with closing(results):

@@ -23,7 +23,7 @@ class _Recipe(NamedTuple):
     simulations: tuple[int, int] = 32, 96
     """The fewest and the most, for a learner that keeps up."""
     workers_fed: float = 2.0
-    """By one thread of the learner."""
+    """How many workers one thread of the learner keeps up with."""
     least_reuse: float = 1.5
 
 
@@ -52,7 +52,7 @@ _IN_PYTHON = _Recipe(
     }
 )
 
-_CORE_MINUTES = 10  # that the recipes are for
+_CORE_MINUTES = 10  # the recipes were tuned for five minutes on two cores
 _MOST_LEARNER_THREADS = 4  # beyond which the serial part of a step leaves little to gain
 _TURNS = 8  # of each worker in an iteration, at whose end all wait for the slowest
 _GAMES_ON_A_GPU = 1024
@@ -60,7 +60,7 @@ _FEW_SIMULATIONS, _CONSIDERED_WITH_MORE = 16, 8
 
 
 def learner_threads(cores: int) -> int:
-    """For the sparse learner."""
+    """How many of the cores the sparse learner gets."""
     return min(max(1, cores // 4), _MOST_LEARNER_THREADS)
 
 
@@ -92,7 +92,7 @@ def sized(config: Config, workers: int, plays_on_gpu: bool = False) -> Config:
 def _for_int8(
     recipe: _Recipe, keys: Keys, minutes: float, workers: int, simulations: int | None
 ) -> Keys:
-    """Workers that call torch are so much slower that the learner keeps up with many."""
+    """Only workers in int8 can outrun the learner. Then reuse falls, and simulations rise."""
     default, threads = keys["search.simulations"], learner_threads(workers)
     if not simulations:
         # A short run gains more from many games, and a long one from good ones.

@@ -96,7 +96,7 @@ class RunFolder:
         return {int(path.stem): path for path in sorted(self.checkpoint_folder.glob(NUMBERED))}
 
     def check_checkpoints(self, expected: list[int], limit: int) -> None:
-        """Resuming needs none of them. Damaged ones are renamed, so that nothing plays them."""
+        """Warn of lost checkpoints, and rename damaged ones so that nothing plays them."""
         present = self.checkpoints()
         missing = sorted(set(expected) - set(present)) if len(present) < limit else []
         problems = [f"{self._checkpoint_file(iteration)} is missing" for iteration in missing]
@@ -113,7 +113,7 @@ class RunFolder:
         return self.checkpoint_folder / f"{iteration:08}.safetensors"
 
     def add_checkpoint(self, iteration: int, checkpoint: Checkpoint, limit: int) -> Path:
-        """Past `limit`, thin out the others where they are densest, sparing early ones."""
+        """Past `limit`, delete others where they are densest. Early ones may stay closer."""
         self.checkpoint_folder.mkdir(exist_ok=True)
         write_atomically(self._checkpoint_file(iteration), checkpoint.to_bytes())
         paths = self.checkpoints()

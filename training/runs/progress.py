@@ -14,7 +14,7 @@ from training.config import Config
 
 
 def _childrens_seconds() -> float:
-    """Of the processes that play in Python."""
+    """The processor time of the workers that are processes."""
     seconds = 0.0
     for child in active_children():
         with suppress(psutil.Error):
@@ -65,7 +65,7 @@ class Progress:
             self.start_clocks()
 
     def share_done(self, config: Config) -> float:
-        """From 0 to 1. It sets the learning rate, so it ignores the clock if it can."""
+        """From 0 to 1. It sets the learning rate, so for exact runs a count beats the clock."""
         counts = self.iteration, self.games, self.simulations
         limits = config.iterations, config.total_games, config.total_simulations
         if shares := [count / limit for count, limit in zip(counts, limits, strict=True) if limit]:

@@ -182,5 +182,5 @@ class LiveRun(Run):
             write_rows(self._folder.metrics_file, self._rows)
 
     def close(self) -> None:
-        """From now on the folder is the truth, as another sitting may add to it."""
+        """From now on `metrics` reads the file, as a later call of `train` may add to it."""
         self._rows = None

@@ -44,7 +44,7 @@ def prefixed(prefix: str, arrays: Arrays) -> Arrays:
 
 def unpack(fields: Arrays, dtype: np.dtype[np.void]) -> NDArray[np.void]:
     records = np.zeros(len(next(iter(fields.values()))), dtype)
-    for name, values in fields.items() if len(records) else ():  # none have no shape to go by
+    for name, values in fields.items() if len(records) else ():  # empty ones may not broadcast
         records[name] = values
     return records
 

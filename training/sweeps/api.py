@@ -102,12 +102,12 @@ def run_sweep(
         if not earlier:
             _refuse_if_foreign(folder)
         stack.enter_context(locked(folder.path, "sweep"))
-        plan = _fitted(folder, plan)
+        plan = _agreed(folder, plan)
         folder.write_plan(plan)
         paths = folder.run_paths(plan)
-        settled = {name: _settled(by_seed.values()) for name, by_seed in paths.items()}
+        sizes = {name: _sizes_of(by_seed.values()) for name, by_seed in paths.items()}
         configs = {
-            paths[name][seed]: make_config(settled[name] | keys | {"seed": seed})
+            paths[name][seed]: make_config(sizes[name] | keys | {"seed": seed})
             for seed in plan.seeds  # so that an unfinished sweep has some of each setting
             for name, keys in plan.settings.items()
         }
@@ -133,8 +133,8 @@ def _refuse_if_foreign(folder: SweepFolder) -> None:
         raise InputError(f"{folder.path} holds something other than a sweep: use a new folder")
 
 
-def _fitted(folder: SweepFolder, plan: Plan) -> Plan:
-    """The plan, once it is sure to agree with all that the folder holds."""
+def _agreed(folder: SweepFolder, plan: Plan) -> Plan:
+    """The plan, merged with the folder's. It refuses one that would mix unlike runs."""
     if not (earlier := folder.read_plan()):
         return plan
     with _as_another_sweep(folder):
@@ -147,8 +147,8 @@ def _fitted(folder: SweepFolder, plan: Plan) -> Plan:
     return plan
 
 
-def _settled(paths: Iterable[Path]) -> Keys:
-    """What a setting's first run took from its machine and its release. Later seeds must match."""
+def _sizes_of(paths: Iterable[Path]) -> Keys:
+    """The sizes that a setting's first run chose. Later seeds take the same, on any machine."""
     states = (RunFolder(path).states.load() for path in paths)
     keys: Keys = next((saved.header["config"] for saved in states if saved), {})
     return {key: value for key, value in keys.items() if key in SIZED}
