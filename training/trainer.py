@@ -115,7 +115,7 @@ class Trainer:
             row = self._metrics()
         steps = max(1, round(new_samples * learning.reuse / learning.batch_size))
         progress.start_iteration(steps if len(self.replay) else 0)
-        self._played, self.selfplay.pool.waited = combine(self._game), 0.0
+        self._played, self.selfplay.waited = combine(self._game), 0.0
         return row
 
     def _metrics(self) -> Row:
@@ -129,7 +129,7 @@ class Trainer:
             "games": progress.games,
             "simulations": progress.simulations,
             "evaluations": progress.evaluations,
-            "flops": self._cost.flops * passes,
+            **({} if self._cost.flops is None else {"flops": self._cost.flops * passes}),
             "parameters": self._cost.parameters,
             "positions": self.replay.end,
             "steps": self.learner.steps,
@@ -137,8 +137,8 @@ class Trainer:
             "games_per_second": len(played.games) / seconds,
             **progress.mean_losses(),
             "learning_rate": self.learner.learning_rate(progress.share_done(self.config)),
-            "workers": self.selfplay.pool.size,
-            "waiting_share": self.selfplay.pool.waited / seconds,
+            "workers": self.selfplay.size,
+            "waiting_share": self.selfplay.waited / seconds,
             "memory_mb": psutil.Process().memory_info().rss // 2**20,
             **game_metrics(self._game, played.games, self.config.selfplay.opponents),
         }

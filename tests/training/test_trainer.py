@@ -7,6 +7,7 @@ import pytest
 from users_games import Nim
 
 import training
+from agents.network.cost import Cost
 from stackers_env import InputError
 
 TINY = {"workers": 1, "monitor.games": 0, "search.simulations": 2}
@@ -34,6 +35,13 @@ def test_the_metrics_count_ties_and_the_games_that_were_cut_off(tmp_path):
     board = {"iterations": 1, "game": {"columns": 3, "rows": 1, "levels": 3, "connect": 3}}
     ties, cut_off = shares("board", board)
     assert ties > cut_off == 0
+
+
+def test_a_network_that_cannot_be_counted_gets_no_flops(tmp_path, monkeypatch):
+    monkeypatch.setattr("training.trainer.cost_of", lambda _: Cost(7, None))
+    [row] = training.train("smoke", tmp_path, overrides=TINY | {"iterations": 1}).metrics
+    assert row["parameters"] == 7
+    assert "flops" not in row
 
 
 @pytest.mark.skipif(not hasattr(signal, "pthread_kill"), reason="Windows has none")
