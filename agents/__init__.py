@@ -8,9 +8,9 @@ pegs = agent.act(observations, masks)
 from agents.players.base import Agent, ForfeitError, Labels
 from agents.players.spec import load
 from agents.players.tuning import export_onnx, new_module, save
-from stackers_env.games.interface import Rules
 from stackers_env.games.lookup import check_game
-from stackers_env.imports import with_users_folders
+from stackers_env.games.own.state import Rules
+from stackers_env.io.imports import with_users_folders
 
 __all__ = [
     "Agent",

@@ -11,7 +11,7 @@ from agents.ui.analysis import Analyst
 from agents.ui.analysis import review as review_game
 from agents.ui.sources import find_record
 from agents.ui.terminal import show_analysis, show_board, show_review
-from stackers_env.outputs import as_json, claimed, write_output
+from stackers_env.io.outputs import as_json, claimed, write_output
 
 
 def main(

@@ -12,7 +12,8 @@ def main(
     game: Annotated[str, Argument(help="python:MODULE:NAME, or openspiel:NAME(PARAMETERS).")],
 ) -> None:
     """Play seeded random games, and name the first fault in the rules, with the moves to it."""
-    check_game(game)
+    if survey := check_game(game):
+        print(survey)
     print(f"No fault was found in {game}.")
 
 

@@ -14,12 +14,13 @@ from agents.runtime.commands import GameOption, TrustOption, run
 from agents.ui.levels import LEVELS, load_opponent
 from agents.ui.table import Table
 from stackers_env.errors import InputError
-from stackers_env.games.lookup import Variant, find_game
-from stackers_env.geometry import STACKERS, Game, require_stackers
-from stackers_env.imports import require_extra
+from stackers_env.games.gravity.game import STACKERS, Game, require_stackers
+from stackers_env.games.interface import AnyGame
+from stackers_env.games.lookup import find_game
+from stackers_env.io.imports import require_extra
 from stackers_env.records import read_records
 
-_SHIPPED: dict[Variant, str] = {STACKERS: "pretrained", Game(7, 1, 6): "pretrained-connect4"}
+_SHIPPED: dict[AnyGame, str] = {STACKERS: "pretrained", Game(7, 1, 6): "pretrained-connect4"}
 
 Level = StrEnum("Level", ["easy", "medium", "hard"])
 Colour = StrEnum("Colour", ["yellow", "red"])
@@ -32,7 +33,7 @@ def _play_in_terminal(
     first: Starter,
     series: Series | None,
     seed: int | None,
-    game: Variant | None,
+    game: AnyGame | None,
     trust: bool,
 ) -> None:
     from agents.players.network import NetworkAgent  # which loads Numba
@@ -47,7 +48,7 @@ def _play_in_terminal(
         agents, names = ((agent, None), (other, you)) if mine else ((None, agent), (you, other))
         game = agent.game_for(game) if agent else game or STACKERS
         own = agent if isinstance(agent, NetworkAgent) and game not in _SHIPPED else None
-        simulations = 5000 if isinstance(game, Game) else 200  # Python takes a while over each
+        simulations = 5000 if game.is_compiled else 200  # Python takes a while over each
         adviser = cache(lambda: own or load(f"{_SHIPPED.get(game, 'mcts')},sims={simulations}"))
         Table(agents, names, lambda board: adviser()(board), game).play(starter, series)
 

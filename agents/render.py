@@ -9,9 +9,15 @@ from agents.runtime.commands import run
 from agents.ui.pictures import as_gif, as_png
 from agents.ui.sources import find_record
 from stackers_env.errors import InputError
-from stackers_env.games.lookup import require_board
-from stackers_env.geometry import Game
-from stackers_env.outputs import claimed, write_atomically
+from stackers_env.games.interface import AnyGame
+from stackers_env.games.lookup import find_game
+from stackers_env.io.outputs import claimed, write_atomically
+
+
+def _with_pictures(game: AnyGame) -> AnyGame:
+    if not game.has_pictures:
+        raise InputError(f"{game} has no pictures. Only a board of pegs does")
+    return game
 
 
 def main(
@@ -27,8 +33,8 @@ def main(
     suffix = out.suffix.lower()
     if suffix not in (".png", ".gif"):
         raise InputError(f"{out} must end in .png or .gif")
-    record = find_record(" ".join(source), game, Game.parse(variant))
-    require_board(record.board.game, "a picture")
+    record = find_record(" ".join(source), game, _with_pictures(find_game(variant)))
+    _with_pictures(record.board.game)
     with claimed(out, spare=source):
         write_atomically(out, as_png(record) if suffix == ".png" else as_gif(record, ms))
     print(f"Wrote {out}")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from agents.runtime.commands import run
 from training import run_sweep
-from training.evaluation.tables import print_table
+from training.evaluation.display import print_table
 from training.reports.groups import summary_cells
 
 VARIANTS = {

@@ -15,9 +15,8 @@ from typing import Any
 
 from agents.runtime.commands import run
 from stackers_env import Board
-from stackers_env.baselines import sensible_pegs
-from stackers_env.imports import import_callable
-from stackers_env.outputs import as_json, write_atomically
+from stackers_env.io.imports import import_callable
+from stackers_env.io.outputs import as_json, write_atomically
 from training import grade_agent, rate_agent
 
 CLASSIC = (
@@ -43,7 +42,7 @@ class Sensible:
     """A board whose legal moves are only those that `tactical` would consider."""
 
     def __init__(self, board: Board) -> None:
-        self._board, self.legal_moves = board, sensible_pegs(board)
+        self._board, self.legal_moves = board, board.sensible_moves()
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._board, name)

@@ -21,11 +21,10 @@ from typer import Argument, Option
 import agents
 from agents.runtime.commands import run
 from stackers_env import Board, Game, InputError
-from stackers_env.baselines import sensible_pegs
-from stackers_env.files import parse_lines, read_text, unfinished_board
-from stackers_env.outputs import write_atomically
+from stackers_env.io.files import parse_lines, read_text
+from stackers_env.io.outputs import write_atomically
 from stackers_env.records import parse_line
-from training.evaluation.tables import print_table, progress_bar
+from training.evaluation.display import print_table, progress_bar
 
 CONNECT4 = Game(7, 1, 6)
 PONS_SETS = ("L3_R1", "L2_R1", "L2_R2", "L1_R1", "L1_R2", "L1_R3")
@@ -65,7 +64,7 @@ def read_pons(folder: Path, name: str) -> list[tuple[Board, int]]:
         board, fields = parse_line(line, CONNECT4)
         if "score" not in fields:
             raise InputError("it should be MOVES SCORE, such as 4453 -2")
-        return unfinished_board(board), fields["score"]
+        return board.unfinished(), fields["score"]
 
     path = folder / f"Test_{name}"
     return parse_lines(read_text(path), path, parse, CONNECT4)
@@ -155,7 +154,7 @@ def random_position(discs: int, rng: random.Random) -> Board:
     while True:
         board = Board(CONNECT4)
         while len(board.moves) < discs and not board.is_over:
-            board = board.play(rng.choice(sensible_pegs(board)))
+            board = board.play(rng.choice(board.sensible_moves()))
         if not board.is_over:
             return board
 
@@ -186,7 +185,7 @@ def positions(
     out.parent.mkdir(parents=True, exist_ok=True)
     while len(lines) < count:
         board = random_position(DISCS[len(lines) % len(DISCS)], rng)
-        if board in seen or mirrored(board) in seen or len(sensible_pegs(board)) < 2:
+        if board in seen or mirrored(board) in seen or len(board.sensible_moves()) < 2:
             continue
         seen.add(board)
         if needs_judgement(board, scores := move_scores(board)):

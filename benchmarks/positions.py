@@ -11,7 +11,6 @@ import agents
 from agents.classic import Solver
 from agents.runtime.commands import run
 from stackers_env import Board
-from stackers_env.baselines import sensible_pegs
 
 PLAYERS = (
     *("alphabeta,depth=2", "alphabeta,depth=3", "alphabeta,depth=4"),
@@ -29,9 +28,9 @@ def position(number: int, players: list[agents.Agent]) -> Board:
         board, pair = Board(), rng.choices(players, k=2)
         while len(board.moves) < DISCS[number % len(DISCS)] and not board.is_over:
             is_random = len(board.moves) < 4 or rng.random() < LAPSES
-            peg = rng.choice(sensible_pegs(board)) if is_random else pair[board.to_move](board)
+            peg = rng.choice(board.sensible_moves()) if is_random else pair[board.to_move](board)
             board = board.play(peg)
-        pegs = sensible_pegs(board)
+        pegs = board.sensible_moves()
         if len(pegs) > 1 and not board.play(pegs[0]).is_over:
             return board
 
@@ -43,7 +42,7 @@ def solve(board: Board) -> dict:
     values = {} if value is None else Solver(NODES_FOR_ALL_MOVES, table_bits=22).move_values(board)
     if value is None or None in values.values():
         return {"fate": "too hard"}
-    if len({values[peg] for peg in sensible_pegs(board)}) == 1:
+    if len({values[peg] for peg in board.sensible_moves()}) == 1:
         return {"fate": "no choice"}
     return {"fate": "kept", "values": [values.get(peg) for peg in range(16)]}
 

@@ -28,8 +28,8 @@ def ask(side: subprocess.Popen[str], job: str) -> Any:
     return json.loads(side.stdout.readline())
 
 
-def main(commit: str = "e9ced7b", network: str = "pretrained-v3", rounds: int = 40) -> None:
-    """COMMIT is e9ced7b or later. Both sides play with NETWORK, and go on training it."""
+def main(commit: str = "f40eda7", network: str = "pretrained-v3", rounds: int = 40) -> None:
+    """COMMIT is f40eda7 or later. Both sides play with NETWORK, and go on training it."""
     use_one_core()
     script, pipe = Path(__file__).with_name("release_side.py").read_text(), subprocess.PIPE
     command = [sys.executable, "-c", script, find_checkpoint(network).resolve()]

@@ -8,21 +8,22 @@ from pathlib import Path
 import numpy as np
 import torch
 
+import agents
 from agents.classic import Solver
-from agents.network.checkpoint import load_checkpoint
 from agents.network.evaluators import make_evaluator
 from agents.search import MCTS, SearchSettings, discs_of
 from agents.search.settings import match_settings
 from stackers_env import Board
-from stackers_env.baselines import sensible_pegs
 from training.config.files import make_config
 from training.learning.learner import Learner
+from training.learning.samples import make_batch, samples_from
 from training.play.worker import Worker
 
 # The defaults differ between releases, so every key that affects speed is named.
 KEYS = {"search.simulations": 64, "search.considered": 8, "selfplay.parallel_games": 128}
 KEYS |= {"workers": 1}
 BATCH, STEPS = 512, 5
+TACTICAL = agents.load("tactical")
 SEARCHES = {
     "Gumbel, 64 simulations": SearchSettings(64, gumbel=True),
     "As in a match, 200 simulations": match_settings(200, True),
@@ -32,34 +33,22 @@ SEARCHES = {
 def position(plies: int, rng: random.Random) -> Board:
     board = Board()
     while len(board.moves) < plies:
-        board = board.play(rng.choice(sensible_pegs(board)))
+        board = board.play(TACTICAL.choose_pegs([board], [rng.randrange(2**32)])[0])
         board = Board() if board.is_over else board
     return board
 
 
 class Side:
     def __init__(self, network: Path) -> None:
-        checkpoint = load_checkpoint(network)
-        is_old = hasattr(checkpoint, "design")  # as in e9ced7b
-        keys = checkpoint.design if is_old else checkpoint.config
-        config = make_config(KEYS | {f"network.{key}": value for key, value in keys})
+        checkpoint = agents.load(network).checkpoint
+        config = make_config(KEYS | {f"network.{key}": value for key, value in checkpoint.config})
         self._evaluator = make_evaluator(config.network, checkpoint.weights)
         self._rng, worker = np.random.default_rng(0), Worker(config, np.random.default_rng(0))
-        evaluators = self._evaluator if is_old else [self._evaluator]
-        self._play_move = lambda: worker.play_move(evaluators, lambda: False)
+        self._play_move = lambda: worker.play_move([self._evaluator], lambda: False)
         games = [self._play_move().games for _ in range(100)]
-        if is_old:
-            from training.learning.samples import make_batch, samples_from
-
-            self._learner = Learner(config, torch.device("cpu"), "float32")
-            self._samples = samples_from(np.concatenate(games), 0.9, True)
-            self._batch = lambda *drawn: make_batch(*drawn, True)
-        else:
-            from training.learning.samples import make_batch, samples_from
-
-            self._learner, game = Learner(config), config.game.load()
-            self._samples = samples_from(game, games[0].joined(game, games), 0.9, True)
-            self._batch = lambda *drawn: make_batch(game, *drawn)
+        self._learner, game = Learner(config), config.game.load()
+        self._samples = samples_from(game, games[0].joined(game, games), 0.9, True)
+        self._batch = lambda *drawn: make_batch(game, *drawn)
         self._learner.start_from(checkpoint.weights)  # fresh weights leave far more units active
         rng = random.Random(0)
         self._endings = [position(30, rng) for _ in range(20)]

@@ -13,7 +13,7 @@ from agents import load
 from agents.classic.solver import Solver
 from agents.runtime.commands import run
 from agents.ui.analysis import Analyst, Mistake, review
-from stackers_env.board import Board
+from stackers_env.games.gravity.board import Board
 from stackers_env.records import GameRecord
 
 # Most games between stronger agents are lost too early for the solver, and take long to give up on.

@@ -52,6 +52,9 @@ class Othello:
         rows = [state[n : n + self.size] for n in range(0, self.squares, self.size)]
         return [[[disc == side for disc in row] for row in rows] for side in (1, -1)]
 
+    def observe_waiting(self, state: State) -> list[list[list[bool]]]:
+        return self.observe(state)[::-1]
+
     def state_text(self, state: State) -> str:
         """Optional, like `action_name`. People see them in `stackers play`."""
         marks = [".XO"[disc] for disc in state]

@@ -7,9 +7,9 @@ import gymnasium
 import pettingzoo
 
 from stackers_env import stackers_v0, symmetry
-from stackers_env.board import Board
 from stackers_env.errors import InputError
-from stackers_env.geometry import LINES, SYMMETRIES, Game
+from stackers_env.games.gravity.board import Board
+from stackers_env.games.gravity.game import LINES, SYMMETRIES, Game
 from stackers_env.observations import observe
 from stackers_env.records import GameRecord, read_records, write_records
 

@@ -10,9 +10,9 @@ from pettingzoo import AECEnv
 
 from stackers_env.episode import new_episode, starting_board
 from stackers_env.errors import InputError
-from stackers_env.games.lookup import AnyBoard, GameName
-from stackers_env.geometry import STACKERS
-from stackers_env.layouts import Array
+from stackers_env.games.gravity.game import STACKERS
+from stackers_env.games.interface import Array, State
+from stackers_env.games.lookup import GameName
 from stackers_env.observations import Encoding
 from stackers_env.rendering.renderer import RENDER_METADATA, Renderer
 
@@ -51,13 +51,14 @@ class StackersAEC(AECEnv[str, dict[str, Array], Any]):
         self.possible_agents = list(AGENTS)
         self.observation_spaces = {agent: encoding.space() for agent in AGENTS}
         self.action_spaces = {agent: spaces.Discrete(encoding.game.actions) for agent in AGENTS}
-        self.state_space = encoding.box()
+        if encoding.game.start().observation(1) is not None:
+            self.state_space = encoding.box()
         self.game = encoding.game
         self._start(self._episode.board)
 
     @property
     def board(self) -> Any:
-        """A `Board`. For rules in Python it is a `Turn`, whose `state` is the rules' own."""
+        """A `Board`. For your own rules, its `state` is the rules' own."""
         return self._episode.board
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
@@ -72,7 +73,7 @@ class StackersAEC(AECEnv[str, dict[str, Array], Any]):
         if self.render_mode == "human":
             self.render()
 
-    def _start(self, board: AnyBoard) -> None:
+    def _start(self, board: State) -> None:
         self._episode.start(board)
         self.agents = list(AGENTS)
         self.agent_selection = AGENTS[board.to_move]
@@ -109,6 +110,8 @@ class StackersAEC(AECEnv[str, dict[str, Array], Any]):
 
     def state(self) -> Array:
         """The board as `player_0` sees it."""
+        if not hasattr(self, "state_space"):
+            raise NotImplementedError(f"state() needs observe_waiting, and {self.game} has none")
         return self._episode.observation(0)
 
     def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:

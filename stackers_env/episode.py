@@ -6,21 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from stackers_env.board import Board
 from stackers_env.errors import InputError
-from stackers_env.files import unfinished_board
-from stackers_env.games.lookup import AnyBoard, Variant, board_after
-from stackers_env.geometry import STACKERS, Game
-from stackers_env.layouts import Array
+from stackers_env.games.gravity.board import Board
+from stackers_env.games.gravity.game import STACKERS, Game
+from stackers_env.games.interface import AnyGame, Array, State
 from stackers_env.observations import Encoding, check_choice
 
 
-def starting_board(options: dict[str, Any] | None, game: Variant = STACKERS) -> AnyBoard:
+def starting_board(options: dict[str, Any] | None, game: AnyGame = STACKERS) -> State:
     moves = (options or {}).get("moves")
-    return unfinished_board(board_after(() if moves is None else moves, game))
+    return game.read(() if moves is None else moves).unfinished()
 
 
-def checked_action(action: Any, game: Variant) -> int:
+def checked_action(action: Any, game: AnyGame) -> int:
     with suppress(TypeError):
         if not isinstance(action, bool) and 0 <= (number := operator.index(action)) < game.actions:
             return number
@@ -35,15 +33,15 @@ def forfeits(illegal: str) -> bool:
 
 
 class Episode:
-    """Rules in Python show only the mover's view, so both players get that one."""
+    """Of any game."""
 
     board: Any
 
     def __init__(self, encoding: Encoding, illegal: str) -> None:
         self._encoding, self._forfeits = encoding, forfeits(illegal)
-        self.start(starting_board(None, encoding.game))
+        self.start(encoding.game.start())
 
-    def start(self, board: AnyBoard) -> None:
+    def start(self, board: State) -> None:
         self.board, self.winner, self.is_over = board, board.winner, board.is_over
 
     def play(self, action: Any) -> None:
@@ -55,7 +53,13 @@ class Episode:
             self.start(self.board.play(action))
 
     def observation(self, player: int) -> Array:
-        return np.array(self.board.game.rules.observe(self.board.state), self._encoding.dtype)
+        """All zeros off turn, like the mask, if the rules do not say what that player sees."""
+        seen, encoding = self.board.observation(player), self._encoding
+        return (
+            np.zeros(encoding.shape, encoding.dtype)
+            if seen is None
+            else seen.astype(encoding.dtype)
+        )
 
     def mask(self, player: int) -> Array:
         mask = np.zeros(self._encoding.game.actions, np.int8)
@@ -67,7 +71,7 @@ class Episode:
 
 
 class BoardEpisode(Episode):
-    """Keeps both players' observations up to date, so that observing is just a copy."""
+    """A faster one for a board: it keeps both players' views, so observing is just a copy."""
 
     board: Board
 
@@ -77,7 +81,7 @@ class BoardEpisode(Episode):
         self._places = encoding.arrange(np.arange(2 * self._cells)).ravel().argsort().tolist()
         super().__init__(encoding, illegal)
 
-    def start(self, board: AnyBoard) -> None:
+    def start(self, board: State) -> None:
         self.board, self.winner, self.is_over = Board(self._game), None, False
         self._views = [np.zeros(2 * self._cells, self._encoding.dtype) for _ in range(2)]
         self._open_pegs = np.ones(self._pegs, np.int8)

@@ -1,17 +1,16 @@
 """The shapes and types that observations come in."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import DTypeLike
 
-from stackers_env.board import Board
 from stackers_env.errors import InputError
+from stackers_env.games.gravity.board import Board
+from stackers_env.games.gravity.game import STACKERS
+from stackers_env.games.interface import Array
 from stackers_env.games.lookup import GameName, find_game
-from stackers_env.geometry import STACKERS, Game
-from stackers_env.layouts import SHAPES, Array, shapes_of
 
 
 def check_choice(name: str, value: object, choices: tuple[object, ...]) -> None:
@@ -26,26 +25,13 @@ def observe(board: Board, layout: str = "flat", dtype: DTypeLike = np.float32) -
     those are `[2 * cells]`, `[2, levels, rows, columns]` and `[rows, columns, 2 * levels]`.
     """
     encoding = Encoding(layout, dtype, False, board.game)
-    return encoding.arrange(
-        views_of([board], [board.to_move], board.game)[0].astype(encoding.dtype)
-    )
-
-
-def views_of(boards: Iterable[Board], players: Iterable[int], game: Game) -> NDArray[np.uint8]:
-    """`[n, 2 * cells]`: a player's discs on each board, and then the other's."""
-    size = game.cells // 4 + 1  # bytes
-    masks = (
-        b.discs[p] | b.discs[1 - p] << game.cells for b, p in zip(boards, players, strict=True)
-    )
-    octets = np.frombuffer(b"".join([mask.to_bytes(size, "little") for mask in masks]), np.uint8)
-    return np.unpackbits(octets.reshape(-1, size), 1, 2 * game.cells, "little")
+    return encoding.arrange(board.observation(board.to_move).astype(encoding.dtype))
 
 
 class Encoding:
     def __init__(
         self, layout: str, dtype: DTypeLike, with_mask: bool, game: GameName = STACKERS
     ) -> None:
-        check_choice("layout", layout, tuple(SHAPES))
         try:
             self.dtype: np.dtype[Any] = np.dtype(dtype)
         except TypeError:
@@ -54,14 +40,12 @@ class Encoding:
             raise InputError(f"dtype must be a NumPy number type, not {dtype!r}")
         self.layout = layout
         self.game = game = find_game(game)
-        if isinstance(game, Game):
-            self.shape, self._bounds = shapes_of(game)[layout], (0.0, 1.0)
-        else:
-            check_choice(f"for {game}, whose rules give the shape, layout", layout, ("flat",))
-            if self.dtype.kind != "f":
-                raise InputError(f"{game} may observe any numbers, so dtype must be a float")
-            self.shape, self._bounds = game.shape, (-np.inf, np.inf)
-        self.with_mask = with_mask
+        check_choice("layout", layout, tuple(game.layouts))
+        self.shape, self.with_mask = game.layouts[layout], with_mask
+        has_fractions = np.dtype(game.observation_dtype).kind == "f"
+        if has_fractions and self.dtype.kind != "f":
+            raise InputError(f"{game} may observe any numbers, so dtype must be a float")
+        self._bounds = (-np.inf, np.inf) if has_fractions else (0.0, 1.0)
 
     def box(self) -> spaces.Box:
         return spaces.Box(*self._bounds, self.shape, self.dtype.type)
@@ -73,10 +57,8 @@ class Encoding:
         return spaces.Dict({"observation": self.box(), "action_mask": mask})
 
     def arrange(self, flat: Array) -> Array:
-        """`[..., 2 * cells]` in this layout."""
-        if self.layout == "flat":
-            return flat
-        if self.layout == "grid":
+        """From observations that are each one row of numbers."""
+        if self.layout != "image":
             return flat.reshape(*flat.shape[:-1], *self.shape)
         planes = flat.reshape(*flat.shape[:-1], self.shape[-1], *self.shape[:-1])
         return np.ascontiguousarray(np.moveaxis(planes, -3, -1))

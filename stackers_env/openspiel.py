@@ -9,12 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from stackers_env.board import Board
 from stackers_env.errors import InputError, missing_extra
-from stackers_env.geometry import Game
-from stackers_env.layouts import shapes_of
-from stackers_env.observations import views_of
-from stackers_env.rendering.text import board_text
+from stackers_env.games.gravity.board import Board
+from stackers_env.games.gravity.game import Game
 
 try:
     import pyspiel
@@ -102,7 +99,7 @@ class StackersState(pyspiel.State):
         return self.board.game.peg_names[action]
 
     def __str__(self) -> str:
-        return board_text(self.board)
+        return self.board.text()
 
 
 class _Observer:
@@ -111,11 +108,11 @@ class _Observer:
     def __init__(self, game: Game, is_egocentric: bool) -> None:
         self._is_egocentric = is_egocentric
         self.tensor = np.zeros(2 * game.cells, np.float32)
-        self.dict = {"observation": self.tensor.reshape(shapes_of(game)["grid"])}
+        self.dict = {"observation": self.tensor.reshape(game.layouts["grid"])}
 
     def set_from(self, state: StackersState, player: int) -> None:
         viewer = player if self._is_egocentric else 0
-        self.tensor[:] = views_of([state.board], [viewer], state.board.game)[0]
+        self.tensor[:] = state.board.observation(viewer)
 
     def string_from(self, state: StackersState, player: int) -> str:
         return str(state)

@@ -1,13 +1,13 @@
 """What may stand as `opponent` in the Gymnasium environments, and how it is asked for moves."""
 
+import random
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from stackers_env.baselines import baseline_action
 from stackers_env.errors import InputError
-from stackers_env.games.lookup import AnyBoard, Variant, legal_action, own_state
+from stackers_env.games.interface import AnyGame, State
 from stackers_env.observations import check_choice
 
 Opponent = str | Callable[..., Any] | None
@@ -24,7 +24,7 @@ def draw_seeds(rng: np.random.Generator, size: int) -> list[int]:
     return list(rng.integers(2**63, size=size).tolist())
 
 
-def check_opponent(opponent: Opponent, game: Variant | None = None) -> Opponent:
+def check_opponent(opponent: Opponent, game: AnyGame | None = None) -> Opponent:
     if not callable(opponent):
         check_choice("opponent, unless it is callable,", opponent, (*BUILT_IN, None))
     # An agent's `act` stands for the agent, which can then follow our seed and see the moves.
@@ -41,18 +41,20 @@ def illegal_answer(opponent: Opponent, reason: object) -> InputError:
     return InputError(f"the opponent {name} returned an illegal move: {reason}")
 
 
-def ask(opponent: Opponent, boards: Sequence[AnyBoard], rng: np.random.Generator) -> list[int]:
+def ask(opponent: Opponent, boards: Sequence[State], rng: np.random.Generator) -> list[int]:
     """The opponent's peg on each board. Agents take the boards together, and follow our seed."""
     assert opponent is not None
     seeds = draw_seeds(rng, len(boards))
     if isinstance(opponent, str):
         pairs = zip(boards, seeds, strict=True)
-        return [baseline_action(board, opponent == "tactical", seed) for board, seed in pairs]
+        return [
+            board.baseline_action(opponent == "tactical", random.Random(s)) for board, s in pairs
+        ]
     if hasattr(opponent, "choose_pegs"):
         answers = opponent.choose_pegs(boards, seeds)
     else:
-        answers = [opponent(own_state(board)) for board in boards]
+        answers = [opponent(board.for_user()) for board in boards]
     try:
-        return [legal_action(board, answer) for board, answer in zip(boards, answers, strict=True)]
+        return [board.action_of(answer) for board, answer in zip(boards, answers, strict=True)]
     except ValueError as error:
         raise illegal_answer(opponent, error) from None

@@ -11,10 +11,9 @@ from typing import Any, Literal
 import numpy as np
 
 from stackers_env.errors import missing_extra
-from stackers_env.games.lookup import require_board
-from stackers_env.geometry import STACKERS, Game
+from stackers_env.games.gravity.game import STACKERS, Game, require_board
+from stackers_env.io.outputs import claimed, write_atomically
 from stackers_env.observations import Encoding
-from stackers_env.outputs import claimed, write_atomically
 
 try:
     import jax

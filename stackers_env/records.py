@@ -1,20 +1,22 @@
 """Game records: one game a line, as a JSON object or as a plain move list."""
 
 import json
+import re
 from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from stackers_env.errors import InputError
-from stackers_env.files import StrPath, find_items, parse_item, parse_lines, read_text
-from stackers_env.games.lookup import AnyBoard, GameName, Variant, board_after, find_game
-from stackers_env.geometry import STACKERS, Game
-from stackers_env.listings import COMMENT
-from stackers_env.notation import format_moves, is_scored, parse_scored
-from stackers_env.outputs import write_output
+from stackers_env.games.gravity.game import STACKERS, Game
+from stackers_env.games.gravity.notation import is_scored, parse_scored
+from stackers_env.games.interface import AnyGame, State
+from stackers_env.games.lookup import GameName, find_game
+from stackers_env.io.files import StrPath, find_items, parse_item, parse_lines, read_text
+from stackers_env.io.listings import COMMENT
+from stackers_env.io.outputs import write_output
 
-# A record has the oldest version that can hold it: 1 for Stackers, 2 for another board.
+# A record has the oldest version that can hold it: 1 for Stackers, 2 for moves by name.
 FORMAT_VERSION = 3
 
 
@@ -22,7 +24,7 @@ class GameRecord(NamedTuple):
     """One game: its last board, and its players in order of play."""
 
     board: Any
-    """A `Board`. For rules in Python it is a `Turn`, whose `state` is the rules' own."""
+    """A `Board`. For your own rules, its `state` is the rules' own."""
     players: tuple[str, str] = ("first player", "second player")
     opening: int = 0
     """How many of the first moves were given rather than chosen."""
@@ -39,15 +41,14 @@ class GameRecord(NamedTuple):
 
     def to_json(self) -> dict[str, Any]:
         """The object that stands for the game in a file."""
-        game, moves = self.board.game, self.board.moves
-        has_pegs = isinstance(game, Game)
-        version = 2 if has_pegs else 3
+        game, moves = self.board.game, self.board.game.write(self.board.moves)
+        version = 2 if isinstance(moves, str) else 3
         variant = {} if game == STACKERS else {"format_version": version, "variant": str(game)}
         return {
             "format_version": 1,
             **variant,
             "players": list(self.players),
-            "moves": format_moves(moves, game) if has_pegs else list(map(int, moves)),
+            "moves": moves,
             "opening": self.opening,
             "winner": self.winner,
             "forfeit": self.forfeit,
@@ -68,18 +69,20 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 _DECODER = json.JSONDecoder(object_pairs_hook=_object)
 
 
-def parse_line(line: str, game: Variant = STACKERS) -> tuple[AnyBoard, dict[str, Any]]:
+def parse_line(line: str, game: AnyGame = STACKERS) -> tuple[State, dict[str, Any]]:
     """The board that a line describes and, if it is a JSON object, that object's fields.
 
     A `MOVES SCORE` line has the field `score`. The game is the line's `variant`, or Stackers if it
     has only a `format_version`, or else `game`.
     """
     if not line.startswith("{"):
+        if not isinstance(game, Game):  # whose names may end in a #, as a mate in chess does
+            return game.read(re.split(rf"\s(?:{COMMENT.pattern})", line, maxsplit=1)[0]), {}
         moves = COMMENT.split(line, maxsplit=1)[0].strip()
-        if not isinstance(game, Game) or not is_scored(moves, game):
-            return board_after(moves, game), {}
+        if not is_scored(moves, game):
+            return game.read(moves), {}
         pegs, score = parse_scored(moves, game)
-        return board_after(pegs, game), {"score": score}
+        return game.read(pegs), {"score": score}
     try:
         fields, end = _DECODER.raw_decode(line)
     except (ValueError, RecursionError) as error:
@@ -97,10 +100,10 @@ def parse_line(line: str, game: Variant = STACKERS) -> tuple[AnyBoard, dict[str,
         game = _variant(str(fields["variant"]), game)
     elif "format_version" in fields:
         game = STACKERS
-    return board_after(fields["moves"], game), fields
+    return game.read(fields["moves"]), fields
 
 
-def _variant(name: str, given: Variant) -> Variant:
+def _variant(name: str, given: AnyGame) -> AnyGame:
     """The game that a record names. Rules in Python must be the ones that the caller gave."""
     if name == str(given):
         return given
@@ -109,7 +112,7 @@ def _variant(name: str, given: Variant) -> Variant:
     return find_game(name)
 
 
-def _parse_record(game: Variant, line: str) -> GameRecord:
+def _parse_record(game: AnyGame, line: str) -> GameRecord:
     board, fields = parse_line(line, game)
     forfeit, red_starts = fields.get("forfeit") or None, fields.get("red_starts") or False
     if not isinstance(forfeit, str | None):
@@ -124,7 +127,7 @@ def _parse_record(game: Variant, line: str) -> GameRecord:
     raise InputError('"players" should be two names, as in ["a", "b"]')
 
 
-def parse_records(text: str, source: object, game: Variant = STACKERS) -> list[GameRecord]:
+def parse_records(text: str, source: object, game: AnyGame = STACKERS) -> list[GameRecord]:
     return parse_lines(text, source, partial(_parse_record, game), game)
 
 
@@ -133,7 +136,7 @@ def read_records(path: StrPath, game: GameName = STACKERS) -> list[GameRecord]:
     return parse_records(read_text(Path(path)), path, find_game(game))
 
 
-def read_record(path: Path, number: int, game: Variant) -> GameRecord:
+def read_record(path: Path, number: int, game: AnyGame) -> GameRecord:
     """One game of a file, counting from 1. The others are not replayed."""
     for count, item in enumerate(find_items(read_text(path), path, game), 1):
         if count == number:

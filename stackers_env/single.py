@@ -6,10 +6,10 @@ import gymnasium
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from stackers_env.episode import new_episode, starting_board
+from stackers_env.episode import checked_action, new_episode, starting_board
 from stackers_env.errors import InputError
+from stackers_env.games.gravity.game import STACKERS
 from stackers_env.games.lookup import GameName
-from stackers_env.geometry import STACKERS
 from stackers_env.observations import Encoding, check_choice
 from stackers_env.opponents import SEATS, Opponent, ask, check_opponent
 from stackers_env.rendering.renderer import RENDER_METADATA, Renderer
@@ -20,6 +20,9 @@ class StackersEnv(gymnasium.Env[Any, Any]):
 
     With `opponent=None` the caller plays both sides, sees the mover's view, and is paid as the
     player who just moved. `info` holds `action_mask`, and the `seat` whose view it is.
+
+    In some games the opponent can win before the caller has moved. The mask then offers action 0,
+    and the first step, whatever its action, ends the episode with that result.
     """
 
     metadata = dict(RENDER_METADATA)  # noqa: RUF012
@@ -41,14 +44,14 @@ class StackersEnv(gymnasium.Env[Any, Any]):
         self._episode = new_episode(self._encoding, illegal)
         self._renderer = Renderer(render_mode, game)
         self._opponent = self._next_opponent = check_opponent(opponent, game)
-        self._seat_wanted, self._seat = seat, 0
+        self._seat_wanted, self._seat, self._is_owed = seat, 0, False
         self.render_mode = render_mode
         self.observation_space = self._encoding.space()
         self.action_space = gymnasium.spaces.Discrete(game.actions)
 
     @property
     def board(self) -> Any:
-        """A `Board`. For rules in Python it is a `Turn`, whose `state` is the rules' own."""
+        """A `Board`. For your own rules, its `state` is the rules' own."""
         return self._episode.board
 
     def set_opponent(self, opponent: Opponent) -> None:
@@ -56,7 +59,13 @@ class StackersEnv(gymnasium.Env[Any, Any]):
         self._next_opponent = check_opponent(opponent, self.game)
 
     def action_masks(self) -> NDArray[np.bool_]:
-        return self._episode.mask(self._seat).astype(bool)
+        return self._mask().astype(bool)
+
+    def _mask(self) -> NDArray[np.int8]:
+        mask = self._episode.mask(self._seat)
+        if self._is_owed:
+            mask[0] = 1
+        return mask
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -70,16 +79,22 @@ class StackersEnv(gymnasium.Env[Any, Any]):
             seat = int(self.np_random.integers(2))
         else:
             seat = int(self._seat_wanted)
-        while seat != board.to_move:
-            board = board.play(*ask(opponent, [board], self.np_random))
-            if board.is_over:
-                raise InputError(f"from these moves the game ends before seat {seat} can play")
-        self._opponent, self._seat = opponent, seat
+        has_given_moves = bool(board.moves)
+        while seat != board.to_move and not board.is_over:
+            board = board.after(*ask(opponent, [board], self.np_random))
+        if board.is_over and has_given_moves:
+            raise InputError(f"from these moves the game ends before seat {seat} can play")
+        self._opponent, self._seat, self._is_owed = opponent, seat, board.is_over
         self._episode.start(board)
         return self._observe()
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         episode, before = self._episode, self._episode.board
+        if self._is_owed:
+            checked_action(action, self.game)
+            self._is_owed = False
+            observation, info = self._observe()
+            return observation, episode.reward(self._seat), True, False, info
         if episode.is_over:
             raise gymnasium.error.ResetNeeded("the game is over: call reset()")
         episode.play(action)
@@ -97,7 +112,7 @@ class StackersEnv(gymnasium.Env[Any, Any]):
     def _observe(self) -> tuple[Any, dict[str, Any]]:
         if self.render_mode == "human":
             self.render()
-        mask = self._episode.mask(self._seat)
+        mask = self._mask()
         observation = self._encoding.wrap(self._episode.observation(self._seat), mask)
         return observation, {"action_mask": mask, "seat": self._seat}
 

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from stackers_env.errors import InputError
-from stackers_env.geometry import STACKERS, Game, canonical
-from stackers_env.layouts import Array, shapes_of
+from stackers_env.games.gravity.game import STACKERS, Game, canonical
+from stackers_env.games.interface import Array
 from stackers_env.observations import check_choice
 
 __all__ = ["inverse", "transform_action", "transform_observation", "transform_policy"]
@@ -48,9 +48,7 @@ def transform_observation(observation: Any, symmetry: int, game: Game = STACKERS
             "action_mask": transform_policy(observation["action_mask"], symmetry, game),
         }
     array, sources = np.asarray(observation), _images(symmetry, game).argsort()
-    layout = next(
-        (name for name, s in shapes_of(game).items() if array.shape[-len(s) :] == s), None
-    )
+    layout = next((name for name, s in game.layouts.items() if array.shape[-len(s) :] == s), None)
     if layout is None:
         raise InputError(f"{array.shape} is not the shape of an observation")
     by_peg = array.reshape(-1, game.pegs, 2 * game.levels if layout == "image" else 1)

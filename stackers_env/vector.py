@@ -1,8 +1,10 @@
 """The Gymnasium vector environment: thousands of games at once, in compiled code."""
 
+import math
 import operator
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -12,16 +14,13 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import DTypeLike, NDArray
 
-from stackers_env.board import Board
 from stackers_env.episode import forfeits, starting_board
 from stackers_env.errors import InputError
 from stackers_env.games import episodes
-from stackers_env.games.episodes import BOTH_SEATS, RANDOM_SEAT, Episodes
-from stackers_env.games.interface import Integers
-from stackers_env.games.lookup import GameName, require_board
-from stackers_env.games.tables import tables_of
-from stackers_env.geometry import STACKERS
-from stackers_env.layouts import Array
+from stackers_env.games.episodes import BOTH_SEATS, RANDOM_SEAT
+from stackers_env.games.gravity.game import STACKERS
+from stackers_env.games.interface import Array, Integers, Positions, State
+from stackers_env.games.lookup import GameName
 from stackers_env.observations import Encoding, check_choice
 from stackers_env.opponents import (
     SEATS,
@@ -51,7 +50,7 @@ _FOR_ALL_GAMES = {
 class StackersVectorEnv(VectorEnv[Any, Any, Any]):
     """Many `StackersEnv` games, with the same arguments.
 
-    With `batched=True`, `opponent(observations, masks)` returns a peg for every game on its turn.
+    With `batched=True`, `opponent(observations, masks)` returns its actions for all games at once.
     An agent, or its `act`, always gets the games together.
     """
 
@@ -83,15 +82,21 @@ class StackersVectorEnv(VectorEnv[Any, Any, Any]):
         check_choice("seat", seat, SEATS)
         check_choice("render_mode", render_mode, (None, *self.metadata["render_modes"]))
         self._encoding = Encoding(layout, dtype, dict_observation, game)
-        self.game = require_board(self._encoding.game, 'make_vec without vectorization_mode="sync"')
-        self._forfeits = forfeits(illegal)
-        self._renderer = Renderer(render_mode)
+        self.game = self._encoding.game
+        if not self.game.is_compiled:
+            raise InputError(
+                f"{self.game} is not compiled: add @stackers_env.compiled to its class, or give "
+                'make_vec vectorization_mode="sync"'
+            )
+        self._rules, self._forfeits = self.game.compiled_rules(), forfeits(illegal)
+        self._renderer = Renderer(render_mode, self.game)
         self._seat = RANDOM_SEAT if seat == "random" else int(seat)
         if opponent is None:
             self._seat = BOTH_SEATS
         self.set_opponent(opponent, batched)
-        self._games = episodes.new_episodes(self.game, num_envs)
-        self._games["seed"] = self.np_random.integers(2**63, size=num_envs)
+        self._games = episodes.new_episodes(self.game, self._rules, num_envs)
+        self._games.facts["seed"] = self.np_random.integers(2**63, size=num_envs)
+        self._all = np.arange(num_envs)
         self._is_reset = False
         self._attributes: dict[str, tuple[Any, ...]] = {}
 
@@ -101,7 +106,7 @@ class StackersVectorEnv(VectorEnv[Any, Any, Any]):
         self.autoreset_mode = AutoresetMode(autoreset_mode)
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
         self.single_observation_space = self._encoding.space()
-        self.single_action_space = Discrete(self.game.pegs)
+        self.single_action_space = Discrete(self.game.actions)
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
 
@@ -114,37 +119,45 @@ class StackersVectorEnv(VectorEnv[Any, Any, Any]):
         self._opponent, self._is_batched = check_opponent(opponent, self.game), batched
 
     @property
-    def _tables(self) -> Any:
-        return tables_of(self.game)
+    def boards(self) -> list[Any]:
+        """The state of each game."""
+        return self._states(self._all)
 
-    @property
-    def boards(self) -> list[Board]:
-        return episodes.boards(self.game, self._games)
+    def _states(self, games: Integers) -> list[State]:
+        facts, game = self._games.facts[games], self.game
+        rows = zip(self._games.moves[games].tolist(), facts["length"].tolist(), strict=True)
+        moves = [row[:length] for row, length in rows]
+        states: list[State] = game.states(self._positions(games), moves)
+        for row in np.flatnonzero(facts["is_over"]):  # a position does not say who has won
+            states[row] = game.read(moves[row])
+        return states
+
+    def _positions(self, games: Integers) -> Positions:
+        return np.ascontiguousarray(self._games.positions[games, : self.game.starts(1).shape[1]])
 
     def action_masks(self) -> NDArray[np.bool_]:
-        return self._observe(self._games)[1].astype(bool)
+        return self._observe(self._all)[1].astype(bool)
 
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: Info | None = None
     ) -> tuple[Any, Info]:
         """`options` may hold `moves` to start from, and a `reset_mask` of the games to restart."""
         board = starting_board(options, self.game)
-        assert isinstance(board, Board)
         which = np.asarray((options or {}).get("reset_mask", np.ones(self.num_envs, bool)))
         if which.shape != (self.num_envs,) or which.dtype != bool:
             raise InputError(f"reset_mask must be {self.num_envs} booleans")
-        with self._all_or_nothing(self._games.copy()):
-            self._seed(seed, which)
-            episodes.restart(self._tables, self._games, np.ascontiguousarray(which), self._seat)
+        with self._all_or_nothing(may_fail=True):
+            self._seed(seed, which := np.ascontiguousarray(which))
+            episodes.restart(self._games, which, self._seat)
             if board.moves:
                 self._set_up(which, board)
             self._reply()
-            if self._games["is_over"][which].any():
+            if board.moves and self._games.facts["is_owed"][which].any():
                 raise InputError(
                     f"from these moves the game ends before seat {self._seat} can play"
                 )
         self._is_reset = True
-        observations, masks = self._observe(self._games)
+        observations, masks = self._observe(self._all)
         return self._encoding.wrap(observations, masks), self._info(masks, which.copy())
 
     def _seed(self, seed: int | Sequence[int | None] | None, which: NDArray[np.bool_]) -> None:
@@ -159,110 +172,107 @@ class StackersVectorEnv(VectorEnv[Any, Any, Any]):
         super().reset(seed=seeds[0])
         for index, own_seed in enumerate(seeds):
             if own_seed is not None and which[index]:
-                self._games["seed"][index] = own_seed % 2**64
+                self._games.facts["seed"][index] = own_seed % 2**64
 
-    def _set_up(self, which: NDArray[np.bool_], board: Board) -> None:
-        episodes.set_up(self._games, which, board)
+    def _set_up(self, which: NDArray[np.bool_], state: State) -> None:
+        facts, positions, moves, _ = self._games
+        episodes.place(self._rules, positions, which, self.game.positions([state])[0])
+        facts["length"][which], moves[which, : state.ply] = state.ply, state.moves
         if self._seat in (RANDOM_SEAT, BOTH_SEATS):
-            self._games["seat"][which] = board.to_move
+            facts["seat"][which] = state.to_move
 
     def step(self, actions: Any) -> tuple[Any, Array, Array, Array, Info]:
         """If this raises, no game has changed."""
-        games, pegs, final = self._games, self._checked(actions), {}
-        with self._all_or_nothing(games.copy() if callable(self._opponent) else None):
-            episodes.play_actions(self._tables, games, pegs, self._seat)
+        games, actions, final = self._games, self._checked(actions), {}
+        # Only a user's code can fail here, and only a user's rules have a fingerprint.
+        with self._all_or_nothing(callable(self._opponent) or bool(self.game.fingerprint)):
+            episodes.play_actions(self._rules, games, actions, self._seat)
             self._reply()
-            rewards, ended = games["reward"].astype(np.float64), games["is_over"].copy()
+            ended = games.facts["is_over"].copy()
+            rewards = (games.facts["reward"] * ended).astype(np.float64)
             truncated = self._truncate()
             if self.autoreset_mode is AutoresetMode.SAME_STEP and (done := ended | truncated).any():
                 final = self._final_info(done)
-                episodes.restart(self._tables, games, done, self._seat)
+                episodes.restart(games, done, self._seat)
                 self._reply()
-        observations, masks = self._observe(games)
+            observations, masks = self._observe(self._all)
         info = self._info(masks, np.ones_like(ended)) | final
         return self._encoding.wrap(observations, masks), rewards, ended, truncated, info
 
     def _truncate(self) -> NDArray[np.bool_]:
         if self.max_episode_steps is None:
             return np.zeros(self.num_envs, bool)
-        truncated: NDArray[np.bool_] = self._games["steps"] >= min(
-            self.max_episode_steps, self.game.cells + 1
-        )
-        self._games["is_truncated"] = truncated
-        return truncated
+        facts = self._games.facts
+        facts["is_truncated"] = facts["steps"].astype(np.int64) >= self.max_episode_steps
+        return np.array(facts["is_truncated"])
 
     @contextmanager
-    def _all_or_nothing(self, backup: Episodes | None) -> Iterator[None]:
+    def _all_or_nothing(self, may_fail: bool) -> Iterator[None]:
+        backup = deepcopy(self._games) if may_fail else self._games
         try:
             yield
         except BaseException:
-            if backup is not None:
-                self._games = backup
+            self._games = backup
             raise
 
     def _checked(self, actions: Any) -> Integers:
-        games = self._games
+        games = self._games.facts
         if not self._is_reset:
             raise ResetNeeded("call reset() before step()")
         if self.autoreset_mode is AutoresetMode.DISABLED:
             done = games["is_over"] | games["is_truncated"]
             if done.any():
                 raise ResetNeeded(f"game {done.argmax()} is over: reset it with reset_mask")
-        return self._checked_pegs(games, actions, self._forfeits)
+        return self._checked_for(self._all, actions, self._forfeits)
 
-    def _checked_pegs(self, games: Episodes, actions: Any, allow_full: bool) -> Integers:
-        array = np.asarray(actions)
+    def _checked_for(self, games: Integers, given: Any, may_forfeit: bool) -> Integers:
+        array = np.asarray(given)
         if array.shape != games.shape or array.dtype.kind not in "iu":
             raise InputError(
                 f"expected {len(games)} integers, not {array.dtype} of shape {array.shape}"
             )
-        pegs = np.ascontiguousarray(array, np.int64)
-        index = episodes.first_bad_action(self._tables, games, pegs, allow_full)
+        actions, last = np.ascontiguousarray(array, np.int64), self.game.actions - 1
+        index = episodes.first_bad_action(self._rules, self._games, games, actions, may_forfeit)
         if index >= 0:
-            last = self.game.pegs - 1
-            problem = "a full peg" if 0 <= pegs[index] <= last else f"not a peg: use 0 to {last}"
+            is_action = 0 <= actions[index] <= last
+            problem = "not legal there" if is_action else f"not an action: use 0 to {last}"
             raise InputError(f"action {array[index]} at index {index} is {problem}")
-        return pegs
+        return actions
 
     def _reply(self) -> None:
-        """Play the opponent's move wherever it is on turn."""
-        games, opponent = self._games, self._opponent
-        if isinstance(opponent, str):
-            episodes.reply_as_baseline(self._tables, games, opponent == "tactical")
-        elif opponent is not None:
-            indices = np.flatnonzero(~games["is_over"] & (games["length"] % 2 != games["seat"]))
-            if len(indices):
-                episodes.reply_with(
-                    self._tables, games, indices, self._opponents_pegs(games[indices])
-                )
+        """Play the opponent's moves wherever it is on turn."""
+        if isinstance(self._opponent, str):
+            episodes.reply_as_baseline(self._rules, self._games, self._opponent == "tactical")
+        elif self._opponent is not None:
+            waiting = np.empty_like(self._all)
+            while size := episodes.list_waiting(self._rules, self._games, waiting):
+                answers = self._opponents_actions(waiting[:size])
+                episodes.reply_with(self._rules, self._games, waiting[:size], answers)
 
-    def _opponents_pegs(self, waiting: Episodes) -> Integers:
+    def _opponents_actions(self, games: Integers) -> Integers:
         opponent: Any = self._opponent
-        if hasattr(opponent, "choose_from_discs"):  # it needs no `Board`
-            discs, seeds = episodes.positions(waiting), draw_seeds(self.np_random, len(waiting))
-            answers = opponent.choose_from_discs(self.game, discs, seeds)
+        if hasattr(opponent, "choose_from_positions"):  # it needs no state for each game
+            seeds = draw_seeds(self.np_random, len(games))
+            answers = opponent.choose_from_positions(self.game, self._positions(games), seeds)
         elif self._is_batched and not is_agent(opponent):
-            waiting["seat"] ^= 1
-            answers = opponent(*self._observe(waiting))
+            answers = opponent(*self._observe(games, as_opponent=True))
         else:
-            return np.array(
-                ask(opponent, episodes.boards(self.game, waiting), self.np_random), np.int64
-            )
+            return np.array(ask(opponent, self._states(games), self.np_random), np.int64)
         try:
-            return self._checked_pegs(waiting, answers, allow_full=False)
+            return self._checked_for(games, answers, may_forfeit=False)
         except ValueError as error:
             raise illegal_answer(opponent, error) from None
 
-    def _observe(self, games: Episodes) -> tuple[Array, Array]:
+    def _observe(self, games: Integers, as_opponent: bool = False) -> tuple[Array, Array]:
         dtype = self._encoding.dtype
         written = np.dtype(np.float32) if dtype == np.float16 else dtype  # Numba has no float16
-        flat = np.empty((len(games), 2 * self.game.cells), written)
-        masks = np.empty((len(games), self.game.pegs), np.int8)
-        episodes.observe(self._tables, games, flat, masks)
+        flat = np.empty((len(games), math.prod(self.game.shape)), written)
+        masks = np.empty((len(games), self.game.actions), np.int8)
+        episodes.observe_games(self._rules, self._games, games, int(as_opponent), flat, masks)
         return self._encoding.arrange(flat.astype(dtype, copy=False)), masks
 
     def _info(self, masks: Array, present: NDArray[np.bool_]) -> Info:
-        seats = self._games["seat"] * present.astype(np.int64)
+        seats = self._games.facts["seat"] * present.astype(np.int64)
         return {
             "action_mask": masks,
             "_action_mask": present,
@@ -272,8 +282,8 @@ class StackersVectorEnv(VectorEnv[Any, Any, Any]):
 
     def _final_info(self, ended: NDArray[np.bool_]) -> Info:
         final_observations = np.full(self.num_envs, None, object)
-        masks = np.zeros((self.num_envs, self.game.pegs), np.int8)
-        observations, masks[ended] = self._observe(self._games[ended])
+        masks = np.zeros((self.num_envs, self.game.actions), np.int8)
+        observations, masks[ended] = self._observe(np.flatnonzero(ended))
         views = zip(np.flatnonzero(ended), observations, masks[ended], strict=True)
         for index, observation, mask in views:
             final_observations[index] = self._encoding.wrap(observation, mask)
@@ -283,6 +293,13 @@ class StackersVectorEnv(VectorEnv[Any, Any, Any]):
             "final_info": self._info(masks, ended.copy()),
             "_final_info": ended.copy(),
         }
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Compiled rules hold addresses, which mean nothing in another process."""
+        return vars(self) | {"_rules": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _rules=state["game"].compiled_rules())
 
     def render(self) -> Any:
         return tuple(self._renderer.render(board) for board in self.boards)

@@ -16,7 +16,7 @@ from agents.network.evaluators import make_evaluator
 from agents.search.evaluator import evaluate_all
 from examples.tictactoe import TicTacToe
 from stackers_env import Board, Game
-from stackers_env.games.boards import discs_of
+from stackers_env.games.gravity.game import discs_of
 from stackers_env.games.lookup import find_game
 from stackers_env.records import read_records
 from training.config.files import keys_of, read_keys
@@ -63,7 +63,7 @@ def test_a_runs_positions_and_network_are_what_its_release_exported(sample, tmp_
         np.testing.assert_array_equal(now[name], then[name], name)
     checkpoint, game = run.agent().checkpoint, run.config.game.load()
     seen = then["observations"]
-    positions = game.from_observations(seen) if game.board else seen
+    positions = game.from_observations(seen) if game.is_observable else seen
     logits, values = make_evaluator(checkpoint.config, checkpoint.weights, "float32")(positions)
     assert logits == pytest.approx(then["network_logits"], abs=1e-4)
     assert values == pytest.approx(then["network_values"], abs=1e-4)

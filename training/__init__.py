@@ -7,11 +7,11 @@ result = training.match(run, "tactical")
 from importlib import import_module
 from typing import Any
 
-from stackers_env.imports import with_users_folders
+from stackers_env.io.imports import with_users_folders
 from training.api import train
 from training.callbacks import Callback
 from training.config import Config, load_config
-from training.datasets.api import DatasetResult, generate_dataset
+from training.datasets.generation import DatasetResult, generate_dataset
 from training.evaluation.grading import grade_agent
 from training.evaluation.rating import rate_agent
 from training.evaluation.results import Grade, MatchResult, Rating, RoundRobinResult

@@ -12,8 +12,8 @@ from typing import Any
 from agents.network.checkpoint import find_checkpoint, read_checkpoint
 from agents.runtime.archive import Arrays
 from stackers_env.errors import InputError
-from stackers_env.files import StrPath
-from stackers_env.imports import allowing
+from stackers_env.io.files import StrPath
+from stackers_env.io.imports import allowing
 from training.callbacks.base import Callback, watching
 from training.callbacks.display import Display, compiling_shown, is_notebook
 from training.callbacks.monitor import Monitor
@@ -58,7 +58,7 @@ def train(
     with ExitStack() as stack:
         stack.enter_context(allowing(named_code(request.overrides, request.named.keys), trust))
         if not folder.path.exists():  # a bad config, or bad rules, leave no folder behind
-            with_code_allowed(new_config(request), "this config").game.load()
+            with_code_allowed(new_config(request), "this config").game.load().check_learnable()
         stack.enter_context(folder.claimed())
         saved = folder.states.load()
         if not saved and any(folder.checkpoints()):  # any but the untrained one, number 0

@@ -12,7 +12,7 @@ from agents.players.spec import PRETRAINED, parse
 from agents.runtime.commands import GameOption, TrustOption, run
 from stackers_env.errors import InputError
 from training import Championship, Sprt, round_robin
-from training.evaluation.tables import print_matches, show_and_save
+from training.evaluation.display import print_matches, show_and_save
 from training.evaluation.tournament import MOST_GAMES
 
 

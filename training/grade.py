@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from agents.runtime.commands import GameOption, TrustOption, run
 from training import grade_agent
-from training.evaluation.tables import print_grade, show_and_save
+from training.evaluation.display import print_grade, show_and_save
 
 
 def main(

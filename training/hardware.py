@@ -66,7 +66,7 @@ def fitted(config: Config, cluster_cores: int | None, automatic: Collection[str]
 
 def _with_a_window_that_fits(config: Config) -> Config:
     """`sized` never imports a user's rules, so it cannot know how large their samples are."""
-    if config.game.board or "window" in config.learning.model_fields_set:
+    if "window" in config.learning.model_fields_set:
         return config
     room = max(_WINDOW_BYTES // sample_dtype(config.game.load()).itemsize, 100)
     return changed(config, {"learning.window": min(sized(config, 1).learning.window, room)})

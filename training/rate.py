@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from agents.runtime.commands import TrustOption, run
 from training import rate_agent
-from training.evaluation.tables import print_rating, show_and_save
+from training.evaluation.display import print_rating, show_and_save
 
 
 def main(

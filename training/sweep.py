@@ -18,7 +18,7 @@ from training.config.flags import (
     overrides_of,
     refuse_strays,
 )
-from training.evaluation.tables import print_table
+from training.evaluation.display import print_table
 from training.reports.groups import summary_cells
 from training.sweeps.grid import parse_grid
 

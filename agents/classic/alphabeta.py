@@ -12,8 +12,7 @@ from agents.classic.ordering import (
     next_move,
     reward_cutoff,
 )
-from stackers_env.games.chains import NO_CHAIN, ChainStack, new_chain_stack, winning_chain
-from stackers_env.games.rules import (
+from stackers_env.games.gravity.bitboards import (
     Cells,
     Discs,
     Position,
@@ -31,6 +30,7 @@ from stackers_env.games.rules import (
     winning_moves,
     write_position,
 )
+from stackers_env.games.gravity.chains import NO_CHAIN, ChainStack, new_chain_stack, winning_chain
 from stackers_env.kernels.bits import NONE, count, lowest, without_lowest
 from stackers_env.kernels.jit import Record, kernel
 from stackers_env.kernels.wide import read

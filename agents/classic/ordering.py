@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stackers_env.games.rules import Cells, Position, below, play, playable
-from stackers_env.geometry import LONGEST_SIDE
+from stackers_env.games.gravity.bitboards import Cells, Position, below, play, playable
+from stackers_env.games.gravity.geometry import LONGEST_SIDE
 from stackers_env.kernels.bits import NONE, count, has, lowest, without_lowest
 from stackers_env.kernels.jit import Record, as_int, kernel
 from stackers_env.kernels.wide import WORD, read

@@ -24,8 +24,7 @@ from agents.classic.ordering import (
 )
 from agents.classic.table import Key, Table, bounds_of, key_of, remember
 from agents.classic.zugzwang import ceiling, live_cells
-from stackers_env.games.chains import NO_CHAIN, ChainStack, new_chain_stack
-from stackers_env.games.rules import (
+from stackers_env.games.gravity.bitboards import (
     Position,
     disc_count,
     pegs_of,
@@ -35,7 +34,8 @@ from stackers_env.games.rules import (
     winning_moves,
     write_position,
 )
-from stackers_env.geometry import CELLS
+from stackers_env.games.gravity.chains import NO_CHAIN, ChainStack, new_chain_stack
+from stackers_env.games.gravity.game import CELLS
 from stackers_env.kernels.bits import NONE, Bits, count, lowest, without_lowest
 from stackers_env.kernels.jit import Record, as_int, kernel
 

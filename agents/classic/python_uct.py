@@ -5,14 +5,13 @@ import random
 from itertools import pairwise
 
 from agents.classic.uct import EXPLORATION
-from stackers_env.games.lookup import value_for
-from stackers_env.games.python import Turn
+from stackers_env.games.interface import State
 
 
 class _Node:
-    def __init__(self, turn: Turn, rng: random.Random) -> None:
-        self.turn, self.children = turn, list[_Node]()
-        self.untried = rng.sample(turn.legal_moves, len(turn.legal_moves))
+    def __init__(self, state: State, rng: random.Random) -> None:
+        self.state, self.children = state, list[_Node]()
+        self.untried = rng.sample(state.legal_moves, len(state.legal_moves))
         self.visits = 0
         self.total = 0  # of the results for the player who moved here
 
@@ -21,21 +20,21 @@ class _Node:
         return child.total / child.visits + bonus
 
 
-def best_action(turn: Turn, simulations: int, seed: int) -> int:
+def best_action(state: State, simulations: int, seed: int) -> int:
     rng = random.Random(seed)
-    root = _Node(turn, rng)
+    root = _Node(state, rng)
     for _ in range(simulations):
         path = [node := root]
         while node.children and not node.untried:
             path.append(node := max(node.children, key=node.bound))
         if node.untried:
-            node.children.append(_Node(node.turn.after(node.untried.pop()), rng))
+            node.children.append(_Node(node.state.after(node.untried.pop()), rng))
             path.append(node.children[-1])
-        end = path[-1].turn
+        end = path[-1].state
         while not end.is_over:
             end = end.after(rng.choice(end.legal_moves))
         root.visits += 1
         for parent, child in pairwise(path):
             child.visits += 1
-            child.total += value_for(parent.turn.to_move, end)
-    return max(root.children, key=lambda child: (child.visits, child.total)).turn.moves[-1]
+            child.total += end.value_for(parent.state.to_move)
+    return max(root.children, key=lambda child: (child.visits, child.total)).state.moves[-1]

@@ -15,12 +15,10 @@ from agents.classic.table import ENTRY_BYTES, forget, new_table
 from agents.runtime.crew import Crew, check_threads
 from agents.runtime.machine import require_memory
 from agents.runtime.workspaces import Workspaces
-from stackers_env.board import Board
 from stackers_env.errors import InputError
-from stackers_env.games.boards import board_game, discs_of
-from stackers_env.games.lookup import legal_action
-from stackers_env.games.rules import Discs, landing, play, position_of
-from stackers_env.geometry import PEGS, STACKERS, require_stackers
+from stackers_env.games.gravity.bitboards import Discs, landing, play, position_of
+from stackers_env.games.gravity.board import Board
+from stackers_env.games.gravity.game import PEGS, STACKERS, discs_of, require_stackers
 from stackers_env.kernels.bits import Bits, lowest
 from stackers_env.kernels.jit import kernel
 
@@ -147,7 +145,7 @@ class Solver:
 
     def best_move(self, board: Board, pegs: Sequence[int] | None = None) -> int | None:
         """The first of `pegs` that keeps the position's value; `None` if lost or unknown."""
-        pegs = [legal_action(board, peg) for peg in (board.legal_moves if pegs is None else pegs)]
+        pegs = [board.action_of(peg) for peg in (board.legal_moves if pegs is None else pegs)]
         solution = self.solve(_discs_of(board), pegs)
         if solution and solution.value >= 0 and solution.peg is None:
             raise InputError(f"none of the pegs {pegs} keeps the position's value")
@@ -155,7 +153,7 @@ class Solver:
 
     def solve(self, discs: Discs, pegs: Sequence[int]) -> Solution | None:
         """`value` and `best_move` together, for one position `[2]` from `discs_of`."""
-        game = board_game(STACKERS)
+        game = STACKERS
         [is_open] = game.masks(game.unfinished(discs[None]))
         if not all(0 <= peg < PEGS and is_open[peg] for peg in pegs):
             raise InputError(f"not all of the pegs {list(pegs)} can be played")

@@ -8,8 +8,8 @@ the other side is sure of the rest.
 import numpy as np
 
 from agents.classic.bitboard import FLOOR, GAME, LEVEL, LINES, THIRD_LEVEL
-from stackers_env.games.rules import Position, disc_count, pegs_of, playable
-from stackers_env.geometry import PEG_ZERO, PEGS
+from stackers_env.games.gravity.bitboards import Position, disc_count, pegs_of, playable
+from stackers_env.games.gravity.game import PEG_ZERO, PEGS
 from stackers_env.kernels.bits import NONE, Bits, bit, lowest, without_lowest
 from stackers_env.kernels.jit import kernel
 

@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 
 from agents.classic.bitboard import GAME
 from agents.network.checkpoint import SHIPPED, load_checkpoint
-from agents.network.features import feature_tables, list_active
+from agents.network.features.layout import feature_tables
+from agents.network.features.lines import list_active
 from agents.network.sharing import layer_sharing
-from stackers_env.games.rules import Position, safe_moves
-from stackers_env.geometry import CELLS, PEGS, STACKERS
+from stackers_env.games.gravity.bitboards import Position, safe_moves
+from stackers_env.games.gravity.game import CELLS, PEGS, STACKERS
 from stackers_env.kernels.bits import Bits, hash_pair, lowest, without_lowest
 from stackers_env.kernels.jit import Record, kernel
 from stackers_env.kernels.lanes import aligned

@@ -5,8 +5,7 @@ from numpy.typing import NDArray
 
 from agents.classic.bitboard import GAME, POSITION_FIELD, winning_chain
 from agents.ladder.network import ONE, Network, evaluate, new_network
-from stackers_env.games.chains import NO_CHAIN, ChainStack, new_chain_stack
-from stackers_env.games.rules import (
+from stackers_env.games.gravity.bitboards import (
     Discs,
     Position,
     after_forced_blocks,
@@ -19,7 +18,8 @@ from stackers_env.games.rules import (
     winning_moves,
     write_position,
 )
-from stackers_env.geometry import CELLS, PEGS
+from stackers_env.games.gravity.chains import NO_CHAIN, ChainStack, new_chain_stack
+from stackers_env.games.gravity.game import CELLS, PEGS
 from stackers_env.kernels.bits import bit, has, lowest, without_lowest
 from stackers_env.kernels.jit import Record, as_int, kernel
 

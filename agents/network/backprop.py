@@ -15,21 +15,17 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from agents.network.config import NetworkConfig
-from agents.network.features import feature_layout, feature_tables, list_active
+from agents.network.features import features_of
+from agents.network.features.interface import NO_OUTPUT, Indices, Reader, read_inputs
 from agents.network.sharing import Sharing, layer_sharing
-from stackers_env.games.rules import Discs, peg_of, playable, position_of
-from stackers_env.games.tables import tables_of
-from stackers_env.kernels.bits import lowest, without_lowest
-from stackers_env.kernels.jit import Record, inlined, kernel
+from stackers_env.games.interface import Floats, Packed
+from stackers_env.kernels.jit import inlined, kernel
 from stackers_env.kernels.lanes import LANES, aligned_zeros, at_least, load, store, sum_of, where
 
-Floats = NDArray[np.float32]
-Indices = NDArray[np.int32]
 Places = NDArray[np.uint32]  # for each tile of outputs and each input, four vectors of weights
 
 _AT_ONCE = 4  # vectors of outputs that are summed side by side, in registers
 _NOTHING = np.zeros((0, 0, LANES), np.float32)
-_FULL = -1  # in place of the cell where a disc would land
 
 
 class _Active(NamedTuple):
@@ -46,22 +42,16 @@ def _room_for(rows: int, inputs: int) -> _Active:
 
 
 @kernel
-def _list_features(
-    game: Record, layout: Record, discs: Discs, active: _Active, wanted: Indices
-) -> None:
-    """`wanted` gets the rows of the head that give each peg's logit, and the outcome's."""
-    for row in range(len(discs)):
-        position, start = position_of(game, discs[row]), active.starts[row]
-        end = start + np.uintp(list_active(game, layout, position, active.indices[start:]))
+def _list_features(reader: Reader, packed: Packed, active: _Active, wanted: Indices) -> None:
+    """`wanted` gets the row of the head that gives each action's logit."""
+    for row in range(len(packed)):
+        start = active.starts[row]
+        end = start + np.uintp(
+            read_inputs(reader, packed[row], active.indices[start:], wanted[row])
+        )
         active.starts[row + 1] = end
         for entry in range(start, end):
             active.values[entry] = 1
-        for output in range(wanted.shape[1]):
-            wanted[row, output] = _FULL if output < game.pegs else game.cells + output - game.pegs
-        cells = playable(game, position)
-        while cells:
-            wanted[row, peg_of(game, lowest(cells))] = lowest(cells)
-            cells = without_lowest(cells)
 
 
 @kernel
@@ -165,7 +155,7 @@ def _head_outputs(units: Floats, wanted: Indices, head: Floats, bias: Floats, ou
     for row in range(len(units)):
         for output in range(wanted.shape[1]):
             index = wanted[row, output]
-            if index != _FULL:
+            if index != NO_OUTPUT:
                 total = load(head[index, 0]) * load(units[row, 0])
                 for part in range(1, units.shape[1]):
                     total = total + load(head[index, part]) * load(units[row, part])
@@ -185,7 +175,7 @@ def _head_gradients(
     for row in range(len(units)):
         for output in range(wanted.shape[1]):
             index, given = wanted[row, output], by_output[row, output]
-            if index != _FULL and given != 0:
+            if index != NO_OUTPUT and given != 0:
                 by_bias[index] += given
                 for part in range(units.shape[1]):
                     of_head, of_unit = by_head[index, part], by_unit[row, part]
@@ -276,26 +266,27 @@ class SparseMLP:
     def __init__(self, config: NetworkConfig, network: nn.Module, threads: int = 1) -> None:
         *trunk, self._head = layer_sharing(config)
         self._layers = [_Layer(sharing, index == 0) for index, sharing in enumerate(trunk)]
-        self._tables = tables_of(config.board), feature_tables(config.board, config.features)
-        self._most_active = feature_layout(config.board).most_active
-        self._outputs = config.board.pegs + 3
+        self._features = features_of(config)
+        outcomes = len(self._head.bias) - 3 + np.arange(3)
+        self._outputs = np.append(np.arange(self._features.actions), outcomes).astype(np.int32)
         self._is_squared = config.activation == "squared"
         self._parameters = list(network.parameters())
         self.threads = threads
         self.map: Any = map if threads == 1 else ThreadPoolExecutor(threads).map
 
-    def __call__(self, discs: Discs) -> tuple[Tensor, Tensor]:
-        outputs: tuple[Tensor, Tensor] = _Pass.apply(self, discs, *self._parameters)
+    def __call__(self, packed: Packed) -> tuple[Tensor, Tensor]:
+        outputs: tuple[Tensor, Tensor] = _Pass.apply(self, packed, *self._parameters)
         return outputs
 
-    def forward(self, parameters: list[Floats], discs: Discs) -> tuple[Floats, _Trace]:
-        weights, biases, size = parameters[::2], parameters[1::2], len(discs)
+    def forward(self, parameters: list[Floats], packed: Packed) -> tuple[Floats, _Trace]:
+        weights, biases, size = parameters[::2], parameters[1::2], len(packed)
 
         def layer(n: int, active: _Active, skipped: Floats = _NOTHING) -> Floats:
             return self._layers[n].forward(active, weights[n], biases[n], skipped)
 
-        features, wanted = _room_for(size, self._most_active), np.empty((size, self._outputs), "i4")
-        _list_features(*self._tables, discs, features, wanted)
+        features = _room_for(size, self._features.most_active)
+        wanted = np.tile(self._outputs, (size, 1))
+        _list_features(self._features.reader(), packed.reshape(size, -1), features, wanted)
         stream, blocks = layer(0, features), []
         for n in range(1, len(self._layers), 2):
             inner = _positive(layer(n, _positive(stream)))
@@ -309,7 +300,7 @@ class SparseMLP:
         if self._is_squared:
             units *= units
         at_head = units, wanted, head.reshape(len(head), -1, LANES)
-        outputs = np.zeros((size, self._outputs), np.float32)
+        outputs = np.zeros(wanted.shape, np.float32)
         _head_outputs(*at_head, biases[-1][self._head.bias], outputs)
         return outputs, _Trace(weights, features, blocks, slopes, at_head)
 
@@ -338,9 +329,9 @@ class _Pass(torch.autograd.Function):
     """Each thread takes a share of the batch's rows, and their gradients are added up."""
 
     @staticmethod
-    def forward(context: Any, mlp: SparseMLP, discs: Discs, *parameters: Tensor) -> Any:
+    def forward(context: Any, mlp: SparseMLP, packed: Packed, *parameters: Tensor) -> Any:
         forward = partial(mlp.forward, [parameter.numpy() for parameter in parameters])
-        shares = np.array_split(discs, min(mlp.threads, len(discs)))
+        shares = np.array_split(packed, min(mlp.threads, len(packed)))
         context.mlp, (parts, context.traces) = mlp, zip(*mlp.map(forward, shares), strict=True)
         outputs = np.split(np.concatenate(parts), [-3], axis=1)
         return tuple(torch.from_numpy(output.copy()) for output in outputs)

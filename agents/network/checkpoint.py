@@ -15,7 +15,7 @@ from agents.runtime.archive import Arrays, DamagedFileError, Format, read_header
 from agents.runtime.game_config import GameConfig
 from agents.runtime.machine import require_memory
 from stackers_env.errors import InputError
-from stackers_env.files import StrPath
+from stackers_env.io.files import StrPath
 
 
 def _name_the_policy(header: dict[str, Any]) -> dict[str, Any]:

@@ -15,8 +15,8 @@ from pydantic import (
 from agents.network.features import NAMES, feature_layout
 from agents.runtime.game_config import Arguments, GameConfig
 from stackers_env.errors import InputError
-from stackers_env.geometry import Game
-from stackers_env.imports import allowed, code_name, own, remember
+from stackers_env.games.gravity.game import Game
+from stackers_env.io.imports import allowed, code_name, own, remember
 
 _MOST_PATTERNS = 50_000  # inputs; a board with more gets `lines` by default
 _BLOCKS = 2  # by default, for a network that must work out for itself what patterns would show

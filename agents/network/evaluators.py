@@ -3,9 +3,9 @@
 import numpy as np
 
 from agents.network.config import NetworkConfig
-from agents.network.int8.sparse import Floats, Int8Network, compile_network
+from agents.network.int8.sparse import Int8Network, compile_network
 from agents.runtime.archive import Arrays
-from stackers_env.games.interface import Packed
+from stackers_env.games.interface import Floats, Packed
 
 
 class TorchEvaluator:
@@ -21,7 +21,7 @@ class TorchEvaluator:
         self._inputs, self._checked = modules.network_inputs, modules.checked_outputs
 
     def __call__(self, positions: Packed) -> tuple[Floats, Floats]:
-        outputs = self._network(self._inputs(self._config, positions).to(*self._place))
+        outputs = self._network(self._inputs(self._config, positions, *self._place))
         logits, outcome = self._checked(outputs, len(positions), self._actions)
         chances = outcome.float().softmax(1).cpu().numpy()
         return np.ascontiguousarray(logits.float().cpu().numpy()), chances[:, 0] - chances[:, 2]

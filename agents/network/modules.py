@@ -5,7 +5,6 @@ Each maps inputs `[n, ...]` to policy logits `[n, actions]` and win/tie/loss log
 
 import math
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
@@ -16,15 +15,13 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from agents.network.config import NetworkConfig
-from agents.network.features import NAMES, encode
+from agents.network.features import NAMES, features_of
+from agents.network.features.interface import ones_in
 from agents.network.sharing import Sharing, layer_sharing
 from agents.runtime.torch_state import seeded
 from stackers_env.errors import InputError
 from stackers_env.games.interface import Packed
-from stackers_env.imports import import_callable
-from stackers_env.layouts import shapes_of
-
-_SAMPLED_MOVES = 2000  # of random games, to find how large the inputs get
+from stackers_env.io.imports import import_callable
 
 
 class SharedLinear(nn.Module):
@@ -148,14 +145,22 @@ class ResNet(ScaledNetwork):
         return self.policy(summary), self.value(summary)
 
 
-def network_inputs(config: NetworkConfig, positions: Packed) -> Tensor:
-    """The features of a batch of positions, in whichever dtype is cheapest to make."""
+def network_inputs(
+    config: NetworkConfig,
+    positions: Packed,
+    device: torch.device | str = "cpu",
+    dtype: torch.dtype = torch.float32,
+) -> Tensor:
+    """The features of a batch. Of built-in ones, only the indices of the ones go to the device."""
     if config.has_built_in_features:
-        return torch.from_numpy(encode(config.board, config.features, positions))
-    observations = config.game.load().observations(positions)
-    if config.features in NAMES:
-        return torch.from_numpy(observations)
-    return torch.as_tensor(import_callable(config.features)(observations))
+        features = features_of(config)
+        inputs = torch.zeros(len(positions), features.size, dtype=dtype, device=device)
+        inputs.view(-1).index_fill_(0, torch.from_numpy(ones_in(features, positions)).to(device), 1)
+        return inputs
+    seen = config.game.load().observations(positions)
+    if config.features not in NAMES:
+        seen = import_callable(config.features)(seen)
+    return torch.as_tensor(seen).to(device).to(dtype)
 
 
 def checked_outputs(outputs: Any, positions: int, actions: int) -> tuple[Tensor, Tensor]:
@@ -170,24 +175,10 @@ def checked_outputs(outputs: Any, positions: int, actions: int) -> tuple[Tensor,
 def build(config: NetworkConfig, seed: int = 0) -> nn.Module:
     """A network with fresh weights."""
     network = _build_unscaled(config, seed)
-    reads_observations = config.features in NAMES and not config.has_built_in_features
-    if (
-        isinstance(network, ScaledNetwork)
-        and config.architecture in ("mlp", "resnet")
-        and reads_observations
-    ):
-        network.fit_scales(_largest_inputs(config.game.load()))
+    is_built_in = config.architecture in ("mlp", "resnet") and config.features == "discs"
+    if is_built_in and isinstance(network, ScaledNetwork):
+        network.fit_scales(config.game.load().largest_inputs)
     return network
-
-
-@lru_cache(maxsize=4)
-def _largest_inputs(game: Any) -> NDArray[np.float32]:
-    """The largest size of each number of an observation, in the game's seeded random games."""
-    largest = np.zeros(game.shape, np.float32)
-    for states in game.random_games(_SAMPLED_MOVES):
-        seen = game.observations(game.packed(game.positions(states)))
-        largest = np.maximum(largest, np.abs(seen).max(0))
-    return largest
 
 
 def _build_unscaled(config: NetworkConfig, seed: int = 0) -> nn.Module:
@@ -196,7 +187,7 @@ def _build_unscaled(config: NetworkConfig, seed: int = 0) -> nn.Module:
             return ResidualMLP(config, [*map(SharedLinear, layer_sharing(config))])
         if config.architecture == "resnet":
             game = config.game.load()
-            shape = shapes_of(game.board)["grid"] if game.board else game.shape
+            shape = game.layouts.get("grid", game.shape)
             return ResNet(config.width, config.depth, shape, game.actions)
         try:
             return _build_by_example(config)
@@ -207,7 +198,7 @@ def _build_unscaled(config: NetworkConfig, seed: int = 0) -> nn.Module:
 
 def example_inputs(config: NetworkConfig) -> Tensor:
     game = config.game.load()
-    return network_inputs(config, game.packed(game.starts(2))).float()
+    return network_inputs(config, game.packed(game.starts(2)))
 
 
 def _build_by_example(config: NetworkConfig) -> nn.Module:

@@ -15,7 +15,6 @@ from agents.network.config import NetworkConfig
 from agents.network.modules import build, for_inference, load_weights, network_inputs, weights_of
 from agents.network.portable import FEATURES, Arena
 from stackers_env.errors import InputError
-from stackers_env.games.boards import board_game
 
 _FULL_PEG = -1e9
 _RULED_OUT = -30.0  # a log-probability: as good as never, yet a target there gives a sane loss
@@ -58,10 +57,10 @@ class LegalPegs(NetworkModule):
 
     def forward(self, observations: Tensor) -> tuple[Tensor, ...]:
         board, seen = self.config.board, torch.as_tensor(observations).detach().float().cpu()
-        discs = board_game(board).from_observations(seen.numpy())
+        discs = board.from_observations(seen.numpy())
         inputs = network_inputs(self.config, discs).to(next(self.parameters()))
         logits, *others = self.network(inputs)
-        is_full = inputs.new_tensor(~board_game(board).masks(discs), dtype=torch.bool)
+        is_full = inputs.new_tensor(~board.masks(discs), dtype=torch.bool)
         return logits.masked_fill(is_full, _FULL_PEG), *others
 
 
@@ -98,7 +97,7 @@ class PolicyValue(NetworkModule):
         if self.features is not None:
             return torch.as_tensor(self.features(observations))
         seen = observations.detach().float().cpu().numpy()
-        discs = board_game(self.arena.game).from_observations(seen)
+        discs = self.arena.game.from_observations(seen)
         return network_inputs(self.config, discs).to(observations)
 
     def _tactics(self, me: Tensor, you: Tensor) -> _Tactics:

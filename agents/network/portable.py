@@ -14,7 +14,7 @@ from agents.network.features import NAMES, feature_layout
 from agents.network.features.layout import CODES, MOST_COUNTED, PEG_STATES, PLACES, TEMPO_SIZES
 from agents.network.modules import example_inputs, for_inference
 from agents.runtime.archive import Arrays
-from stackers_env.geometry import Game
+from stackers_env.games.gravity.game import Game
 
 
 class Arena(nn.Module):
@@ -219,5 +219,5 @@ def from_observations(config: NetworkConfig, weights: Arrays) -> tuple[nn.Module
     network, game = for_inference(config, weights), config.game.load()
     if config.features not in NAMES:
         return network, "features", example_inputs(config)
-    network = nn.Sequential(FEATURES[config.features](game.board), network).eval()
+    network = nn.Sequential(FEATURES[config.features](game), network).eval()
     return network, "observations", torch.from_numpy(game.observations(game.packed(game.starts(2))))

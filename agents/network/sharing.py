@@ -12,8 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agents.network.config import NetworkConfig
-from agents.network.features import feature_layout
-from stackers_env.geometry import Game
+from agents.network.features import features_of
 
 Table = NDArray[np.int64]
 
@@ -30,10 +29,10 @@ class Sharing(NamedTuple):
         return int(self.bias.max()) + 1
 
 
-def _hidden_symmetries(game: Game, width: int) -> Table:
+def _hidden_symmetries(inputs: Table, width: int) -> Table:
     """Hidden units come in groups, one for each orientation, which symmetries shuffle."""
-    ways, units = game.symmetries, width // len(game.symmetries)
-    composed = np.array([[ways.index(tuple(s[peg] for peg in t)) for t in ways] for s in ways])
+    numbers, units = {way.tobytes(): n for n, way in enumerate(inputs)}, width // len(inputs)
+    composed = np.array([[numbers[s[t].tobytes()] for t in inputs] for s in inputs])
     group, unit = np.divmod(np.arange(width), units)
     return np.asarray(composed[:, group] * units + unit)
 
@@ -54,13 +53,13 @@ def _share(inputs: Table, outputs: Table) -> Sharing:
 def layer_sharing(config: NetworkConfig) -> list[Sharing]:
     """For the input layer, the two layers of each block, and the head.
 
-    The head has a logit for each cell, then three for win, tie and loss.
+    The head has the logits of the moves, then three for win, tie and loss.
     """
-    game, layout = config.board, feature_layout(config.board)
-    inputs = layout.symmetries[:, : layout.sizes[config.features]]
-    head = np.hstack([game.cell_symmetries, np.tile(game.cells + np.arange(3), (len(inputs), 1))])
+    features = features_of(config)
+    inputs, moves = features.input_symmetries, features.output_symmetries
+    head = np.hstack([moves, np.tile(moves.shape[1] + np.arange(3), (len(inputs), 1))])
     if config.share_weights:
-        hidden = _hidden_symmetries(game, config.width)
+        hidden = _hidden_symmetries(inputs, config.width)
     else:
         inputs, hidden, head = inputs[:1], np.arange(config.width)[None], head[:1]
     blocks = [_share(hidden, hidden)] * (2 * config.depth) if config.depth else []

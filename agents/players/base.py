@@ -9,16 +9,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from stackers_env.board import Board
 from stackers_env.errors import InputError
-from stackers_env.games.lookup import AnyBoard, Variant, require_board
-from stackers_env.games.python import PythonGame, Turn
-from stackers_env.geometry import STACKERS, Game
+from stackers_env.games.gravity.game import STACKERS
+from stackers_env.games.interface import AnyGame, Flags, Floats, Positions, State
 
 if TYPE_CHECKING:
     from torch import nn
-
-    from stackers_env.games.interface import AnyGame, Positions
 
 
 class ForfeitError(InputError):
@@ -51,7 +47,7 @@ class Agent:
     name = ""
     """The spec that it was loaded from."""
 
-    game: Variant | None = None
+    game: AnyGame | None = None
     """The one game that it plays. `None` if it plays any."""
 
     is_thread_safe = False
@@ -71,26 +67,25 @@ class Agent:
         """A peg for each board. With `seeds`, a board's peg depends only on it and its seed."""
         return self._choose_all([*map(self._checked, boards)], self._seeds(len(boards), seeds))
 
-    def act(self, observations: ArrayLike, masks: ArrayLike | None = None) -> NDArray[np.int64]:
+    def act(self, observations: Any, masks: ArrayLike | None = None) -> NDArray[np.int64]:
         """Pegs `[n]` for the movers' observations `[n, 128]`, or in another layout.
 
         `masks` is the environment's `[n, 16]`. A finished game, whose mask is all zeros, gets 0.
-        Rules in Python cannot be searched from an observation, so they also take a list of states.
+        Other rules cannot be searched from an observation, so in its place they also take a list
+        of states, with no masks.
         """
-        if isinstance(observations, list) and self._are_states(observations):
+        game = self.game_for()
+        if self._are_states(observations, masks):
             return np.array(self.choose_pegs(observations), np.int64)
-        if isinstance(self.game, PythonGame):
+        if not game.is_observable:
             if masks is None:
-                raise InputError(f"observations of {self.game} need their masks")
-            seen, legal = self.game.observed(observations, masks)
+                raise InputError(f"observations of {game} need their masks")
+            seen, legal = observed(game, observations, masks)
             weights = np.where(legal, self._preferences(seen, legal), -np.inf)
             return np.asarray(weights.argmax(axis=1))
-        from stackers_env.games.boards import board_game  # which loads Numba
-
-        game = board_game(self.board_game())
-        positions, waiting = game.waiting(observations, masks)
-        pegs = np.zeros(len(waiting), np.int64)
-        pegs[waiting] = self._act(game, positions, self._seeds(len(positions), None))
+        positions, is_waiting = waiting(game, observations, masks)
+        pegs = np.zeros(len(is_waiting), np.int64)
+        pegs[is_waiting] = self._act(game, positions, self._seeds(len(positions), None))
         return pegs
 
     def label(self, observations: Any, masks: ArrayLike | None = None) -> Labels:
@@ -107,17 +102,13 @@ class Agent:
         """
         raise self._not_a_network("module")
 
-    def game_for(self, wanted: Variant | None = None) -> Variant:
+    def game_for(self, wanted: AnyGame | None = None) -> AnyGame:
         """The game to play with it: `wanted` if it can, else its own, else Stackers."""
         if self.game and wanted and self.game is not wanted and self.game != wanted:
             raise InputError(f"{self.name or 'this agent'} plays {self.game}, not {wanted}")
         return wanted or self.game or STACKERS
 
-    def board_game(self, wanted: Game | None = None) -> Game:
-        """`game_for`, where only a board of pegs will do."""
-        return require_board(self.game_for(wanted), "this")
-
-    def warm_up(self, game: Variant | None = None) -> None:
+    def warm_up(self, game: AnyGame | None = None) -> None:
         """Compile or start whatever the first move of `game` would otherwise wait for."""
 
     def close(self) -> None:
@@ -132,14 +123,15 @@ class Agent:
     def __repr__(self) -> str:
         return f"agents.load({self.name!r})" if self.name else f"<{type(self).__name__}>"
 
-    def _are_states(self, items: list[Any]) -> bool:
-        return isinstance(self.game, PythonGame) or any(isinstance(x, AnyBoard) for x in items[:1])
+    def _are_states(self, items: Any, masks: ArrayLike | None) -> bool:
+        """The states of a user's rules may be anything, but observations come with masks."""
+        if not isinstance(items, list):
+            return False
+        is_users = masks is None and not self.game_for().is_observable
+        return is_users or any(isinstance(item, State) for item in items[:1])
 
-    def _checked(self, board: Any) -> AnyBoard:
-        if not isinstance(board, Board | Turn):
-            if not isinstance(self.game, PythonGame):
-                raise InputError(f"{board!r:.40} is not a Board; `act` takes observations")
-            board = Turn(self.game, board)
+    def _checked(self, given: Any) -> State:
+        board = self.game_for().state_of(given)
         self.game_for(board.game)
         if board.is_over:
             raise InputError("the game is already over")
@@ -159,13 +151,51 @@ class Agent:
         """`[n, actions]`: `act` takes the legal action with the highest."""
         raise InputError(f"{self!r} cannot play {self.game} from observations: give it the states")
 
-    def _choose_all(self, boards: Sequence[AnyBoard], seeds: Sequence[int]) -> list[int]:
+    def _choose_all(self, boards: Sequence[State], seeds: Sequence[int]) -> list[int]:
         return [self._choose(board, seed) for board, seed in zip(boards, seeds, strict=True)]
 
-    def _choose(self, board: AnyBoard, seed: int) -> int:
+    def _choose(self, board: State, seed: int) -> int:
         raise NotImplementedError
 
     def _not_a_network(self, method: str) -> InputError:
         return InputError(
             f"{method}() needs a network (pretrained, a checkpoint or a run folder), not {self!r}"
         )
+
+
+def _checked_masks(game: AnyGame, masks: ArrayLike, size: int) -> Flags:
+    legal, shape = np.asarray(masks) != 0, [size, game.actions]
+    if list(legal.shape) != shape:
+        raise InputError(f"masks should be {shape}, not {list(legal.shape)}")
+    return np.asarray(legal)
+
+
+def observed(
+    game: AnyGame, observations: ArrayLike, masks: ArrayLike | None
+) -> tuple[Floats, Flags]:
+    """An environment's observations and masks, checked. With no masks, all is legal."""
+    seen = np.asarray(observations, np.float32)
+    if seen.shape[1:] != game.shape:
+        raise InputError(
+            f"each observation should be {list(game.shape)}, not {list(seen.shape[1:])}"
+        )
+    everything = np.ones((len(seen), game.actions))
+    return seen, _checked_masks(game, everything if masks is None else masks, len(seen))
+
+
+def waiting(
+    game: AnyGame, observations: ArrayLike, masks: ArrayLike | None
+) -> tuple[Positions, Flags]:
+    """The positions of an environment's games that wait for a move, and which games those are.
+
+    An environment gives a finished game a mask of zeros.
+    """
+    positions = game.from_observations(observations)
+    is_waiting = np.ones(len(positions), bool)
+    if masks is not None:
+        legal = _checked_masks(game, masks, len(positions))
+        is_waiting = np.asarray(legal.any(axis=1))
+        if (wrong := is_waiting & (legal != game.masks(positions)).any(axis=1)).any():
+            raise InputError(f"mask {wrong.argmax()} does not show the pegs that are not full")
+        positions[~is_waiting] = game.starts(1)
+    return game.unfinished(positions)[is_waiting], is_waiting

@@ -14,7 +14,7 @@ from typing import IO
 
 from agents.players.base import Agent, ForfeitError
 from stackers_env.errors import InputError
-from stackers_env.games.lookup import AnyBoard, Variant, legal_action
+from stackers_env.games.interface import AnyGame, State
 
 _LONGEST_LINE = 1000
 _CANNOT_EXECUTE = (126, 127)  # the statuses with which a shell or `env` says so
@@ -119,7 +119,7 @@ class Engine(Agent):
             exists = os.path.isfile(self._arguments[0]) and os.path.dirname(self._arguments[0])
             raise self._cannot_run("it is not executable" if exists else "no such program")
 
-    def warm_up(self, game: Variant | None = None) -> None:
+    def warm_up(self, game: AnyGame | None = None) -> None:
         """Start it now, so that a program that cannot run is refused before any game."""
         process = self._take()
         if (status := process.status()) in _CANNOT_EXECUTE:
@@ -147,14 +147,16 @@ class Engine(Agent):
         except OSError as error:
             raise self._cannot_run(error.strerror) from None
 
-    def _choose(self, board: AnyBoard, seed: int) -> int:
+    def _choose(self, board: State, seed: int) -> int:
         try:
             process = self._take()
         except InputError as error:
             raise ForfeitError(str(error)) from None
         self._busy.add(process)
         try:
-            peg = legal_action(board, process.ask(" ".join(map(str, board.moves)), self._timeout))
+            answer = process.ask(" ".join(map(str, board.moves)), self._timeout)
+            # The protocol's numbers are actions, even where the rules name their moves by numbers.
+            peg = board.action_of(int(answer) if answer.isdecimal() else answer)
         except BaseException as error:
             process.kill()  # or its late answer would be taken for the next move
             if isinstance(error, InputError):

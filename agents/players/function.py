@@ -5,8 +5,8 @@ import threading
 from collections.abc import Sequence
 
 from agents.players.base import Agent, ForfeitError
-from stackers_env.games.lookup import AnyBoard, legal_action, own_state
-from stackers_env.imports import import_callable
+from stackers_env.games.interface import State
+from stackers_env.io.imports import import_callable
 
 # Users' functions need not be safe to call from two threads at once.
 _lock = threading.RLock()
@@ -23,10 +23,10 @@ class PythonAgent(Agent):
         self._reference = reference
         self._function = import_callable(reference)
 
-    def _choose_all(self, boards: Sequence[AnyBoard], seeds: Sequence[int]) -> list[int]:
+    def _choose_all(self, boards: Sequence[State], seeds: Sequence[int]) -> list[int]:
         with _lock:
             try:
-                return [legal_action(b, self._function(own_state(b))) for b in boards]
+                return [b.action_of(self._function(b.for_user())) for b in boards]
             except (Exception, SystemExit) as error:  # the user's code may raise anything
                 reason = f"{self._reference} failed: {type(error).__name__}: {error}"
                 raise ForfeitError(reason) from error

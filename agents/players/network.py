@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 from agents.classic.solver import Solver
 from agents.network.checkpoint import Checkpoint
 from agents.network.evaluators import EvaluatorMaker
-from agents.players.base import Labels
+from agents.players.base import Labels, observed, waiting
 from agents.players.positional import PositionalAgent
 from agents.runtime.crew import check_threads
 from agents.runtime.machine import require_memory
@@ -24,17 +24,14 @@ from agents.search.backends import Search, new_search
 from agents.search.compiled.deep import MOST_NODES, DeepMCTS
 from agents.search.compiled.result import sample_actions
 from agents.search.compiled.tree import forest_bytes, tiles_for
-from agents.search.evaluator import Evaluator, Floats, evaluate_all
+from agents.search.evaluator import Evaluator, evaluate_all
 from agents.search.labels import label
 from agents.search.plain import softmax
 from agents.search.result import SearchResult, result_dtype
 from agents.search.settings import match_settings
-from stackers_env.board import Board
 from stackers_env.errors import InputError
-from stackers_env.games.boards import BoardGame, board_game
-from stackers_env.games.interface import AnyGame, Flags, Packed, Positions
-from stackers_env.games.lookup import AnyBoard, Variant
-from stackers_env.games.python import PythonGame
+from stackers_env.games.gravity.board import Board
+from stackers_env.games.interface import AnyGame, Flags, Floats, Packed, Positions, State
 
 if TYPE_CHECKING:
     from torch import nn
@@ -56,6 +53,8 @@ class NetworkAgent(PositionalAgent):
     depends on nothing but its position.
     """
 
+    game: AnyGame
+
     def __init__(
         self,
         checkpoint: Checkpoint,
@@ -71,14 +70,14 @@ class NetworkAgent(PositionalAgent):
         """`knowledge` is by default as in training. With `select`, it uses the plain search."""
         super().__init__()
         config = checkpoint.config
-        self.checkpoint, self.game, self._rules = checkpoint, config.game.find(), config.game.load()
+        self.checkpoint, self.game = checkpoint, config.game.load()
         self.knowledge = checkpoint.knowledge if knowledge is None else knowledge
         # Labels, the module and the solver have the rules' help unless it is turned off by name.
         self._has_help = knowledge is not False
         self.threads, self.temperature, self._select = check_threads(threads), temperature, select
-        if threads > 1 and (select or not config.is_compilable):
-            raise InputError("threads needs the built-in mlp and features, and the compiled search")
-        self._can_prune = bool(self._rules.board) and not select
+        self._can_prune = self.game.is_compiled and not select
+        if threads > 1 and not self._can_prune:
+            raise InputError("threads needs the compiled search, and a game that is compiled")
         self.seconds = milliseconds / 1000 * _TIME_USED or math.inf
         self.simulations = simulations = self._budget(simulations, milliseconds)
         if not milliseconds and threads == 1:
@@ -90,11 +89,9 @@ class NetworkAgent(PositionalAgent):
         self._evaluators = Workspaces(self._new_evaluator)
         self._mcts, self._labeller = self._new_searches()
         nodes = simulations * (2 if milliseconds else 1) + 1
-        self._deep = Workspaces(
-            partial(_deep_mcts, self._rules, self._new_evaluator, threads, nodes)
-        )
+        self._deep = Workspaces(partial(_deep_mcts, self.game, self._new_evaluator, threads, nodes))
         self.solver = None
-        if solve and self._has_help and simulations and self._rules.has_solver and not select:
+        if solve and self._has_help and simulations and self.game.has_solver and not select:
             nodes = simulations * _SOLVER_NODES_A_SIMULATION
             self.solver = Solver(nodes, self.seconds * _SOLVERS_SHARE_OF_TIME, threads=threads)
 
@@ -102,13 +99,13 @@ class NetworkAgent(PositionalAgent):
         if self._can_prune:
             by_the_clock = milliseconds * _MOST_SIMULATIONS_A_MILLISECOND * self.threads
             simulations = min(by_the_clock, 10**9) or simulations
-            nodes = min(simulations, MOST_NODES // tiles_for(self._rules))
+            nodes = min(simulations, MOST_NODES // tiles_for(self.game))
         else:
             by_the_clock = min(milliseconds * _MOST_UNPRUNED_A_MILLISECOND, _MOST_UNPRUNED)
             nodes = simulations = by_the_clock or simulations
             if simulations > _MOST_UNPRUNED:
                 raise InputError(f"a search in Python takes at most {_MOST_UNPRUNED:,} simulations")
-        require_memory(forest_bytes(self._rules, 1, nodes), f"sims={simulations}")
+        require_memory(forest_bytes(self.game, 1, nodes), f"sims={simulations}")
         return simulations
 
     @property
@@ -118,10 +115,10 @@ class NetworkAgent(PositionalAgent):
 
     def deep_mcts(self, nodes: int) -> DeepMCTS:
         """A new one with its network and threads, for a search of the caller's own."""
-        return _deep_mcts(self._rules, self._new_evaluator, self.threads, nodes)
+        return _deep_mcts(self.game, self._new_evaluator, self.threads, nodes)
 
-    def warm_up(self, game: Variant | None = None) -> None:
-        rules, settings = self._rules, match_settings(1, self.knowledge)
+    def warm_up(self, game: AnyGame | None = None) -> None:
+        rules, settings = self.game, match_settings(1, self.knowledge)
         start = rules.unfinished(rules.starts(1))
         if self.simulations and self._is_deep:
             # Enough to fill the smallest tree, which a proof would cut short.
@@ -131,7 +128,6 @@ class NetworkAgent(PositionalAgent):
             new_search(settings, rules, self._select).run(self.evaluator, start)
         self._act_without_search(start, [0])
         if self.solver:
-            rules.movers(start)  # counts discs, as `_solve` does
             Solver(nodes=10).value(Board())
 
     def close(self) -> None:
@@ -143,33 +139,33 @@ class NetworkAgent(PositionalAgent):
 
     def evaluate(self, states: Sequence[Any]) -> tuple[Floats, Floats]:
         """The network's own logits `[n, actions]` and values `[n]`, with no search."""
-        return self._evaluate(self._rules.unfinished(self._rules.positions(states)))
+        return self._evaluate(self.game.unfinished(self.game.positions(states)))
 
     def candidates(self, state: Any) -> list[int]:
         """The actions among which the network learned to choose."""
-        position = self._rules.unfinished(self._rules.positions([state]))
-        return np.flatnonzero(self._rules.masks(position, self.knowledge)).tolist()
+        position = self.game.unfinished(self.game.positions([state]))
+        return np.flatnonzero(self.game.masks(position, self.knowledge)).tolist()
 
     def label(self, observations: Any, masks: ArrayLike | None = None) -> Labels:
-        game = self._rules
-        if isinstance(observations, list) and self._are_states(observations):
+        game = self.game
+        if self._are_states(observations, masks):
             positions = game.positions([*map(self._checked, observations)])
-        elif isinstance(game, PythonGame):
-            seen, legal = game.observed(observations, masks)
+        elif game.is_observable:
+            positions = waiting(game, observations, None)[0]
+        else:
+            seen, legal = observed(game, observations, masks)
             logits, values = self._unsearched(seen)
             return Labels(softmax(logits, legal), values, np.zeros(len(seen), bool))
-        else:
-            positions = board_game(self.board_game()).waiting(observations, None)[0]
         results = label(game, positions, partial(self._search, self._labeller), self._has_help)
         return Labels(*(results[name].copy() for name in ("policy", "value", "proved")))
 
-    def search(self, boards: Sequence[AnyBoard], share: float) -> SearchResult:
+    def search(self, boards: Sequence[State], share: float) -> SearchResult:
         """Of all the boards together, each with this share of a move's budget."""
         settings = self._labeller.settings._replace(simulations=int(self.simulations * share))
         end = time.perf_counter() + self.seconds * share * len(boards)
         mcts, positions = (
-            new_search(settings, self._rules, self._select),
-            self._rules.positions(boards),
+            new_search(settings, self.game, self._select),
+            self.game.positions(boards),
         )
         return mcts.run(self.evaluator, positions, None, lambda: time.perf_counter() > end)
 
@@ -187,15 +183,15 @@ class NetworkAgent(PositionalAgent):
         labelling = self.settings._replace(knowledge=self._has_help, skip_forced=False)
         if not self.simulations:
             labelling = labelling._replace(prior_temperature=1.0, chains=False)
-        game, select = self._rules, self._select
+        game, select = self.game, self._select
         return new_search(self.settings, game, select), new_search(labelling, game, select)
 
     def _evaluate(self, positions: Positions) -> tuple[Floats, Floats]:
-        return self._evaluate_packed(self._rules.packed(positions))
+        return self._evaluate_packed(self.game.packed(positions))
 
     def _evaluate_packed(self, packed: Packed) -> tuple[Floats, Floats]:
         with self._evaluators.borrow() as evaluator:
-            return evaluate_all(evaluator, packed, self._rules.actions)
+            return evaluate_all(evaluator, packed, self.game.actions)
 
     def _unsearched(self, observations: Packed) -> tuple[Floats, Floats]:
         if self.simulations:
@@ -221,7 +217,7 @@ class NetworkAgent(PositionalAgent):
         return np.where(results["proved"], results["peg"], sampled)
 
     def _act_without_search(self, positions: Positions, seeds: Sequence[int]) -> NDArray[np.int64]:
-        masks = self._rules.masks(positions, self.knowledge)
+        masks = self.game.masks(positions, self.knowledge)
         logits = np.where(masks, self._evaluate(positions)[0], -np.inf)
         if not self.temperature:
             return np.asarray(logits.argmax(axis=1))
@@ -229,7 +225,7 @@ class NetworkAgent(PositionalAgent):
         return sample_actions(weights, self.temperature, seeds)
 
     def _search(self, mcts: Search, positions: Positions) -> SearchResult:
-        results = np.zeros(len(positions), result_dtype(self._rules.actions))
+        results = np.zeros(len(positions), result_dtype(self.game.actions))
         for start in range(0, len(positions), self.batch_size):
             part = slice(start, start + self.batch_size)
             self._search_batch(mcts, positions[part], results[part])
@@ -238,7 +234,7 @@ class NetworkAgent(PositionalAgent):
     def _search_batch(self, mcts: Search, positions: Positions, results: SearchResult) -> None:
         end = time.perf_counter() + self.seconds
         if mcts.settings.skip_forced:  # which leaves the last tree for the move after
-            moves = self._rules.masks(positions, sensible=self.knowledge)
+            moves = self.game.masks(positions, sensible=self.knowledge)
             is_forced = moves.sum(axis=1, keepdims=True) == 1
             results["peg"], results["policy"] = moves.argmax(axis=1), moves * is_forced
         if self.solver:
@@ -259,8 +255,8 @@ class NetworkAgent(PositionalAgent):
 
     def _solve(self, solver: Solver, positions: Positions, results: SearchResult) -> None:
         """Fill in what the solver finds of late positions, trying the likeliest pegs first."""
-        game = board_game(self.board_game())
-        is_open = (game.disc_counts(positions) >= _ENDGAME) & ~results["policy"].any(axis=1)
+        game, discs = self.game, np.unpackbits(positions.view(np.uint8), axis=1).sum(axis=1)
+        is_open = (discs >= _ENDGAME) & ~results["policy"].any(axis=1)
         for row in np.flatnonzero(is_open):
             position, result = positions[row : row + 1], results[row]
             [mask], [order] = game.masks(position, True), np.argsort(-self._evaluate(position)[0])
@@ -271,5 +267,4 @@ class NetworkAgent(PositionalAgent):
 
 
 def _deep_mcts(game: AnyGame, new_evaluator: EvaluatorMaker, threads: int, nodes: int) -> DeepMCTS:
-    assert isinstance(game, BoardGame)
     return DeepMCTS(game, [new_evaluator() for _ in range(threads)], nodes)

@@ -8,11 +8,9 @@ from agents.ladder.rungs import Rung
 from agents.ladder.search import Search
 from agents.players.positional import PositionalAgent
 from agents.runtime.workspaces import Workspaces
-from stackers_env.games.boards import board_game
+from stackers_env.games.gravity.bitboards import Discs
+from stackers_env.games.gravity.game import STACKERS
 from stackers_env.games.interface import AnyGame, Positions
-from stackers_env.games.lookup import Variant
-from stackers_env.games.rules import Discs
-from stackers_env.geometry import STACKERS
 
 _SIMULATIONS_A_BATCH = 5000
 
@@ -26,9 +24,8 @@ class RungAgent(PositionalAgent):
         self._searches = Workspaces(partial(Search, rung.simulations, rung.network))
         self.batch_size = max(1, min(50, _SIMULATIONS_A_BATCH // (rung.simulations + 1)))
 
-    def warm_up(self, game: Variant | None = None) -> None:
-        rules = board_game(STACKERS)
-        rules.masks(start := rules.starts(1))
+    def warm_up(self, game: AnyGame | None = None) -> None:
+        STACKERS.masks(start := STACKERS.starts(1))
         if self._rung.random_share + self._rung.tactical_share < 1:
             Search(0, self._rung.network).best_peg(start[0])
 

@@ -10,9 +10,9 @@ from agents.ladder.rungs import RUNGS
 from agents.players.base import Agent
 from agents.runtime.crew import MOST_THREADS
 from stackers_env.errors import InputError
-from stackers_env.files import StrPath
 from stackers_env.games.lookup import GameName, find_game
-from stackers_env.imports import allowed, allowing, own
+from stackers_env.io.files import StrPath
+from stackers_env.io.imports import allowed, allowing, own
 
 if TYPE_CHECKING:
     from torch import nn

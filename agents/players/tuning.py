@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 from agents.players.spec import is_trusted
 from stackers_env.errors import InputError
-from stackers_env.files import StrPath
+from stackers_env.games.gravity.game import STACKERS
 from stackers_env.games.lookup import GameName
-from stackers_env.geometry import STACKERS
-from stackers_env.imports import allowing, own, require_extra
-from stackers_env.outputs import claimed, write_output
+from stackers_env.io.files import StrPath
+from stackers_env.io.imports import allowing, own, require_extra
+from stackers_env.io.outputs import claimed, write_output
 
 if TYPE_CHECKING:
     from torch import nn

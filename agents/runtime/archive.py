@@ -16,7 +16,7 @@ from safetensors import SafetensorError, safe_open
 
 from agents.runtime.machine import require_memory
 from stackers_env.errors import InputError
-from stackers_env.outputs import write_atomically
+from stackers_env.io.outputs import write_atomically
 
 Arrays = dict[str, NDArray[Any]]
 

@@ -16,19 +16,17 @@ from pydantic import (
 )
 
 from stackers_env.errors import InputError
+from stackers_env.games.gravity.game import STACKERS, Game, canonical
 from stackers_env.games.interface import AnyGame
 from stackers_env.games.lookup import (
     OPENSPIEL,
     GameName,
-    Variant,
-    batched,
     find_game,
     name_with,
     rules_named,
     split_name,
 )
-from stackers_env.geometry import STACKERS, Game, canonical
-from stackers_env.imports import Reference, code_name, own, remember
+from stackers_env.io.imports import Reference, code_name, own, remember
 
 _SIZES = "columns", "rows", "levels", "connect", "misere"
 
@@ -71,7 +69,7 @@ class GameConfig(BaseModel):
             return cls(**{name: getattr(found, name) for name in _SIZES})
         rules, arguments = (game, {}) if isinstance(game, type) else split_name(str(found))
         config = cls.model_validate({"rules": own(rules), "arguments": arguments})
-        if config.find() != found:
+        if config.load() != found:
             raise InputError(f"a checkpoint makes its rules anew, so name them, as {rules}(size=6)")
         return config
 
@@ -95,12 +93,9 @@ class GameConfig(BaseModel):
     def board(self) -> Game | None:
         return None if self.rules else self._sizes
 
-    def find(self) -> Variant:
+    def load(self) -> AnyGame:
         """This imports the user's rules, and checks them."""
         return self.board or rules_named(self.rules, self.arguments)
-
-    def load(self) -> AnyGame:
-        return batched(self.find())
 
     @property
     def name(self) -> str:

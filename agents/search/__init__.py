@@ -3,6 +3,6 @@
 from agents.search.compiled.mcts import MCTS
 from agents.search.plain import PlainMCTS
 from agents.search.settings import SearchSettings
-from stackers_env.games.boards import discs_of
+from stackers_env.games.gravity.game import discs_of
 
 __all__ = ["MCTS", "PlainMCTS", "SearchSettings", "discs_of"]

@@ -7,15 +7,35 @@ from typing import Any
 import numpy as np
 
 from agents.search.compiled.mcts import MCTS
-from agents.search.evaluator import Evaluator, Floats, evaluate_all
+from agents.search.evaluator import Evaluator, evaluate_all
 from agents.search.labels import label
 from agents.search.plain import Node, PlainMCTS
 from agents.search.result import SearchResult
 from agents.search.settings import SearchSettings
-from stackers_env.games.boards import BoardGame
-from stackers_env.games.interface import AnyGame, Positions
-from stackers_env.games.lookup import BoardRules, own_state
-from stackers_env.imports import import_callable
+from stackers_env.games.interface import AnyGame, Floats, Positions, State
+from stackers_env.io.imports import import_callable
+
+
+class StateRules:
+    """The `Rules` of any game, on its `State`s."""
+
+    def __init__(self, game: AnyGame) -> None:
+        self.actions, self.most_moves, self.start = game.actions, game.most_moves, game.start
+
+    def legal(self, state: State) -> Sequence[int]:
+        return state.legal_moves
+
+    def play(self, state: State, action: int) -> State:
+        return state.after(action)
+
+    def mover(self, state: State) -> int:
+        return state.to_move
+
+    def result(self, state: State) -> int:
+        return state.value_for(state.to_move)
+
+    def observe(self, state: State) -> Any:
+        return state.observation(state.to_move)
 
 
 class PlainSearch:
@@ -36,7 +56,7 @@ class PlainSearch:
 
         def evaluate(states: Sequence[Any]) -> tuple[Floats, Floats]:
             leaves = game.positions(states)
-            if not (self.settings.knowledge and isinstance(game, BoardGame)):
+            if not (self.settings.knowledge and game.has_tactics):
                 return evaluate_all(evaluator, game.packed(leaves), game.actions)
             # A network that learned beside tactics knows nothing of wins and forced blocks.
             labels = label(game, leaves, partial(tactics.run, evaluator))
@@ -44,9 +64,9 @@ class PlainSearch:
                 return np.log(labels["policy"]), labels["value"]
 
         def select(node: Node) -> Any:
-            return rule and rule(node._replace(state=own_state(node.state)))
+            return rule and rule(node._replace(state=node.state.for_user()))
 
-        mcts = PlainMCTS(BoardRules(game.board or game), self.settings, rule and select)
+        mcts = PlainMCTS(StateRules(game), self.settings, rule and select)
         return mcts.run(evaluate, game.states(positions), noise, should_stop)
 
 

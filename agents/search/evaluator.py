@@ -4,15 +4,12 @@ from collections.abc import Callable
 from typing import Any, Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
 from stackers_env.errors import InputError
-from stackers_env.games.interface import Packed
-from stackers_env.games.rules import Discs, Position, position_of
-from stackers_env.kernels.jit import Record, kernel, method
+from stackers_env.games.compiled import NO_ACTION, Actions, Words
+from stackers_env.games.interface import Floats, Packed
+from stackers_env.kernels.jit import kernel, method
 from stackers_env.kernels.lanes import LANES
-
-Floats = NDArray[np.float32]
 
 BatchEvaluator = Callable[[Packed], tuple[Floats, Floats]]
 """From `n` positions to logits `[n, actions]` and values `[n]`."""
@@ -23,36 +20,34 @@ RULED_OUT = -1e9  # a logit, in place of the -inf with which some networks mask 
 class CompiledEvaluator(Protocol):
     """A `NamedTuple` with these two kernels. The search calls them one leaf at a time."""
 
-    @property
-    def game(self) -> Record:
-        """The tables of its board."""
-
-    def prefetch(self, position: Position) -> None:
+    def prefetch(self, position: Words) -> None:
         """Start fetching from memory whatever `evaluate` will need."""
 
-    def evaluate(self, position: Position, logits: Floats) -> float:
-        """Write the logits in whole tiles, and return the value."""
+    def evaluate(self, position: Words, actions: Actions, logits: Floats) -> float:
+        """Write a logit for each of `actions`, which come in whole tiles, and return the value."""
 
 
 Evaluator = CompiledEvaluator | BatchEvaluator
 
 
 @method
-def prefetch(evaluator: CompiledEvaluator, position: Position) -> None:
-    evaluator.prefetch(position)
+def prefetch(evaluator: CompiledEvaluator, position: Words) -> None:
+    raise NotImplementedError
 
 
 @method
-def evaluate(evaluator: CompiledEvaluator, position: Position, logits: Floats) -> float:
-    return evaluator.evaluate(position, logits)
+def evaluate(
+    evaluator: CompiledEvaluator, position: Words, actions: Actions, logits: Floats
+) -> float:
+    raise NotImplementedError
 
 
 @kernel
 def _evaluate_each(
-    evaluator: CompiledEvaluator, discs: Discs, logits: Floats, values: Floats
+    evaluator: CompiledEvaluator, packed: Packed, actions: Actions, logits: Floats, values: Floats
 ) -> None:
-    for row in range(len(discs)):
-        values[row] = evaluate(evaluator, position_of(evaluator.game, discs[row]), logits[row])
+    for row in range(len(packed)):
+        values[row] = evaluate(evaluator, packed[row], actions, logits[row])
 
 
 def not_finite() -> InputError:
@@ -67,8 +62,10 @@ def evaluate_all(evaluator: Evaluator, positions: Any, actions: int) -> tuple[Fl
     else:
         tiles = np.zeros((size, -(-actions // LANES) * LANES), np.float32)
         logits, values = tiles[:, :actions], np.zeros(size, np.float32)
-        if not callable(evaluator):
-            _evaluate_each(evaluator, positions, tiles, values)
+        if size and not callable(evaluator):
+            listed = np.full(tiles.shape[1], NO_ACTION, np.uint16)
+            listed[:actions] = np.arange(actions)
+            _evaluate_each(evaluator, positions.reshape(size, -1), listed, tiles, values)
     if (logits.shape, values.shape) != ((size, actions), (size,)):
         raise InputError(
             f"{size} positions need logits of shape [{size}, {actions}] and values of shape "

@@ -10,15 +10,14 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from agents.search.evaluator import RULED_OUT, Floats, evaluate_all
+from agents.search.evaluator import RULED_OUT, evaluate_all
 from agents.search.result import SearchResult, result_dtype
 from agents.search.settings import C_VISIT, SearchSettings, checked
 from stackers_env.errors import InputError
-from stackers_env.games.interface import Rules
+from stackers_env.games.interface import Array, Floats
+from stackers_env.games.own.state import Rules
 
-Array = NDArray[Any]
 Path = list[tuple[Array, Array]]  # from the top: the nodes at each depth, and the moves made there
 
 StateEvaluator = Callable[[Any], tuple[Floats, Floats]]

@@ -6,7 +6,8 @@ from typing import Annotated, Any, Literal, NamedTuple
 from pydantic import BaseModel, ConfigDict, Field, PlainValidator
 
 from stackers_env.errors import InputError
-from stackers_env.imports import code_name
+from stackers_env.games.interface import AnyGame
+from stackers_env.io.imports import code_name
 
 C_VISIT = 50  # as in the Gumbel paper
 
@@ -110,6 +111,13 @@ _RANGES = {
     "prior_temperature": (1e-3, 1e6),
     "noise_share": (0, 1),
 }
+
+
+def suited(settings: SearchSettings, game: AnyGame) -> SearchSettings:
+    """`checked`, and without the tactics of a game that has none."""
+    if not game.has_tactics:
+        settings = settings._replace(knowledge=False, chains=False, corrections=False)
+    return checked(settings)
 
 
 def checked(settings: SearchSettings) -> SearchSettings:

@@ -4,8 +4,7 @@ import random
 
 from agents.players.base import Agent
 from agents.players.spec import load
-from stackers_env.baselines import tactical_action
-from stackers_env.games.lookup import AnyBoard, Variant
+from stackers_env.games.interface import AnyGame, State
 
 # Each level's agent, and how often it plays any sensible peg in place of its best.
 LEVELS = {
@@ -21,15 +20,15 @@ class _Careless(Agent):
         self._agent, self._lapses = agent, lapses
         self.name, self.game = agent.name, agent.game
 
-    def _choose(self, board: AnyBoard, seed: int) -> int:
+    def _choose(self, board: State, seed: int) -> int:
         rng = random.Random(seed)
         if rng.random() < self._lapses:
-            return tactical_action(board, rng)
+            return board.baseline_action(True, rng)
         return self._agent(board)
 
 
 def load_opponent(
-    name: str, seed: int | None = None, trust: bool = False, game: Variant | None = None
+    name: str, seed: int | None = None, trust: bool = False, game: AnyGame | None = None
 ) -> Agent:
     spec, lapses = LEVELS.get(name.lower(), (name, 0.0))
     agent = load(spec, game=game, trust=trust)

@@ -4,7 +4,7 @@ import io
 
 from PIL import Image
 
-from stackers_env.board import Board
+from stackers_env.games.gravity.board import Board
 from stackers_env.records import GameRecord
 from stackers_env.rendering.picture import draw
 

@@ -8,19 +8,14 @@ from dataclasses import dataclass
 from agents.players.base import Agent, ForfeitError
 from agents.players.series import Series
 from agents.ui.terminal import show_board
-from stackers_env.board import Board
 from stackers_env.errors import InputError
-from stackers_env.games.lookup import AnyBoard, Variant, board_after, boards_through, move_names
-from stackers_env.geometry import STACKERS, Game
-from stackers_env.notation import MAX_TEXT_LENGTH, Move, parse_moves
-from stackers_env.rendering.text import COLOURS
+from stackers_env.games.gravity.game import STACKERS
+from stackers_env.games.gravity.notation import MAX_TEXT_LENGTH
+from stackers_env.games.interface import AnyGame, State
 
 
-def _help(board: AnyBoard) -> str:
-    if not isinstance(board, Board):
-        return f"Type one of {board.choices()}, or undo, hint or quit."
-    pegs = f"a1 to {board.game.peg_names[-1]} (or 0 to {board.game.pegs - 1})"
-    return f"Type a peg from {pegs}, or undo, hint or quit."
+def _help(board: State) -> str:
+    return f"Type {board.choices()}, or undo, hint or quit."
 
 
 @dataclass
@@ -29,20 +24,20 @@ class Table:
 
     agents: tuple[Agent | None, Agent | None]  # `None` is a person
     names: tuple[str, str]
-    hint: Callable[[AnyBoard], int]
-    game: Variant = STACKERS
+    hint: Callable[[State], int]
+    game: AnyGame = STACKERS
 
     @property
     def _sides(self) -> tuple[str, ...]:
-        """Other rules have no colours, so there a side goes by its player's name."""
-        return COLOURS if isinstance(self.game, Game) else self.names
+        """In a game without colours, a side goes by its player's name."""
+        return self.game.colours or self.names
 
     def play(self, starter: int | None, series: Series | None) -> None:
         """One game, or a series in which the sides take turns to start. `None` tosses a coin."""
         starter = random.randrange(2) if starter is None else starter
-        if isinstance(self.game, Game):
+        if self.game.colours:
             print(f"Yellow (Y): {self.names[0]}. Red (R): {self.names[1]}.")
-        print(_help(board_after((), self.game)))
+        print(_help(self.game.start()))
         try:
             if series:
                 self._play_series(starter, series)
@@ -62,7 +57,7 @@ class Table:
         print(f"Champion: {self._sides[series.champion]} ({self.names[series.champion]})")
 
     def _play_game(self, starter: int) -> int | None:
-        board = start = board_after((), self.game)
+        board = start = self.game.start()
         while not board.is_over:
             side = board.to_move ^ starter
             if agent := self.agents[side]:
@@ -77,17 +72,24 @@ class Table:
                 board = self._persons_turn(board, starter)
         print()
         show_board(board, red_starts=bool(starter))
-        print(f"Moves: {move_names(start, board.moves)}")
+        print(f"Moves: {start.names_of(board.moves)}")
         return None if board.winner is None else board.winner ^ starter
 
-    def _persons_turn(self, board: AnyBoard, starter: int) -> AnyBoard:
+    def _persons_turn(self, board: State, starter: int) -> State:
         print()
         show_board(board, red_starts=bool(starter))
-        if not isinstance(board, Board):
-            print(f"Moves: {board.choices()}")
-        earlier = [b for b in boards_through(board)[:-1] if not self.agents[b.to_move ^ starter]]
+        if not self.game.has_pictures:  # whose diagrams name the moves
+            print(f"Play {board.choices()}")
+        earlier = [b for b in board.history()[:-1] if not self.agents[b.to_move ^ starter]]
         while True:
-            match answer := _ask(f"{self._sides[board.to_move ^ starter]}> "):
+            answer = _ask(f"{self._sides[board.to_move ^ starter]}> ")
+            try:
+                action = board.action_of(answer)  # first, as a move may be called `u` or `h`
+            except InputError as error:
+                refusal = f"That cannot be played: {error}"
+            else:
+                return board.after(action)
+            match answer.lower():
                 case "quit" | "q" | "exit":
                     raise EOFError
                 case "undo" | "u" if earlier:
@@ -99,10 +101,7 @@ class Table:
                 case "" | "help" | "?":
                     print(_help(board))
                 case _:
-                    try:
-                        return board.play(_one_move(answer, board))
-                    except ValueError as error:
-                        print(f"That cannot be played: {error}")
+                    print(refusal)
 
 
 def _ask(prompt: str) -> str:
@@ -110,14 +109,4 @@ def _ask(prompt: str) -> str:
     line = sys.stdin.buffer.readline(MAX_TEXT_LENGTH)
     if not line:
         raise EOFError
-    return line.decode("utf-8-sig", "replace").strip().lower()
-
-
-def _one_move(answer: str, board: AnyBoard) -> Move:
-    if not isinstance(board, Board):
-        return answer
-    try:
-        (peg,) = parse_moves(answer, board.game)
-    except ValueError:
-        raise InputError(f"{answer!r:.30} is not one peg. {_help(board)}") from None
-    return peg
+    return line.decode("utf-8-sig", "replace").strip()

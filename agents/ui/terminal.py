@@ -5,11 +5,9 @@ from rich.text import Text
 
 from agents.ui.analysis import Analysis, Length, Mistake
 from agents.ui.analysis.review import summary
-from stackers_env.board import Board
 from stackers_env.errors import printable
-from stackers_env.games.lookup import AnyBoard, move_names
+from stackers_env.games.interface import State
 from stackers_env.records import GameRecord
-from stackers_env.rendering.text import COLOURS, board_text, player_names
 
 _RESULTS = {1: "win", 0: "tie", -1: "loss"}
 _STYLES = {
@@ -20,8 +18,8 @@ _STYLES = {
 }
 
 
-def show_board(board: AnyBoard, red_starts: bool = False) -> None:
-    text = Text(printable(board_text(board, red_starts)))
+def show_board(board: State, red_starts: bool = False) -> None:
+    text = Text(printable(board.text(red_starts)))
     for pattern, style in _STYLES.items():
         text.highlight_regex(pattern, style)
     Console(soft_wrap=True).print(text)
@@ -37,10 +35,10 @@ def _prior_text(prior: float) -> str:
     return "<0.1%" if 0 < prior < 0.001 else ">99.9%" if 0.999 < prior < 1 else f"{prior:.1%}"
 
 
-def show_analysis(board: AnyBoard, analysis: Analysis, red_starts: bool = False) -> None:
+def show_analysis(board: State, analysis: Analysis, red_starts: bool = False) -> None:
     names = {action: board.action_name(action) for action in board.legal_moves}
     width = max(4, *map(len, names.values()))
-    title = "peg" if isinstance(board, Board) else "move"
+    title = board.game.move_word
     print(f"\n{title:<{width}}{'prior':>7}{'visits':>9}{'value':>8}  proved")
     for opinion in analysis.pegs:
         name, prior = names[opinion.peg], _prior_text(opinion.prior)
@@ -50,8 +48,8 @@ def show_analysis(board: AnyBoard, analysis: Analysis, red_starts: bool = False)
         print(row.rstrip())
     if any(opinion.rough for opinion in analysis.pegs):
         print("~ is a rough estimate, from a short search")
-    print(f"\nBest line: {move_names(board, analysis.line)}")
-    mover = player_names(board, red_starts)[board.to_move]
+    print(f"\nBest line: {board.names_of(analysis.line)}")
+    mover = board.game.sides(red_starts)[board.to_move]
     if analysis.proved:
         length = f" ({_result_text(analysis.value, analysis.length)})" if analysis.length else ""
         print(f"Exact result: a {_RESULTS[int(analysis.value)]} for {mover}{length}")
@@ -68,7 +66,9 @@ def show_review(record: GameRecord, mistakes: list[Mistake]) -> None:
             _RESULTS[int(value)] if proved else f"{value:+.2f}"
             for value, proved in zip((mistake.before, mistake.after), mistake.proved, strict=True)
         )
-        move = f"{ply + 1:>2}. {names[peg]} by {COLOURS[ply % 2 ^ record.red_starts]}"
+        move = (
+            f"{ply + 1:>2}. {names[peg]} by {record.board.game.sides(record.red_starts)[ply % 2]}"
+        )
         print(
             f"{move} {mistake.verdict}".rstrip() + f": {before} to {after}, best was {names[best]}"
         )

@@ -1,6 +1,6 @@
-"""The one interface to a game, and the two kinds of game behind it.
+"""The one interface to a game, and the games behind it. Start with `interface.py`.
 
-Start with `interface.py`. `boards.py` is the compiled kind, and `python.py` a user's own rules.
+`gravity` is Stackers and its kin. `own` is a user's rules, compiled or not, and OpenSpiel's.
 """
 
 __all__: list[str] = []

@@ -1,162 +1,106 @@
-"""The kernels behind `BoardGame`. Each takes a whole batch of positions."""
+"""The kernels behind `CompiledGame`. Each takes a whole batch of positions, of any game."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from stackers_env.games.chains import NO_CHAIN, ChainStack, winning_chain
-from stackers_env.games.interface import Flags, Integers
-from stackers_env.games.rules import (
-    Cells,
-    Discs,
-    after_forced_blocks,
-    below,
-    cell_mask,
-    disc_count,
-    forced_blocks,
-    landing,
-    no_cells,
-    peg_of,
+from stackers_env.games.compiled import (
+    NO_ACTION,
+    UNDECIDED,
+    CompiledRules,
+    Words,
+    baseline_action,
+    copy_words,
+    enter,
+    is_legal,
+    list_moves,
+    mover,
+    observe,
     play,
-    playable,
-    position_of,
-    reward,
-    safe_moves,
-    sensible_moves,
-    starting_position,
-    winning_moves,
-    write_discs,
 )
-from stackers_env.kernels.bits import count, lowest, random_member, without_lowest
-from stackers_env.kernels.jit import Record, kernel
-from stackers_env.kernels.wide import read, read_like, write
-
-NO_FAULT, IMPOSSIBLE, OVER = range(3)
-MIDGAME = np.dtype([("discs", "i8"), ("seed", "u8")])
+from stackers_env.games.interface import Array, Flags, Integers
+from stackers_env.kernels.jit import as_bool, as_int, kernel
 
 
 @kernel
-def _has_line(game: Record, discs: Cells) -> bool:
-    found = False
-    for index in range(game.line_count):
-        found |= not read(game.lines, index) & ~discs
-    return found
+def list_movers(rules: CompiledRules, positions: Words, movers: Integers) -> None:
+    for row in range(len(positions)):
+        movers[row] = mover(rules, positions[row])
 
 
 @kernel
-def first_fault(game: Record, discs: Discs) -> tuple[int, int]:
-    """What is wrong with the first position that has no move to make, and its row."""
-    for row in range(len(discs)):
-        me, you = read_like(discs[row], 0, no_cells(game)), read_like(discs[row], 1, no_cells(game))
-        taken = me | you
-        if _has_line(game, me) or _has_line(game, you) or count(taken) == game.cells:
-            return OVER, row
-        misplaced = me & you | below(game, taken) & ~taken | taken & ~read(game.whole, 0)
-        if misplaced or not 0 <= count(you) - count(me) <= 1:
-            return IMPOSSIBLE, row
-    return NO_FAULT, 0
-
-
-@kernel
-def count_discs(discs: Discs, counts: Integers) -> None:
-    for row in range(len(discs)):
-        for word in discs[row]:
-            counts[row] += count(word)
-
-
-@kernel
-def mark_moves(game: Record, discs: Discs, sensible: bool, masks: Flags) -> None:
-    for row in range(len(discs)):
-        position = position_of(game, discs[row])
-        cells = sensible_moves(game, position) if sensible else playable(game, position)
-        while cells:
-            masks[row, peg_of(game, lowest(cells))] = True
-            cells = without_lowest(cells)
-
-
-@kernel
-def mark_obvious(game: Record, discs: Discs, marks: Flags) -> None:
-    for row in range(len(discs)):
-        position = position_of(game, discs[row])
-        forcing = winning_moves(game, position) | forced_blocks(game, position)
-        marks[row] = bool(forcing) or not safe_moves(game, position)
+def mark_moves(rules: CompiledRules, positions: Words, sensible: bool, masks: Flags) -> None:
+    position, listed = rules.spare[0], rules.listed
+    for row in range(len(positions)):
+        enter(rules, positions[row], position)
+        for place in range(list_moves(rules, position, sensible, listed)):
+            if listed[place] != NO_ACTION:
+                masks[row, listed[place]] = True
 
 
 @kernel
 def step(
-    game: Record, discs: Discs, pegs: Integers, over: Flags, results: NDArray[np.int8]
+    rules: CompiledRules, actions: Integers, positions: Words, over: Flags, results: Array
 ) -> None:
-    for row in range(len(discs)):
-        position = position_of(game, discs[row])
-        cell, ply = lowest(landing(game, position, pegs[row])), disc_count(position)
-        results[row] = reward(game, position, cell) * (-1 if ply & 1 else 1)
-        over[row] = results[row] != 0 or ply + 1 == game.cells
-        write_discs(discs[row], play(game, position, cell))
+    position = rules.spare[0]
+    for row in range(len(positions)):
+        enter(rules, positions[row], position)
+        result = play(rules, position, actions[row], position, as_bool(False))
+        over[row], results[row] = result != UNDECIDED, 0 if result == UNDECIDED else result
+        copy_words(position, positions[row])
 
 
 @kernel
-def replay(game: Record, moves: Integers, lengths: Integers, before: Discs, last: Discs) -> None:
-    size = 0
+def replay(
+    rules: CompiledRules, moves: Integers, lengths: Integers, before: Words, last: Words
+) -> bool:
+    """`last` holds the start of each game, and gets its end. False if a move is not legal."""
+    position, size = rules.spare[0], 0
     for row in range(len(moves)):
-        position = starting_position(game)
+        enter(rules, last[row], position)
         for ply in range(lengths[row]):
-            write_discs(before[size], position)
+            if not is_legal(rules, position, moves[row, ply]):
+                return False
+            copy_words(position, before[size])
             size += 1
-            position = play(game, position, lowest(landing(game, position, moves[row, ply])))
-        write_discs(last[row], position)
-
-
-@kernel
-def play_blocks(game: Record, discs: Discs, blocks: Integers, is_tie: Flags) -> None:
-    """Play and count the forced blocks of each position, unless all that is left is a tie."""
-    for row in range(len(discs)):
-        start = position_of(game, discs[row])
-        end = after_forced_blocks(game, start)
-        is_tie[row] = disc_count(end) >= game.cells - 1 and not end.my_wins
-        if not is_tie[row]:
-            blocks[row] = disc_count(end) - disc_count(start)
-            write_discs(discs[row], end)
-
-
-@kernel
-def turn(game: Record, discs: Discs, images: Integers, symmetries: Integers, out: Discs) -> None:
-    for row in range(len(discs)):
-        for side in range(2):
-            cells, image = read_like(discs[row], side, no_cells(game)), no_cells(game)
-            while cells:
-                image |= cell_mask(game, images[symmetries[row], lowest(cells)])
-                cells = without_lowest(cells)
-            write(out[row], side, image)
+            play(rules, position, moves[row, ply], position, as_bool(False))
+        copy_words(position, last[row])
+    return True
 
 
 @kernel
 def draw_openings(
-    game: Record, draws: NDArray[np.float64], moves: Integers, lengths: Integers
+    rules: CompiledRules,
+    start: Words,
+    draws: NDArray[np.float64],
+    moves: Integers,
+    lengths: Integers,
 ) -> None:
-    """A row of `draws` picks a length and pegs. One that is full or ends the game is left out."""
+    """A row of `draws` picks a length and moves. One that would end the game is left out."""
+    position, after, listed = rules.spare[0], rules.spare[1], rules.listed
     for row in range(len(draws)):
-        position = starting_position(game)
+        enter(rules, start, position)
         for move in range(int(draws[row, 0] * draws.shape[1])):
-            peg = int(draws[row, 1 + move] * game.pegs)
-            cell = landing(game, position, peg) & ~position.my_wins
-            if cell and lengths[row] + 1 < game.cells:
-                position, moves[row, lengths[row]] = play(game, position, lowest(cell)), peg
+            size = list_moves(rules, position, as_bool(False), listed)
+            action = as_int(listed[int(draws[row, 1 + move] * size)])
+            if action == NO_ACTION:
+                continue
+            if play(rules, position, action, after, as_bool(False)) == UNDECIDED:
+                copy_words(after, position)
+                moves[row, lengths[row]] = action
                 lengths[row] += 1
 
 
 @kernel
-def draw_midgames(
-    stack: ChainStack, plans: NDArray[np.void], moves: Integers, lengths: Integers
+def choose_as_baseline(
+    rules: CompiledRules, positions: Words, tactical: bool, dice: Array, actions: Integers
 ) -> None:
-    """Only moves that leave neither side a chain of threats, or few games would last this long."""
-    game = stack.game
-    for row in range(len(plans)):
-        position = starting_position(game)
-        untried = safe_moves(game, position)
-        while untried and lengths[row] < plans[row].discs:
-            cell = random_member(untried, plans[row])
-            untried &= ~cell_mask(game, cell)
-            after = play(game, position, cell)
-            if safe_moves(game, after) and winning_chain(after, stack) == NO_CHAIN:
-                position, untried = after, safe_moves(game, after)
-                moves[row, lengths[row]] = peg_of(game, cell)
-                lengths[row] += 1
+    position = rules.spare[0]
+    for row in range(len(positions)):
+        enter(rules, positions[row], position)
+        actions[row] = baseline_action(rules, position, tactical, dice[row])
+
+
+@kernel
+def observe_all(rules: CompiledRules, positions: Words, seen: Array) -> None:
+    for row in range(len(positions)):
+        observe(rules, positions[row], mover(rules, positions[row]), seen[row])

@@ -1,38 +1,33 @@
 """Finds a game from whatever names it. Nothing here loads Numba."""
 
 import ast
-import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
-from stackers_env.board import Board
 from stackers_env.errors import InputError
-from stackers_env.games.checks import checked_game
-from stackers_env.games.interface import AnyGame, Array, Rules
-from stackers_env.games.python import PythonGame, Turn
-from stackers_env.geometry import Game, canonical
-from stackers_env.imports import import_callable, own, reference_to
-from stackers_env.notation import Move, Moves
+from stackers_env.games.gravity.game import STACKERS, Game, canonical
+from stackers_env.games.interface import AnyGame
+from stackers_env.games.own.checks import checked_game
+from stackers_env.games.own.game import PythonGame
+from stackers_env.games.own.state import Rules
+from stackers_env.games.own.survey import Survey
+from stackers_env.io.imports import import_callable, own, reference_to
 
-Variant = Game | PythonGame
-"""A game, as boards, records and agents name theirs."""
-AnyBoard = Board | Turn
-"""Both have `play`, `legal_moves`, `to_move`, `is_over`, `winner`, `moves` and `game`."""
-GameName = Variant | str | Rules | Callable[..., Rules]
+GameName = AnyGame | str | Rules | Callable[..., Rules]
 """What `game=` takes."""
 
 OPENSPIEL = "openspiel:"
 
 
-def find_game(game: Any) -> Variant:
+def find_game(game: Any) -> AnyGame:
     """From a `Game`, a class of rules or its instance, or a name. Rules are checked first.
 
     A name is `7x1x6`, `openspiel:hex(board_size=7)` or `python:MODULE:NAME(size=6)`.
     """
-    if isinstance(game, PythonGame):
-        return game
+    if isinstance(game, AnyGame):
+        return STACKERS if game == STACKERS else game
     if isinstance(game, str):
         return _named(game)
     if isinstance(game, type) or (callable(game) and not hasattr(game, "legal")):
@@ -44,16 +39,19 @@ def find_game(game: Any) -> Variant:
     return canonical(game)
 
 
-def check_game(rules: GameName) -> None:
-    """Play seeded random games, and raise `InputError` if the rules break their contract.
+def check_game(rules: GameName) -> Survey | None:
+    """Play seeded random games, and raise `InputError` if the rules are broken or teach nothing.
 
     `rules` is an instance, a class or a name. The error names the member at fault, and the moves
-    that lead there. Whatever takes a game makes this check first.
+    that lead there. Whatever takes a game makes this check first. Print the result to see who won,
+    how long the games were, and the range of the inputs. A `Game` needs no check, and has none.
     """
-    find_game(rules)
+    game = find_game(rules)
+    game.check_learnable()
+    return getattr(game, "survey", None)
 
 
-def _named(name: str) -> Variant:
+def _named(name: str) -> AnyGame:
     if name.strip().lower().startswith(OPENSPIEL):
         return _spiel_game(name.strip()[len(OPENSPIEL) :])
     if not name.startswith("python:"):
@@ -98,94 +96,6 @@ def _python_game(make_rules: Callable[..., Any], name: str, arguments: str) -> P
 
 @lru_cache(maxsize=16)
 def _spiel_game(name: str) -> PythonGame:
-    from stackers_env.games.spiel import SpielRules  # which needs an extra
+    from stackers_env.games.own.spiel import SpielRules  # which needs an extra
 
     return checked_game(SpielRules(name), OPENSPIEL + name.removesuffix("()"))
-
-
-def batched(game: Variant) -> AnyGame:
-    """The game as searches and the trainer use it."""
-    if isinstance(game, PythonGame):
-        return game
-    from stackers_env.games.boards import board_game  # which loads Numba
-
-    return board_game(game)
-
-
-def require_board(game: Variant, what: str) -> Game:
-    if not isinstance(game, Game):
-        raise InputError(f"{what} needs a board of pegs, and {game} has none")
-    return game
-
-
-def board_after(moves: Moves, game: Variant) -> AnyBoard:
-    """`Board.from_moves` for any game."""
-    if isinstance(game, Game):
-        return Board.from_moves(moves, game)
-    if not isinstance(moves, Iterable):
-        raise InputError(f"{moves!r:.40} is not a move list")
-    turn = game.start()
-    for move in re.findall(r"[^][\s,;|\"'\ufeff]+", moves) if isinstance(moves, str) else moves:
-        try:
-            turn = turn.play(move)
-        except InputError as error:
-            raise InputError(f"move {len(turn.moves) + 1}: {error}") from None
-    return turn
-
-
-def boards_through(board: AnyBoard) -> list[AnyBoard]:
-    """Every position of its game so far, from the start to the board itself."""
-    boards = [board_after((), board.game)]
-    for action in board.moves:
-        boards.append(boards[-1].play(action))
-    return boards
-
-
-def move_names(board: AnyBoard, actions: Iterable[int]) -> str:
-    """Of actions that follow one another from the board."""
-    names = []
-    for action in actions:
-        names.append(board.action_name(action))
-        board = board.play(action)
-    return " ".join(names)
-
-
-def legal_action(board: AnyBoard, move: Move) -> int:
-    """`move` as an action. Raises `InputError` if it cannot be played."""
-    return board.play(move).moves[-1]
-
-
-def own_state(board: AnyBoard) -> Any:
-    """What a user's function is given: a `Board`, or the state that their own rules made."""
-    return board.state if isinstance(board, Turn) else board
-
-
-def value_for(player: int, board: AnyBoard) -> int:
-    """Of a game that is over: 1, 0 or -1."""
-    return 0 if board.winner is None else 1 if board.winner == player else -1
-
-
-class BoardRules:
-    """The `Rules` of any game, with `Board`s or `Turn`s for states."""
-
-    def __init__(self, game: Any) -> None:
-        self.game, self.actions, self.most_moves = game, game.actions, game.most_moves
-
-    def start(self) -> AnyBoard:
-        return board_after((), self.game)
-
-    def legal(self, state: AnyBoard) -> Sequence[int]:
-        return state.legal_moves
-
-    def play(self, state: AnyBoard, action: int) -> AnyBoard:
-        return state.play(action)
-
-    def mover(self, state: AnyBoard) -> int:
-        return state.to_move
-
-    def result(self, state: AnyBoard) -> int:
-        return value_for(state.to_move, state)
-
-    def observe(self, state: AnyBoard) -> Array:
-        game = batched(self.game)
-        return game.observations(game.packed(game.positions([state])))[0]

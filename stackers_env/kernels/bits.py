@@ -10,7 +10,7 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 
-from stackers_env.kernels.jit import Record, intrinsic, kernel
+from stackers_env.kernels.jit import Record, as_int, intrinsic, kernel
 from stackers_env.kernels.wide import WORD, bit_of, mask_type
 
 Bits = np.uint64
@@ -71,9 +71,15 @@ def hash_pair(first: Bits, second: Bits) -> Bits:
 
 
 @kernel
-def random_member(mask: Bits, dice: Record) -> int:
-    """The index of a uniformly chosen set bit. Advances the generator state `dice.seed`."""
+def random_below(size: int, dice: Record) -> int:
+    """Advances the generator state `dice.seed`."""
     dice.seed += _GOLDEN
-    for _ in range((scramble(dice.seed) >> Bits(32)) * Bits(count(mask)) >> Bits(32)):
+    return as_int((scramble(dice.seed) >> Bits(32)) * Bits(size) >> Bits(32))
+
+
+@kernel
+def random_member(mask: Bits, dice: Record) -> int:
+    """The index of a uniformly chosen set bit."""
+    for _ in range(random_below(count(mask), dice)):
         mask = without_lowest(mask)
     return int(lowest(mask))

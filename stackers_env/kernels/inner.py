@@ -34,16 +34,16 @@ def _compile(dispatcher: Any, arguments: tuple[Any, ...]) -> Any:
     return result
 
 
-def inner_type(dispatcher: Any) -> Any:
-    """The type that a kernel has inside other kernels."""
+def inner_type(function: Callable[..., Any], choose: Callable[[tuple[Any, ...]], Any]) -> Any:
+    """The type that a kernel has inside others. `choose` gives the kernel for some arguments."""
     compiled: dict[tuple[Any, ...], Any] = {}
 
     class Template(AbstractTemplate):
-        key: Callable[..., Any] = dispatcher.py_func
+        key: Callable[..., Any] = function
 
         def generic(self, args: tuple[Any, ...], kws: object) -> Any:
             if args not in compiled:
-                compiled[args] = _compile(dispatcher, args)
+                compiled[args] = _compile(choose(args), args)
             return compiled[args].signature
 
         def get_impl_key(self, sig: Any) -> Any:

@@ -25,6 +25,8 @@ extending: Any = numba.extending  # it has no type annotations
 intrinsic: Callable[[Any], Callable[..., Any]] = extending.intrinsic
 
 _OPTIONS: dict[str, Any] = {
+    "nopython": True,
+    "boundscheck": None,
     "nogil": True,
     "forceinline": True,
     "error_model": "numpy",
@@ -37,7 +39,15 @@ _OPTIONS: dict[str, Any] = {
 class _Kernel(CPUDispatcher):
     @cached_property
     def _numba_type_(self) -> Any:
-        return inner_type(self)
+        return inner_type(self.py_func, self._choose)
+
+    def _choose(self, arguments: tuple[Any, ...]) -> Any:
+        return self
+
+
+class _Method(_Kernel):
+    def _choose(self, arguments: tuple[Any, ...]) -> Any:
+        return getattr(arguments[0].instance_class, self.py_func.__name__, self)
 
 
 def kernel(function: Function) -> Function:
@@ -45,9 +55,7 @@ def kernel(function: Function) -> Function:
 
     Reference counting is off: it would cost more than the work of most small kernels.
     """
-    compiled: Any = _Kernel(
-        function, targetoptions=_OPTIONS | {"nopython": True, "boundscheck": None}
-    )
+    compiled: Any = _Kernel(function, targetoptions=dict(_OPTIONS))
     compiled._cache = KernelCache(compiled)
     return cast(Function, compiled)
 
@@ -60,11 +68,7 @@ def inlined(function: Function) -> Function:
 def method(function: Function) -> Function:
     """Lets kernels call `function(owner, ...)`, and get the owner's own kernel of that name.
 
-    The owner is a `NamedTuple`. The choice is made while compiling, so it costs nothing later.
+    The owner is a `NamedTuple`. If it has no such kernel, it gets the function itself. The choice
+    is made while compiling, so it costs nothing later.
     """
-
-    @extending.overload(function, jit_options=_OPTIONS, strict=False)
-    def choose(owner: Any, *_: Any) -> Any:
-        return getattr(owner.instance_class, function.__name__).py_func
-
-    return function
+    return cast(Function, _Method(function, targetoptions=dict(_OPTIONS)))

@@ -1,3 +1,3 @@
-"""A board as text, as a picture and in a window."""
+"""A board as a picture and in a window."""
 
 __all__: list[str] = []

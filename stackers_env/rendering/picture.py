@@ -4,9 +4,8 @@ from functools import cache, lru_cache
 
 from PIL import Image, ImageDraw, ImageFont
 
-from stackers_env.board import Board
-from stackers_env.geometry import STACKERS, Game
-from stackers_env.rendering.text import COLOURS, status
+from stackers_env.games.gravity.board import Board
+from stackers_env.games.gravity.game import STACKERS, Game
 
 _ZOOM = 2  # drawn large and then shrunk, for smooth edges
 
@@ -140,7 +139,7 @@ def draw(
 
     The `players`, in order of play, go beneath, with the reason for a `forfeit` by the one to move.
     """
-    colours = COLOURS[::-1] if red_starts else COLOURS
+    colours = board.game.sides(red_starts)
     game = board.game
     image = _arena(game).copy()
     pen = ImageDraw.Draw(image, "RGBA")
@@ -159,7 +158,7 @@ def draw(
         pen.line(ends, _WHITE, 3 * _ZOOM)
 
     by_forfeit = f"{colours[1 - board.to_move].capitalize()} wins by forfeit"
-    headline = by_forfeit if forfeit else status(board, colours)
+    headline = by_forfeit if forfeit else board.status(red_starts)
     pen.text((24 * _ZOOM, 34 * _ZOOM), headline, _INK, _font(22), "lm")
     if board.moves:
         move = f"move {len(board.moves)}: {game.peg_names[board.moves[-1]]}"

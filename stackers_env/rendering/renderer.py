@@ -5,11 +5,10 @@ from typing import TYPE_CHECKING, Any
 import gymnasium
 import numpy as np
 
-from stackers_env.games.lookup import Variant, require_board
-from stackers_env.geometry import STACKERS
-from stackers_env.layouts import Array
+from stackers_env.errors import InputError
+from stackers_env.games.gravity.game import STACKERS
+from stackers_env.games.interface import AnyGame, Array
 from stackers_env.observations import check_choice
-from stackers_env.rendering.text import board_text
 
 if TYPE_CHECKING:
     from stackers_env.rendering.window import Window
@@ -18,10 +17,10 @@ RENDER_METADATA: dict[str, Any] = {"render_modes": ["human", "ansi", "rgb_array"
 
 
 class Renderer:
-    def __init__(self, mode: str | None, game: Variant = STACKERS) -> None:
+    def __init__(self, mode: str | None, game: AnyGame = STACKERS) -> None:
         check_choice("render_mode", mode, (None, *RENDER_METADATA["render_modes"]))
-        if mode not in (None, "ansi"):
-            require_board(game, f"render_mode={mode!r}")
+        if mode not in (None, "ansi") and not game.has_pictures:
+            raise InputError(f"render_mode={mode!r} needs pictures, and {game} has only text")
         self._mode = mode
         self._window: Window | None = None
 
@@ -30,7 +29,7 @@ class Renderer:
             gymnasium.logger.warn("render() needs a render_mode when the environment is made")
             return None
         if self._mode == "ansi":
-            return board_text(board)
+            return str(board.text())
         from stackers_env.rendering.picture import draw
 
         if self._mode == "rgb_array":

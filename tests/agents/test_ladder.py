@@ -11,10 +11,9 @@ from agents import load
 from agents.ladder.network import ONE, evaluate, new_network
 from agents.ladder.rungs import RUNGS
 from stackers_env import Game
-from stackers_env.baselines import sensible_pegs
-from stackers_env.games.boards import discs_of
-from stackers_env.games.rules import Position, position_of
-from stackers_env.games.tables import tables_of
+from stackers_env.games.gravity.bitboards import Position, position_of
+from stackers_env.games.gravity.game import discs_of
+from stackers_env.games.gravity.tables import tables_of
 from training.evaluation.grading import read_positions
 from training.evaluation.openings import choose_openings
 
@@ -83,7 +82,7 @@ def test_the_fixed_point_network_is_the_released_one(name):
         position = Position(*map(np.uint64, position_of(tables_of(Game()), discs)))
         prior = np.zeros(16, np.int32)
         assert evaluate(network, position, prior) / ONE == pytest.approx(value, abs=0.04)
-        chances = np.exp(logits[pegs := sensible_pegs(board)] / 1.5)
+        chances = np.exp(logits[pegs := board.sensible_moves()] / 1.5)
         assert prior[pegs] / ONE == pytest.approx(chances / chances.sum(), abs=0.03)
 
 

@@ -2,13 +2,17 @@
 
 import random
 import re
+import tracemalloc
+from collections import Counter
 
 import numpy as np
 import pytest
 from users_games import Boxes, Nim
 
+from examples.tictactoe import TicTacToe
 from stackers_env import InputError
-from stackers_env.games.lookup import board_after, check_game, find_game
+from stackers_env.games.lookup import check_game, find_game
+from stackers_env.games.own.game import PythonGame
 
 
 def nim_with(**members):
@@ -63,7 +67,7 @@ def test_the_moves_in_a_refusal_lead_to_the_fault():
     with pytest.raises(InputError) as refusal:
         check_game(nim_with(observe=lambda self, state: [np.inf if state == 2 else state]))
     moves = re.search(r"moves \[(.*?)\]", str(refusal.value))[1]
-    assert board_after(moves, find_game(Nim)).state == 2
+    assert find_game(Nim).read(moves).state == 2
 
 
 def test_a_symmetry_must_turn_the_actions_with_the_observation():
@@ -75,19 +79,58 @@ def test_a_symmetry_must_turn_the_actions_with_the_observation():
 
 def test_a_game_that_reaches_most_moves_is_a_tie():
     game = find_game("python:users_games:Nim(most_moves=4)")
-    tied, won = board_after("one one one one", game), board_after("two two two one", game)
+    tied, won = game.read("one one one one"), game.read("two two two one")
     assert (tied.is_over, tied.winner, won.winner) == (True, None, 1)
 
 
 def test_a_player_who_closes_a_box_moves_again():
     boxes = find_game(Boxes)
-    assert [board_after(range(n), boxes).to_move for n in range(7)] == [0, 1, 0, 1, 1, 0, 1]
-    assert board_after(range(7), boxes).winner == 1
+    assert [boxes.read(range(n)).to_move for n in range(7)] == [0, 1, 0, 1, 1, 0, 1]
+    assert boxes.read(range(7)).winner == 1
+
+
+def test_the_checker_says_what_it_saw():
+    survey = check_game(Nim(stones=7, most_moves=5))
+    games = find_game(Nim(stones=7, most_moves=5)).random_games(4000)
+    ends = Counter((states[-1].winner, states[-1].state > 0) for states in games)
+    assert survey.wins == (ends[0, False], ends[1, False])
+    assert (survey.ties, survey.cut_off, survey.lengths[::2]) == (0, ends[None, True], (4, 5))
+    assert "ran from 0 to 1" in str(survey)
+
+
+def test_a_result_from_the_first_players_side_is_refused():
+    class FirstPlayers(TicTacToe):
+        def result(self, state):
+            return super().result(state) * (-1) ** sum(map(abs, state))
+
+    with pytest.raises(InputError, match="the second player won all"):
+        check_game(FirstPlayers())
+
+
+def test_a_most_moves_that_cuts_off_every_game_is_refused():
+    with pytest.raises(InputError, match="Raise most_moves"):
+        check_game(Nim(most_moves=3))
+
+
+def test_a_long_game_takes_memory_in_proportion():
+    game = PythonGame(type("Endless", (Nim,), {"play": lambda *_: 5})(most_moves=4000), "endless")
+    tracemalloc.start()
+    states = game.read([0] * 4000).history()
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 1000 * len(states)
+    assert states[-1].moves == (0,) * 4000
+
+
+def test_hex_with_a_swap_keeps_its_last_move():
+    pytest.importorskip("pyspiel")
+    assert check_game("openspiel:hex(board_size=3,swap=true)")[2:4] == (0, 0)
 
 
 @pytest.mark.parametrize(
     ("name", "reason"),
     [
+        ("chess(chess960=true)", "chance"),
         ("kuhn_poker", "chance, and it hides information"),
         ("backgammon", "chance"),
         ("matrix_rps", "do not take turns"),

@@ -5,10 +5,8 @@ import pytest
 import truth
 
 from stackers_env import Board, Game, observe
-from stackers_env.baselines import sensible_pegs
-from stackers_env.games.boards import board_game
-from stackers_env.games.chains import NO_CHAIN, new_chain_stack, winning_chain
-from stackers_env.games.rules import position_of
+from stackers_env.games.gravity.bitboards import position_of
+from stackers_env.games.gravity.chains import NO_CHAIN, new_chain_stack, winning_chain
 from stackers_env.kernels.jit import kernel
 
 each_game = pytest.mark.parametrize("game", truth.GAMES, ids=str)
@@ -25,7 +23,7 @@ def opened(game, moves, lengths):
 
 @each_game
 def test_positions_hold_their_boards(game):
-    rules, boards = board_game(game), truth.boards_of(game)
+    rules, boards = game, truth.boards_of(game)
     positions = rules.unfinished(rules.positions(boards))
     seen = [observe(board).tolist() for board in boards]
     assert rules.observations(positions).tolist() == seen
@@ -38,7 +36,7 @@ def test_positions_hold_their_boards(game):
 
 @each_game
 def test_every_move_does_what_a_board_does(game):
-    rules = board_game(game)
+    rules = game
     moves = [(board, peg) for board in truth.boards_of(game) for peg in board.legal_moves]
     boards, pegs = zip(*moves, strict=True)
     after = [board.play(peg) for board, peg in moves]
@@ -50,7 +48,7 @@ def test_every_move_does_what_a_board_does(game):
 
 @each_game
 def test_replays_and_symmetries_match_boards(game):
-    rules, board = board_game(game), truth.long_game(0, game)
+    rules, board = game, truth.long_game(0, game)
     before, last = rules.replay(np.array([board.moves]), np.array([len(board.moves)]))
     assert (before == rules.positions(truth.prefixes(board))).all()
     assert (last == rules.positions([board])).all()
@@ -64,12 +62,12 @@ def test_replays_and_symmetries_match_boards(game):
 
 @each_game
 def test_sensible_moves_are_wins_or_else_safe(game):
-    rules, boards = board_game(game), truth.boards_of(game)
+    rules, boards = game, truth.boards_of(game)
     positions = rules.positions(boards)
     assert pegs_in(rules.masks(positions)) == [list(board.legal_moves) for board in boards]
     sensible = pegs_in(rules.masks(positions, sensible=True))
     for board, pegs, is_obvious in zip(boards, sensible, rules.is_obvious(positions), strict=True):
-        assert pegs == sorted(sensible_pegs(board))
+        assert pegs == sorted(board.sensible_moves())
         if truth.obvious_value(board) != -1:
             assert pegs == list(truth.right_pegs(board))
         assert is_obvious or not truth.obvious_value(board)
@@ -82,7 +80,7 @@ def _chain(stack, discs):
 
 @each_game
 def test_a_chain_wins_against_every_defence(game):
-    rules, chains = board_game(game), 0
+    rules, chains = game, 0
     stack = new_chain_stack(rules.tables)
 
     def first_cell(board):
@@ -106,7 +104,7 @@ def test_a_chain_wins_against_every_defence(game):
 
 @pytest.mark.parametrize("game", [*truth.GAMES, Game(1, 1, 2, 2)], ids=str)
 def test_openings_and_midgames_leave_a_move_to_make(game):
-    rules, rng = board_game(game), np.random.default_rng(0)
+    rules, rng = game, np.random.default_rng(0)
     openings = opened(game, *rules.random_openings(60, 12, rng))
     midgames = opened(game, *rules.random_midgames(20, rng))
     assert any(board.moves for board in openings)

@@ -23,8 +23,6 @@ from stackers_env import (
     symmetry,
     write_records,
 )
-from stackers_env.baselines import sensible_pegs
-from stackers_env.notation import format_moves
 
 CONNECT4, CUBE = Game(7, 1, 6), Game(3, 3, 3, 3)
 GAMES = [CONNECT4, CUBE, Game(4, 3, 2, 3, True), Game(1, 5, 4), Game(5, 5, 5), Game(11, 12, 1, 5)]
@@ -106,7 +104,7 @@ def test_every_symmetry_commutes_with_play(game):
 @each_game
 def test_boards_survive_text_observations_records_and_pickles(game, tmp_path):
     board = random_game(game, 1)[-1]
-    text = format_moves(board.moves, game)
+    text = game.write(board.moves)
     for moves in (text, text.replace(" ", "").upper(), str(list(board.moves))):
         assert Board.from_moves(moves, game).moves == board.moves
     assert Board.from_observation(observe(board, "image"), game) == board
@@ -121,7 +119,7 @@ def test_boards_of_two_games_differ():
 
 
 def test_where_a_line_loses_tactical_avoids_it():
-    assert sensible_pegs(Board.from_moves("a1 c1 a1 b1", Game(3, 1, 3, 3, misere=True))) == [1, 2]
+    assert Board.from_moves("a1 c1 a1 b1", Game(3, 1, 3, 3, misere=True)).sensible_moves() == [1, 2]
 
 
 @pytest.mark.parametrize(

@@ -11,9 +11,10 @@ from pathlib import Path
 import pytest
 from commandline import ROOT
 
-from stackers_env import InputError, locks
-from stackers_env.locks import locked
-from stackers_env.outputs import (
+from stackers_env import InputError
+from stackers_env.io import locks
+from stackers_env.io.locks import locked
+from stackers_env.io.outputs import (
     claimed,
     discard,
     replacing,
@@ -24,7 +25,7 @@ from stackers_env.outputs import (
 HOLDER = """
 import fcntl, socket, sys
 from pathlib import Path
-from stackers_env import locks
+from stackers_env.io import locks
 
 def flock(*_):
     raise OSError(int(sys.argv[2]), "no locks here")
@@ -203,7 +204,7 @@ def test_one_failed_read_of_a_lease_is_no_takeover(tmp_path, monkeypatch):
 
 @on_unix
 def test_standard_output_takes_a_result_after_what_was_printed(tmp_path):
-    code = "from stackers_env.outputs import *\n"
+    code = "from stackers_env.io.outputs import *\n"
     code += "print(1); write_output(Path('/dev/stdout'), as_json(2)); print(3)"
     with (tmp_path / "a").open("w") as file:
         subprocess.run([sys.executable, "-c", code], cwd=ROOT, stdout=file, check=True)

@@ -5,14 +5,13 @@ import truth
 
 from stackers_env import Board, stackers_v0
 from stackers_env.rendering.picture import DISC_COLOURS, centre, draw
-from stackers_env.rendering.text import board_text
 
 
 @pytest.mark.parametrize("winner", [None, 1])
 def test_picture_text_and_moves_agree_on_every_cell(winner):
     board = truth.full_board(winner)
     pixels = np.asarray(draw(board), int)
-    rows = board_text(board).splitlines()[4:0:-1]
+    rows = board.text().splitlines()[4:0:-1]
     for ply, cell in enumerate(truth.cells_of(board.moves)):
         x, y = centre(cell)
         patch = pixels[int(y) - 4 : int(y) + 5, int(x) - 14 : int(x) + 15].reshape(-1, 3)
@@ -35,7 +34,7 @@ def test_text_marks_the_last_move_and_the_winning_row():
     env.step(0)
     assert env.render().count("*Y*") == 4
     assert "Yellow wins" in env.render()
-    assert "Red to move" in board_text(Board(), red_starts=True)
+    assert "Red to move" in Board().text(red_starts=True)
 
 
 def test_a_game_can_be_recorded_as_video(tmp_path):

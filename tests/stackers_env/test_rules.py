@@ -7,10 +7,9 @@ import pytest
 import truth
 
 from stackers_env import LINES, SYMMETRIES, Board, Game, observe
-from stackers_env.baselines import sensible_pegs
-from stackers_env.games import rules
-from stackers_env.games.boards import discs_of
-from stackers_env.games.tables import tables_of
+from stackers_env.games.gravity import bitboards as rules
+from stackers_env.games.gravity.game import discs_of
+from stackers_env.games.gravity.tables import tables_of
 from stackers_env.kernels.bits import has, lowest
 
 
@@ -131,7 +130,7 @@ def test_plain_and_compiled_rules_agree(make_game):
             assert (me, you) == (board.discs[board.to_move], board.discs[1 - board.to_move])
             assert legal == list(board.legal_moves)
             assert winning == [peg for peg in legal if board.play(peg).winner is not None]
-            assert sensible == sorted(sensible_pegs(board))
+            assert sensible == sorted(board.sensible_moves())
 
 
 def test_boards_are_immutable_values():

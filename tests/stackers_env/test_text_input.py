@@ -8,8 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stackers_env import Board, Game, InputError
-from stackers_env.files import MAX_TEXT_BYTES, decode_text
-from stackers_env.notation import format_moves, parse_moves
+from stackers_env.games.gravity.game import STACKERS
+from stackers_env.games.gravity.notation import parse_moves
+from stackers_env.io.files import MAX_TEXT_BYTES, decode_text
 from stackers_env.records import (
     GameRecord,
     parse_line,
@@ -49,7 +50,7 @@ def test_a_bad_move_is_named(moves, reason):
 
 @given(st.lists(st.integers(0, 15), max_size=64))
 def test_notation_round_trips(pegs):
-    assert parse_moves(format_moves(pegs)) == parse_moves(str(pegs)) == pegs
+    assert parse_moves(STACKERS.write(pegs)) == parse_moves(str(pegs)) == pegs
 
 
 @given(st.text() | st.text('abd1405 .,[]{}":#\n') | st.text().map('{{"moves": {}}}'.format))

@@ -11,7 +11,6 @@ from commandline import ROOT, fail, start, succeed, wait_for
 
 import agents
 from stackers_env import Board, Game, InputError, observe
-from stackers_env.observations import views_of
 from training import generate_dataset, match
 
 NETWORK = "pretrained-v1,sims=8"
@@ -197,7 +196,7 @@ def true_steps(request, minari, tmp_path):
             for ply in range(seat, len(moves), 2):
                 before, after = boards[ply], boards[min(ply + 2, len(moves))]
                 reward = {None: 0, seat: 1, 1 - seat: -1}[after.winner]
-                seen = views_of([before, after], [seat] * 2, request.param).reshape(2, -1).tolist()
+                seen = [board.observation(seat).tolist() for board in (before, after)]
                 steps.append((seen[0], moves[ply], reward, after.is_over, seen[1]))
     return steps
 

@@ -9,7 +9,7 @@ import agents
 from agents.network.checkpoint import PRETRAINED, load_checkpoint
 from agents.network.evaluators import make_evaluator
 from stackers_env import Board, InputError, observe
-from stackers_env.games.boards import discs_of
+from stackers_env.games.gravity.game import discs_of
 from training.runs.folder import RunFolder
 
 

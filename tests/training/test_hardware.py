@@ -14,7 +14,6 @@ from training.config.files import keys_of
 from training.config.layers import UNNAMED, continued_config, request_of
 from training.config.sizing import SIZED, sized
 from training.learning import learner
-from training.learning.inputs import inputs_on
 from training.learning.samples import batch_of
 from training.play import host, probe, selfplay
 
@@ -132,11 +131,10 @@ def test_only_the_ones_of_the_inputs_are_sent_to_the_device(features, monkeypatc
     config = load_config("smoke", {"network.features": features})
     positions = hardware.varied_batch(config, 32).positions
     positions[0] = 0
-    dense = network_inputs(config.network, positions).float()
     sent, send = [], torch.Tensor.to
     monkeypatch.setattr(torch.Tensor, "to", lambda t, *to: sent.append(t.numel()) or send(t, *to))
-    assert inputs_on(torch.device("cpu"), torch.float32, config.network, positions).equal(dense)
-    assert sum(sent) == dense.sum()
+    ones = network_inputs(config.network, positions).sum()
+    assert sum(sent) == ones > 0
 
 
 def test_apples_gpu_learns_only_where_it_is_faster(machine, monkeypatch):

@@ -13,7 +13,7 @@ from users_games import Boxes, Nim, Wide
 import agents
 import training
 from stackers_env import InputError, read_records, stackers_v0
-from stackers_env.games.lookup import board_after, find_game, value_for
+from stackers_env.games.lookup import find_game
 
 NIM, BOXES = "python:users_games:Nim", "python:users_games:Boxes"
 TINY = {"workers": 1, "network.width": 32, "network.depth": 1, "search.simulations": 8}
@@ -25,7 +25,7 @@ TINY |= {"selfplay.precision": "float32", "learning.precision": "float32", "iter
 def exact_value(turn):
     """For the first player."""
     if turn.is_over:
-        return value_for(0, turn)
+        return turn.value_for(0)
     return (max, min)[turn.to_move](exact_value(turn.play(a)) for a in turn.legal_moves)
 
 
@@ -61,8 +61,8 @@ def test_every_search_knows_that_a_player_may_move_twice(tmp_path):
     rows, game = np.load(training.export_samples(run, tmp_path / "a.npz")), find_game(Boxes)
     for number in np.unique(rows["game_ids"]):
         moves = rows["actions"][rows["game_ids"] == number].tolist()
-        end, movers = board_after(moves, game), [board_after(moves[:n], game) for n in range(7)]
-        outcomes = [value_for(turn.to_move, end) for turn in movers]
+        end, movers = game.read(moves), [game.read(moves[:n]) for n in range(7)]
+        outcomes = [end.value_for(turn.to_move) for turn in movers]
         assert rows["outcomes"][rows["game_ids"] == number].tolist() == outcomes
 
 

@@ -10,8 +10,7 @@ from typing import TypeVar
 from agents import load
 from agents.players.spec import load_setting
 from agents.runtime.machine import usable_cores
-from stackers_env.geometry import STACKERS
-from stackers_env.imports import allowing
+from stackers_env.io.imports import allowing
 from training.callbacks.base import Callback
 from training.config import Config
 from training.evaluation.entrants import Entrant, common_game, enter
@@ -31,13 +30,13 @@ _LAST_RATINGS_SIZE = 4  # times the games of the others
 
 class Monitor(Callback):
     def __init__(self, config: Config) -> None:
-        self._settings, game = config.monitor, config.game.find()
+        self._settings, game = config.monitor, config.game.load()
         self._options = f"sims={self._settings.simulations},solve=off"
         self._users_code = config.users_code
         cores = usable_cores()
         self._threads = min(config.workers or cores, cores)  # the workers may be a cluster's
         self._openings = choose_openings(self._settings.games // 2, 0, game=game)
-        self._has_ladder, self._is_ladder_compiled = game is STACKERS, False
+        self._has_ladder, self._is_ladder_compiled = game.has_ladder, False
         self._positions = shipped_positions(game)
         self._cost = _FIRST_GUESS * self._settings.games
         self._spent, self._points_passed = 0.0, 0
@@ -133,7 +132,7 @@ class Monitor(Callback):
                 match.add(game)
         if len(match.games) < self._settings.games:
             return {}
-        summary = match.summary()
+        summary = vars(match.result())
         figures = {name: summary[name] for name in ("score", "elo", "elo_low", "elo_high")}
         if self._positions:
             errors = collect(find_errors(network, self._positions, 0, self._threads))

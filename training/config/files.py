@@ -15,9 +15,9 @@ from pydantic import BaseModel, ValidationError
 from pydantic.fields import FieldInfo
 
 from stackers_env.errors import InputError
-from stackers_env.files import StrPath, read_text
 from stackers_env.games.lookup import split_name
-from stackers_env.imports import Reference, allowed, own, reference_to
+from stackers_env.io.files import StrPath, read_text
+from stackers_env.io.imports import Reference, allowed, own, reference_to
 from training.config.schema import FORMAT_VERSION, Config, path_text
 
 Keys = dict[str, Any]

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 
 from agents.network.checkpoint import find_checkpoint, read_checkpoint
 from stackers_env.errors import InputError
-from stackers_env.files import StrPath, read_text
-from stackers_env.imports import own
+from stackers_env.io.files import StrPath, read_text
+from stackers_env.io.imports import own
 from training.config.files import (
     DEFAULTS,
     RUN_MARK,

@@ -19,7 +19,7 @@ from agents.players.spec import as_text, is_trusted
 from agents.runtime.game_config import GameConfig
 from agents.search.settings import SearchConfig, SearchSettings, selfplay_settings
 from stackers_env.errors import InputError
-from stackers_env.imports import code_name, reference_to, remember
+from stackers_env.io.imports import code_name, reference_to, remember
 
 FORMAT_VERSION = 1
 LIMITS = ("minutes", "iterations", "total_games", "total_simulations")

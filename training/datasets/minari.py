@@ -12,10 +12,15 @@ import gymnasium
 import numpy as np
 
 from stackers_env.errors import InputError, missing_extra
-from stackers_env.games.lookup import Variant, batched
-from stackers_env.geometry import STACKERS, Game
-from stackers_env.locks import locked_name
-from stackers_env.outputs import UNFINISHED_SUFFIX, move_into_place, naming_errors, unfinished_marks
+from stackers_env.games.gravity.game import STACKERS
+from stackers_env.games.interface import AnyGame
+from stackers_env.io.locks import locked_name
+from stackers_env.io.outputs import (
+    UNFINISHED_SUFFIX,
+    move_into_place,
+    naming_errors,
+    unfinished_marks,
+)
 from training.datasets.trajectories import Trajectory
 
 try:
@@ -35,22 +40,20 @@ _INFOS = "is_opening", "policies", "values"
 _HDF5_BYTES_A_GAME = 2**16  # an upper bound on HDF5's indexes, which are most of the file
 
 
-def _dtype_of(game: Variant) -> str:
-    return "uint8" if isinstance(game, Game) else "float32"
+def _dtype_of(game: AnyGame) -> str:
+    return np.dtype(game.observation_dtype).name.replace("int8", "uint8")  # TorchRL knows no int8
 
 
 def _episodes(trajectory: Trajectory) -> Iterator[EpisodeBuffer]:
     steps, end = trajectory
-    game = batched(end.game)
     for seat in (0, 1):
         own = steps[steps["seats"] == seat]
         if not len(own):  # the game ended before this player's turn, and an episode needs a step
             continue
         # As in the environment, the end has an observation and an info too.
         rows = np.append(own, np.zeros(1, own.dtype))
-        rows["observations"][-1] = game.observations(
-            game.packed(game.positions([end]), np.array([seat]))
-        )[0]
+        if (last_seen := end.observation(seat)) is not None:
+            rows["observations"][-1] = last_seen
         is_last = np.arange(len(own)) == len(own) - 1
         infos = {name: rows[name] for name in _INFOS if name in (own.dtype.names or ())}
         yield EpisodeBuffer(
@@ -65,7 +68,7 @@ def _episodes(trajectory: Trajectory) -> Iterator[EpisodeBuffer]:
 
 @contextmanager
 def minari_writer(
-    dataset_id: str, game: Variant, facts: Mapping[str, Any]
+    dataset_id: str, game: AnyGame, facts: Mapping[str, Any]
 ) -> Iterator["_MinariWriter"]:
     """The dataset grows in a hidden folder, which Minari neither lists nor loads."""
     try:
@@ -92,7 +95,7 @@ def minari_writer(
 
 class _MinariWriter:
     def __init__(
-        self, dataset_id: str, draft: Path, game: Variant, facts: Mapping[str, Any]
+        self, dataset_id: str, draft: Path, game: AnyGame, facts: Mapping[str, Any]
     ) -> None:
         self._id, self._draft = dataset_id, draft
         self.path = Path(get_dataset_path(dataset_id))

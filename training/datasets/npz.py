@@ -11,7 +11,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 import numpy as np
 from numpy.lib import format as npy
 
-from stackers_env.outputs import claimed, replacing, unfinished_name
+from stackers_env.io.outputs import claimed, replacing, unfinished_name
 from training.datasets.trajectories import Trajectory
 
 FORMAT_VERSION = 1

@@ -1,5 +1,6 @@
 """Plays games, and turns each into one row for every move."""
 
+import random
 import threading
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass
@@ -9,8 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agents import ForfeitError
-from stackers_env.baselines import baseline_action
-from stackers_env.games.lookup import AnyBoard, Variant, batched, board_after
+from stackers_env.games.interface import AnyGame, State
 from training.evaluation.entrants import Entrant, games_together, in_parallel
 from training.evaluation.matches import Playthrough, move_seed, take_turns
 
@@ -21,13 +21,13 @@ _BATCHES_AHEAD = 32  # for each thread; this bounds memory where writing is slow
 
 class Trajectory(NamedTuple):
     steps: Steps
-    end: AnyBoard
+    end: State
 
 
 class _History(NamedTuple):
     """One game's boards so far, and a network's policy and value for some of them, by ply."""
 
-    boards: list[AnyBoard]
+    boards: list[State]
     labels: dict[int, tuple[NDArray[np.float32], float]]
 
 
@@ -35,11 +35,11 @@ _Row = tuple[_History, int]
 """A game and one of its plies."""
 
 
-def step_dtype(variant: Variant, has_labels: bool) -> np.dtype[Any]:
+def step_dtype(variant: AnyGame, has_labels: bool) -> np.dtype[Any]:
     """`docs/datasets.md` explains each field."""
-    game = batched(variant)
+    game = variant
     fields: list[Any] = [
-        ("observations", "i1" if game.board else "f4", game.shape),
+        ("observations", game.observation_dtype, game.shape),
         ("action_masks", "i1", (game.actions,)),
         ("actions", "i8"),
         ("rewards", "f4"),
@@ -59,8 +59,8 @@ class Generation:
     """The first entrant starts the even games. A game depends on the seed and its number alone."""
 
     entrants: tuple[Entrant, Entrant]
-    game: Variant
-    openings: int | Sequence[AnyBoard]
+    game: AnyGame
+    openings: int | Sequence[State]
     """How many random moves a game starts with, or the positions to start from."""
     seed: int
 
@@ -73,12 +73,14 @@ class Generation:
         for start in range(0, games, size := _BATCHES_AHEAD * batch * threads):
             yield from in_parallel(self._play, range(games)[start : start + size], batch, threads)
 
-    def _opening(self, number: int) -> list[AnyBoard]:
+    def _opening(self, number: int) -> list[State]:
         """The boards of a game, from the start to the end of its opening."""
-        boards = [board := board_after((), self.game)]
+        boards = [board := self.game.start()]
         if isinstance(self.openings, int):
             while len(board.moves) < self.openings and not board.is_over:
-                action = baseline_action(board, True, move_seed(self.seed, number, board))
+                action = board.baseline_action(
+                    True, random.Random(move_seed(self.seed, number, board))
+                )
                 boards.append(board := board.play(action))
         else:
             for action in self.openings[number // 2 % len(self.openings)].moves:
@@ -121,7 +123,7 @@ def _label(entrant: Entrant, rows: Sequence[_Row]) -> None:
 
 def _trajectory(played: Playthrough, history: _History, dtype: np.dtype[Any]) -> Trajectory:
     *boards, end = history.boards
-    game, steps = batched(end.game), np.zeros(len(boards), dtype)
+    game, steps = end.game, np.zeros(len(boards), dtype)
     positions, seats = game.positions(boards), np.array([board.to_move for board in boards])
     steps["observations"] = game.observations(game.packed(positions), dtype["observations"].base)
     steps["action_masks"], steps["actions"] = game.masks(positions), end.moves

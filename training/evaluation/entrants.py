@@ -16,10 +16,10 @@ from agents.players.network import NetworkAgent
 from agents.players.spec import as_text
 from agents.runtime.machine import usable_cores
 from stackers_env.errors import InputError
-from stackers_env.files import StrPath
-from stackers_env.games.lookup import AnyBoard, Variant
-from stackers_env.geometry import STACKERS
-from stackers_env.imports import reference_to
+from stackers_env.games.gravity.game import STACKERS
+from stackers_env.games.interface import AnyGame, State
+from stackers_env.io.files import StrPath
+from stackers_env.io.imports import reference_to
 from stackers_env.opponents import check_opponent
 
 Item = TypeVar("Item")
@@ -41,9 +41,7 @@ class Entrant:
         if not self.agent.is_thread_safe:
             self._lock = _unsafe_agents_lock
 
-    def answer(
-        self, boards: Sequence[AnyBoard], seeds: Sequence[int]
-    ) -> list[AnyBoard | ForfeitError]:
+    def answer(self, boards: Sequence[State], seeds: Sequence[int]) -> list[State | ForfeitError]:
         """Each board after the agent's move, or the reason that it gave none."""
         try:
             with self._lock:
@@ -56,11 +54,12 @@ class Entrant:
             return [ForfeitError(f"{self.name} failed: SystemExit: {error}")] * len(boards)
         return [self._after(board, peg) for board, peg in zip(boards, pegs, strict=True)]
 
-    def _after(self, board: AnyBoard, peg: int) -> AnyBoard | ForfeitError:
+    def _after(self, board: State, peg: int) -> State | ForfeitError:
         try:
-            return board.play(peg)
+            action = board.action_of(peg)
         except InputError as error:
             return ForfeitError(f"{self.name} failed: {error}")
+        return board.after(action)  # a fault here is the rules', and stops the match
 
     @property
     def network(self) -> NetworkAgent | None:
@@ -72,7 +71,7 @@ class Entrant:
             self.agent.close()
 
 
-def enter(player: Player, trust: bool = False, game: Variant | None = None) -> Entrant:
+def enter(player: Player, trust: bool = False, game: AnyGame | None = None) -> Entrant:
     """Raises now if the player cannot be loaded or started. A `game` that is named is trusted."""
     if isinstance(player, str | os.PathLike):
         return Entrant(as_text(player), partial(load, player, game=game, trust=trust))
@@ -89,7 +88,7 @@ def enter(player: Player, trust: bool = False, game: Variant | None = None) -> E
     )
 
 
-def common_game(entrants: Sequence[Entrant], wanted: Variant | None = None) -> Variant:
+def common_game(entrants: Sequence[Entrant], wanted: AnyGame | None = None) -> AnyGame:
     """Find the game that all can play, and warm them up for it.
 
     If every one of them plays any game, it is `wanted`, or else Stackers.

@@ -13,13 +13,13 @@ import numpy as np
 from agents import Agent, ForfeitError
 from agents.classic.solver import Solver
 from agents.players.network import NetworkAgent
-from stackers_env.baselines import sensible_pegs
-from stackers_env.board import Board
 from stackers_env.errors import InputError
-from stackers_env.files import StrPath, parse_lines, read_text, unfinished_board
-from stackers_env.games.lookup import AnyBoard, GameName, Variant, find_game
-from stackers_env.geometry import STACKERS, Game
+from stackers_env.games.gravity.game import STACKERS, Game
+from stackers_env.games.interface import AnyGame, State
+from stackers_env.games.lookup import GameName, find_game
+from stackers_env.io.files import StrPath, parse_lines, read_text
 from stackers_env.records import parse_line
+from training.evaluation.display import progress_bar
 from training.evaluation.entrants import (
     Entrant,
     Player,
@@ -30,7 +30,6 @@ from training.evaluation.entrants import (
 )
 from training.evaluation.results import Grade, result_attached
 from training.evaluation.statistics import rate_interval
-from training.evaluation.tables import progress_bar
 
 _DATA = Path(__file__).parent / "data"
 _DRAWN_WITHIN = 1 / 3  # The three results have equal shares of the range from -1 to 1.
@@ -55,12 +54,12 @@ _SHIPPED = {
 class ScoredPosition(NamedTuple):
     """A position whose value for the mover is known, though not which moves keep it."""
 
-    board: AnyBoard
+    board: State
     value: int
 
 
 class SolvedPosition(NamedTuple):
-    board: AnyBoard
+    board: State
     values: dict[int, int]
     """The exact value of each legal move, for the mover."""
 
@@ -69,15 +68,15 @@ class SolvedPosition(NamedTuple):
         return max(self.values.values())
 
 
-def _parse_position(game: Variant, line: str) -> SolvedPosition | ScoredPosition:
+def _parse_position(game: AnyGame, line: str) -> SolvedPosition | ScoredPosition:
     board, fields = parse_line(line, game)
     if board.game != game:
         raise InputError(f"it is a position of {board.game}, not of {game}")
-    unfinished_board(board)
+    board.unfinished()
     if "values" in fields:
         return _with_values(board, fields["values"])
-    if isinstance(board, Board) and game == STACKERS:
-        solved = Solver(_SOLVER_NODES).move_values(board)
+    if game.has_solver:
+        solved = Solver(_SOLVER_NODES).move_values(STACKERS.read(board.moves))
         if None in solved.values():
             raise InputError(f'it has no "values", and {_SOLVER_NODES:,} nodes do not solve it')
         return SolvedPosition(board, {peg: value or 0 for peg, value in solved.items()})
@@ -88,7 +87,7 @@ def _parse_position(game: Variant, line: str) -> SolvedPosition | ScoredPosition
     return ScoredPosition(board, (score > 0) - (score < 0))
 
 
-def _with_values(board: AnyBoard, values: object) -> SolvedPosition:
+def _with_values(board: State, values: object) -> SolvedPosition:
     legal = board.legal_moves
     if not isinstance(values, list) or len(values) != board.game.actions:
         raise InputError(f'"values" should be a list of {board.game.actions}')
@@ -99,7 +98,7 @@ def _with_values(board: AnyBoard, values: object) -> SolvedPosition:
     return SolvedPosition(board, {peg: values[peg] for peg in legal})
 
 
-def _read(path: Path, game: Variant) -> tuple[list[SolvedPosition], list[ScoredPosition]]:
+def _read(path: Path, game: AnyGame) -> tuple[list[SolvedPosition], list[ScoredPosition]]:
     """A file's positions. They are all of one kind, so one of the lists is empty."""
     positions = parse_lines(read_text(path), path, partial(_parse_position, game), game)
     solved = [each for each in positions if isinstance(each, SolvedPosition)]
@@ -121,7 +120,7 @@ def shipped_positions(game: object) -> list[SolvedPosition]:
 
 
 def _find_positions(
-    name: StrPath | None, agent: Agent, wanted: Variant | None
+    name: StrPath | None, agent: Agent, wanted: AnyGame | None
 ) -> tuple[list[SolvedPosition], list[ScoredPosition]]:
     """From a path or, if there is no such file, from the shipped set of that name."""
     game = agent.game_for(wanted)
@@ -151,7 +150,7 @@ def find_errors(
 ) -> Generator[bool, None, None]:
     """For each position in order, whether the agent throws its value away, or gives no move."""
 
-    def ask(numbers: Sequence[int], _: threading.Event) -> list[AnyBoard | ForfeitError]:
+    def ask(numbers: Sequence[int], _: threading.Event) -> list[State | ForfeitError]:
         seeds = [((seed << 24) + number) % 2**64 for number in numbers]
         return entrant.answer([positions[number].board for number in numbers], seeds)
 
@@ -199,10 +198,10 @@ def by_stage(
     ]
 
 
-def _needs_judgement(board: AnyBoard) -> bool:
-    if not isinstance(board, Board):
+def _needs_judgement(board: State) -> bool:
+    if not board.game.has_tactics:
         return not board.is_over
-    pegs = [] if board.is_over else sensible_pegs(board)
+    pegs = [] if board.is_over else board.sensible_moves()
     return len(pegs) > 1 and not board.play(pegs[0]).is_over
 
 

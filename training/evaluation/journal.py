@@ -14,9 +14,9 @@ from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
-from stackers_env.games.lookup import Variant
-from stackers_env.geometry import STACKERS
-from stackers_env.outputs import (
+from stackers_env.games.gravity.game import STACKERS
+from stackers_env.games.interface import AnyGame
+from stackers_env.io.outputs import (
     discard,
     is_stream,
     naming_errors,
@@ -33,7 +33,7 @@ class Journal:
     """Use it under a claim on `path`."""
 
     def __init__(
-        self, path: Path | None, matches: Collection[str], game: Variant = STACKERS
+        self, path: Path | None, matches: Collection[str], game: AnyGame = STACKERS
     ) -> None:
         self._game = game
         self.games: dict[str, dict[int, Playthrough]] = defaultdict(dict)

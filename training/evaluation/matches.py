@@ -5,10 +5,9 @@ import time
 from collections import Counter
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 from agents import ForfeitError
-from stackers_env.games.lookup import AnyBoard
+from stackers_env.games.interface import State
 from stackers_env.records import GameRecord
 from training.evaluation.entrants import Entrant, games_together, in_parallel
 from training.evaluation.results import MatchResult
@@ -21,7 +20,7 @@ class Playthrough:
 
     number: int
     """`a` has the first seat in the even games."""
-    board: AnyBoard
+    board: State
     opening: int
     """How many of the moves were given."""
     forfeit: str | None = None
@@ -55,8 +54,8 @@ class Playthrough:
         return GameRecord(self.board, players, self.opening, self.forfeit)
 
 
-def move_seed(seed: int, game_number: int, board: AnyBoard) -> int:
-    return (((seed << 24) + game_number) * board.game.most_moves + len(board.moves)) % 2**64
+def move_seed(seed: int, game_number: int, board: State) -> int:
+    return (((seed << 24) + game_number) * board.game.most_moves + board.ply) % 2**64
 
 
 def _take_turn(entrant: Entrant, side: int, games: list[Playthrough], seed: int) -> None:
@@ -92,7 +91,7 @@ def take_turns(
 def play_games(
     a: Entrant,
     b: Entrant,
-    openings: Sequence[AnyBoard],
+    openings: Sequence[State],
     seed: int,
     threads: int,
     played: Mapping[int, Playthrough] | None = None,
@@ -168,10 +167,6 @@ class Match:
             forfeits=dict(Counter(game.forfeit for game in games if game.forfeit)),
             records=self.records(),
         )
-
-    def summary(self) -> dict[str, Any]:
-        """The result's fields by name."""
-        return vars(self.result())
 
     def _ms_per_move(self, side: int) -> float:
         seconds = sum(game.seconds[side] for game in self.games)

@@ -6,13 +6,13 @@ from contextlib import ExitStack, closing
 from dataclasses import replace
 
 from agents.ladder.rungs import RUNGS, SCALE_VERSION
-from stackers_env.geometry import STACKERS, require_stackers
+from stackers_env.games.gravity.game import STACKERS, require_stackers
+from training.evaluation.display import progress_bar
 from training.evaluation.entrants import Entrant, Player, check_seed, enter, thread_count
 from training.evaluation.matches import Match, Playthrough, play_games
 from training.evaluation.openings import choose_openings
 from training.evaluation.results import Rating, result_attached
 from training.evaluation.statistics import Interval, performance
-from training.evaluation.tables import progress_bar
 from training.evaluation.tournament import MOST_GAMES, pairs_in
 
 _FIRST_GUESS = 1200

@@ -8,10 +8,11 @@ from itertools import combinations
 from pathlib import Path
 
 from stackers_env.errors import InputError
-from stackers_env.files import StrPath
 from stackers_env.games.lookup import GameName, find_game
-from stackers_env.outputs import claimed
+from stackers_env.io.files import StrPath
+from stackers_env.io.outputs import claimed
 from training.evaluation.bradley_terry import joint_ratings
+from training.evaluation.display import progress_bar
 from training.evaluation.entrants import (
     Entrant,
     Player,
@@ -28,7 +29,6 @@ from training.evaluation.openings import Openings, OpeningSource, choose_opening
 from training.evaluation.results import MatchResult, RoundRobinResult, result_attached
 from training.evaluation.statistics import Z_FIXED, Z_SEQUENTIAL
 from training.evaluation.stopping import Championship, StoppingRule
-from training.evaluation.tables import progress_bar
 
 MOST_GAMES = 1_000_000
 

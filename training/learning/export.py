@@ -8,10 +8,10 @@ import numpy as np
 from agents.players.spec import is_trusted
 from agents.runtime.archive import Arrays
 from stackers_env.errors import InputError
-from stackers_env.files import StrPath
 from stackers_env.games.interface import AnyGame
-from stackers_env.imports import allowed, allowing
-from stackers_env.outputs import claimed, write_output
+from stackers_env.io.files import StrPath
+from stackers_env.io.imports import allowed, allowing
+from stackers_env.io.outputs import claimed, write_output
 from training.config import Config
 from training.config.files import make_config
 from training.learning.games import Games, stored_games
@@ -28,9 +28,9 @@ def _rows(game: AnyGame, samples: Samples) -> Arrays:
     is_searched = np.asarray(samples["policy"].any(axis=1))
     policies = np.where(is_searched[:, None], samples["policy"], considered).astype(np.float32)
     return {
-        "observations": game.observations(positions, "i1" if game.board else "f4"),
-        # On a board, tactics may have left legal moves out of those allowed.
-        "action_masks": game.masks(positions).view(np.int8) if game.board else considered,
+        "observations": game.observations(positions, game.observation_dtype),
+        # Tactics may have left legal moves out of those allowed.
+        "action_masks": game.masks(positions).view(np.int8) if game.has_tactics else considered,
         "policies": policies / policies.sum(axis=1, keepdims=True),
         "values": samples["value"],
         "outcomes": samples["outcome"],

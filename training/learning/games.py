@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from agents.runtime.archive import Arrays
 from stackers_env.games.interface import AnyGame, Array, Flags, Integers
-from stackers_env.games.lookup import own_state
 from training.config.schema import SELF
 from training.runs.saved_state import pack, under, unpack
 
@@ -148,7 +147,7 @@ def _count_cut_off(game: AnyGame, games: Games) -> int:
     is_full = (games.lengths == game.most_moves) & (games.headers["result"] == 0)
     actions = games.moves["action"][np.repeat(is_full, games.lengths)].reshape(-1, game.most_moves)
     ends = game.replay(actions, games.lengths[is_full])[1]
-    return sum(len(list(game.rules.legal(own_state(end)))) > 0 for end in game.states(ends))
+    return sum(end.is_cut_off for end in game.states(ends, actions.tolist()))
 
 
 def _is_played(headers: Records, plies: int) -> Flags:

@@ -14,18 +14,17 @@ from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from agents.network.backprop import SparseMLP
 from agents.network.checkpoint import Checkpoint
-from agents.network.modules import build, checked_outputs, load_weights, weights_of
+from agents.network.modules import build, checked_outputs, load_weights, network_inputs, weights_of
 from agents.network.policy import module_of
 from agents.runtime.archive import Arrays
 from agents.runtime.machine import usable_cores
 from agents.runtime.torch_state import seeded
 from stackers_env.errors import InputError
-from stackers_env.imports import import_callable
+from stackers_env.io.imports import import_callable
 from training.config import Config
 from training.config.schema import OPTIMISERS
 from training.config.sizing import learner_threads
 from training.learning import optimiser_state
-from training.learning.inputs import inputs_on
 from training.learning.loss import Batch, default_loss
 from training.learning.optimiser import CentredAdamW, hidden_layers
 from training.learning.samples import Minibatch, batch_of
@@ -173,7 +172,7 @@ class Learner:
             with torch.enable_grad():
                 self._sparse(batch.positions)[1].sum().backward()
         elif self._config.network.has_built_in_features:
-            inputs_on(self._device, self._dtype, self._config.network, batch.positions)
+            network_inputs(self._config.network, batch.positions, self._device, self._dtype)
 
     def gradients(self, batch: Minibatch) -> Losses:
         with self._seeded(), torch.enable_grad():
@@ -188,7 +187,7 @@ class Learner:
     def _outputs(self, batch: Minibatch) -> tuple[Any, ...]:
         if self._sparse:
             return self._sparse(batch.positions)
-        inputs = inputs_on(self._device, self._dtype, self._config.network, batch.positions)
+        inputs = network_inputs(self._config.network, batch.positions, self._device, self._dtype)
         is_mixed = self._dtype == torch.bfloat16
         with torch.autocast(self._device.type, torch.bfloat16) if is_mixed else nullcontext():
             outputs = self._network(inputs)

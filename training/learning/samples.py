@@ -5,11 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from stackers_env.games.interface import AnyGame, Flags, Integers, Packed
+from stackers_env.games.interface import AnyGame, Flags, Floats, Integers, Packed
 from stackers_env.kernels.jit import kernel
 from training.learning.games import Games, policy_dtype
 
-Floats = NDArray[np.float32]
 Samples = NDArray[np.void]
 
 
@@ -89,10 +88,7 @@ def numbered_samples(
     positions, rows = positions[kept], rows[kept]
     samples = np.zeros(len(kept), sample_dtype(game))
     samples["position"] = game.packed(positions)
-    if game.board:
-        samples["final_position"] = game.packed(ends[rows], viewers=movers[kept])
-    else:  # both players see the same, so each end is observed just once
-        samples["final_position"] = game.packed(ends)[rows]
+    samples["final_position"] = game.packed_ends(ends, rows, movers[kept])
     samples["value"], samples["outcome"] = (values * signs)[kept], (results * signs)[kept]
     samples["proved_tie"], samples["moves_left"] = proved_tie[kept], moves_left[kept]
     samples["next_moves"][:, 0] = moves["action"][kept]

@@ -8,9 +8,10 @@ from agents.network.evaluators import make_evaluator
 from agents.search.evaluator import evaluate_all
 from agents.search.plain import softmax
 from stackers_env.errors import InputError
-from stackers_env.imports import allowing
+from stackers_env.games.interface import Floats
+from stackers_env.io.imports import allowing
 from training.config import Config
-from training.learning.samples import Floats, Minibatch, outcome_of
+from training.learning.samples import Minibatch, outcome_of
 
 
 class Teacher:

@@ -9,11 +9,8 @@ import numpy as np
 from agents.players.positional import PositionalAgent
 from agents.players.spec import load_setting
 from stackers_env.errors import InputError
-from stackers_env.files import unfinished_board
-from stackers_env.games.boards import board_game
-from stackers_env.games.interface import Array, Positions
-from stackers_env.games.lookup import AnyBoard, board_after
-from stackers_env.imports import allowing, import_callable
+from stackers_env.games.interface import Array, Positions, State
+from stackers_env.io.imports import allowing, import_callable
 from training.config.schema import PAST, SELF, Config
 from training.evaluation.openings import read_openings
 
@@ -21,16 +18,14 @@ from training.evaluation.openings import read_openings
 class Lineup:
     def __init__(self, config: Config) -> None:
         self._selfplay, self._game = config.selfplay, config.game.load()
-        self._variant, source = config.game.find(), config.selfplay.openings
+        source = config.selfplay.openings
         self.opponents = config.selfplay.opponents
         specs = [spec for spec in self.opponents if spec not in (SELF, PAST)]
         with allowing(config.users_code):
-            self._agents = {spec: load_setting(spec, game=self._variant) for spec in specs}
+            self._agents = {spec: load_setting(spec, game=self._game) for spec in specs}
         self._listed: list[tuple[int, ...]] = []
         if source and not source.startswith("python:"):
-            self._listed = [
-                b.moves for b in read_openings(Path(source).expanduser(), self._variant)
-            ]
+            self._listed = [b.moves for b in read_openings(Path(source).expanduser(), self._game)]
 
     def close(self) -> None:
         for agent in self._agents.values():
@@ -39,14 +34,10 @@ class Lineup:
     def answers(self, spec: str, positions: Positions, games: Sequence[Array], seeds: Array) -> Any:
         """An opponent's actions. `games` holds the moves that led to each position."""
         agent = self._agents[spec]
-        if self._game.board and isinstance(agent, PositionalAgent):
-            return agent.choose_from_discs(self._game.board, positions, seeds.tolist())
-        boards = (
-            [board_after(moves, self._variant) for moves in games]
-            if self._game.board
-            else positions
-        )
-        return agent.choose_pegs(list(boards), seeds.tolist())
+        if isinstance(agent, PositionalAgent):
+            return agent.choose_from_positions(self._game, positions, seeds.tolist())
+        states = self._game.states(positions, [moves.tolist() for moves in games])
+        return agent.choose_pegs(states, seeds.tolist())
 
     def openings(self, size: int, rng: np.random.Generator) -> list[Array]:
         """Moves `[size, longest]` and lengths `[size]`, for so many new games."""
@@ -55,9 +46,9 @@ class Lineup:
         game, share = self._game, self._selfplay.midgame_share
         most = min(self._selfplay.random_opening_moves, game.most_moves - 1)
         moves, lengths = game.random_openings(size, most, rng)
-        if share and game.board:
+        if share:
             rows = np.flatnonzero(rng.random(size) < share)
-            midgames, lengths[rows] = board_game(game.board).random_midgames(len(rows), rng)
+            midgames, lengths[rows] = game.random_midgames(len(rows), rng)
             moves = np.pad(moves, ((0, 0), (0, max(0, midgames.shape[1] - most))))
             moves[rows, : midgames.shape[1]] = midgames
         return [moves, lengths]
@@ -67,8 +58,8 @@ class Lineup:
             return self._listed[rng.integers(len(self._listed))]
         given = import_callable(self._selfplay.openings)(rng)
         try:
-            moves = given.moves if isinstance(given, AnyBoard) else given
-            return unfinished_board(board_after(moves, self._variant)).moves
+            moves = given.moves if isinstance(given, State) else given
+            return self._game.read(moves).unfinished().moves
         except InputError as error:
             raise InputError(f"{self._selfplay.openings} gave a bad opening: {error}") from None
 

@@ -11,8 +11,8 @@ from importlib.metadata import version
 
 import numpy as np
 
+from stackers_env.io.outputs import write_atomically
 from stackers_env.kernels.cache import cache_folder
-from stackers_env.outputs import write_atomically
 from training.config.files import changed
 from training.config.schema import SELF, Config
 from training.config.sizing import sized

@@ -110,11 +110,6 @@ class SelfPlay:
         """How many workers there are now."""
         return self._cluster.size if self._cluster else self._thread_count
 
-    @property
-    def pool(self) -> Self:
-        """The trainer still reads `size` and `waited` through this."""
-        return self
-
     def start(
         self,
         moves: int | None = None,

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from agents.search.backends import new_search
-from agents.search.evaluator import Evaluator, Floats
+from agents.search.evaluator import Evaluator
 from agents.search.result import SearchResult, result_dtype
-from stackers_env.games.interface import AnyGame, Flags, Integers, Positions
+from stackers_env.games.interface import AnyGame, Flags, Floats, Integers, Positions
 from training.config.schema import PAST, SELF, Config
 from training.learning.games import BOTH_SEATS, HEADER, Games, Records, move_dtype, policy_dtype
 from training.play.lineup import Lineup

@@ -11,7 +11,6 @@ from training.config.files import Keys, read_keys
 from training.evaluation.statistics import Interval, interval_text, mean_interval
 from training.runs.folder import RunFolder
 from training.runs.metrics import MEASURES, Row
-from training.runs.migrations import with_simulations
 from training.runs.sweep_folder import SweepFolder
 
 _MEASURES = {
@@ -69,7 +68,7 @@ def _keys(path: Path) -> Keys:
 
 
 def _history(name: str, path: Path) -> History:
-    rows, keys = with_simulations(RunFolder(path).read_metrics()), _keys(path)
+    rows, keys = RunFolder(path).read_metrics(), _keys(path)
     rows = [row | {"minutes": row.get("seconds", 0) / 60} for row in rows]
     return History(printable(name), keys.pop("seed", None), keys, rows)
 

@@ -11,9 +11,9 @@ from html import escape
 from pathlib import Path
 
 from stackers_env.errors import InputError
-from stackers_env.files import StrPath
+from stackers_env.io.files import StrPath
+from stackers_env.io.outputs import claimed, write_atomically
 from stackers_env.observations import check_choice
-from stackers_env.outputs import claimed, write_atomically
 from training.reports.groups import AXES, Groups, read_groups, summary, summary_cells
 from training.runs.metrics import Row
 

@@ -9,9 +9,9 @@ from pathlib import Path
 from agents.network.checkpoint import FORMAT, NUMBERED, Checkpoint
 from agents.runtime.archive import DamagedFileError
 from stackers_env.errors import InputError
-from stackers_env.files import read_text
-from stackers_env.locks import LOCK_FILES, locked
-from stackers_env.outputs import UNFINISHED_SUFFIX, as_json, discard, write_atomically
+from stackers_env.io.files import read_text
+from stackers_env.io.locks import LOCK_FILES, locked
+from stackers_env.io.outputs import UNFINISHED_SUFFIX, as_json, discard, write_atomically
 from training.config import Config
 from training.config.files import RUN_MARK, Keys, read_keys, to_toml
 from training.runs import migrations

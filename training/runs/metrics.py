@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from stackers_env.errors import InputError
-from stackers_env.outputs import write_atomically
+from stackers_env.io.outputs import write_atomically
 from training.runs import migrations
 
 Row = dict[str, Any]

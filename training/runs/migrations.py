@@ -12,7 +12,6 @@ import numpy as np
 
 from agents.runtime.archive import Arrays
 from agents.runtime.game_config import GameConfig
-from stackers_env.games.boards import board_game
 from training.config import Config
 from training.config.schema import PRECISIONS
 
@@ -148,8 +147,8 @@ def _samples(fields: Arrays, config: Config) -> Arrays:
     new = {names.get(name, name): values for name, values in fields.items()}
     if "legal" not in new:
         return new | {"allowed": np.packbits(game.masks(new["position"], config.knowledge), axis=1)}
-    for name in ("position", "final_position") if game.board else ():
-        new[name] = board_game(game.board).from_observations(new[name])
+    for name in ("position", "final_position") if game.is_observable else ():
+        new[name] = game.from_observations(new[name])
     allowed = np.packbits(new.pop("legal"), axis=1)
     return new | {"allowed": allowed, "next_moves": new["next_moves"].clip(0)}
 
@@ -161,10 +160,10 @@ def metrics(rows: list[Table]) -> list[Table]:
             for name, end in ((f"{key}_low", -math.inf), (f"{key}_high", math.inf)):
                 if name in row and row[name] == row.get(key):
                     row[name] = end
-    return with_simulations(rows)
+    return _with_simulations(rows)
 
 
-def with_simulations(rows: Iterable[Table]) -> list[Table]:
+def _with_simulations(rows: Iterable[Table]) -> list[Table]:
     """The first release recorded only their rate, from which this works out the count."""
     filled: list[Table] = [{"seconds": 0, "simulations": 0}]
     for row in rows:

@@ -13,8 +13,8 @@ from agents.network.checkpoint import Checkpoint
 from agents.players.spec import as_text, load_network
 from agents.runtime.commands import STOP_SIGNALS
 from stackers_env.errors import InputError
-from stackers_env.files import StrPath
-from stackers_env.imports import own
+from stackers_env.io.files import StrPath
+from stackers_env.io.imports import own
 from training.config import Config
 from training.config.files import make_config
 from training.runs.folder import RunFolder

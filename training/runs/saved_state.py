@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agents.runtime.archive import Arrays, DamagedFileError, Format
-from stackers_env.outputs import UNFINISHED_SUFFIX, discard
+from stackers_env.io.outputs import UNFINISHED_SUFFIX, discard
 from training.config import Config
 from training.runs import migrations
 from training.runs.metrics import read_rows

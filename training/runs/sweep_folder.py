@@ -7,8 +7,8 @@ from typing import Any
 from pydantic import BaseModel, Field, ValidationError
 
 from stackers_env.errors import InputError
-from stackers_env.files import read_text
-from stackers_env.outputs import as_json, write_atomically
+from stackers_env.io.files import read_text
+from stackers_env.io.outputs import as_json, write_atomically
 from training.runs.migrations import sweep_setting
 
 FORMAT_VERSION = 2

@@ -10,16 +10,16 @@ from pathlib import Path
 from typing import Any
 
 from stackers_env.errors import InputError
-from stackers_env.files import StrPath
-from stackers_env.imports import allowed, allowing
-from stackers_env.locks import locked
+from stackers_env.io.files import StrPath
+from stackers_env.io.imports import allowed, allowing
+from stackers_env.io.locks import locked
 from training.api import checked_callbacks
 from training.config import Config
 from training.config.files import Keys, make_config, named_code
 from training.config.layers import Source
 from training.config.sizing import SIZED
+from training.evaluation.display import progress_bar
 from training.evaluation.entrants import thread_count
-from training.evaluation.tables import progress_bar
 from training.reports.groups import read_groups, summary
 from training.reports.report import write_report
 from training.runs.folder import RunFolder

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 from agents.runtime.machine import code_digest
 from stackers_env.errors import InputError
-from stackers_env.outputs import write_atomically
+from stackers_env.io.outputs import write_atomically
 from training.api import Callbacks, train
 from training.callbacks import Callback
 from training.config import Config

@@ -5,7 +5,20 @@
 those outdo. Checkpoints name their feature set, so a change to a set needs a new name.
 """
 
-from agents.network.features.layout import NAMES, feature_layout, feature_tables
-from agents.network.features.lines import encode, list_active
+from __future__ import annotations
 
-__all__ = ["NAMES", "encode", "feature_layout", "feature_tables", "list_active"]
+from typing import TYPE_CHECKING
+
+from agents.network.features.interface import Features
+from agents.network.features.layout import NAMES, feature_layout
+from agents.network.features.lines import BoardFeatures
+
+if TYPE_CHECKING:
+    from agents.network.config import NetworkConfig
+
+__all__ = ["NAMES", "feature_layout", "features_of"]
+
+
+def features_of(config: NetworkConfig) -> Features:
+    """Of a network that `is_compilable`."""
+    return BoardFeatures(config.board, config.features)

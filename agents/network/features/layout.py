@@ -6,8 +6,8 @@ from itertools import accumulate, product
 import numpy as np
 from numpy.typing import NDArray
 
-from stackers_env.games.tables import most_lines, words_for
-from stackers_env.geometry import Game
+from stackers_env.games.gravity.game import Game
+from stackers_env.games.gravity.tables import most_lines
 from stackers_env.kernels.jit import Record
 
 Table = NDArray[np.int64]
@@ -117,7 +117,7 @@ def feature_layout(game: Game) -> FeatureLayout:
 @lru_cache(maxsize=16)
 def feature_tables(game: Game, name: str) -> Record:
     """The layout for kernels. As with a game's tables, boards of one size share its type."""
-    layout, room, lines = feature_layout(game), most_lines(words_for(game)), len(game.lines)
+    layout, room, lines = feature_layout(game), most_lines(game.words), len(game.lines)
     fields = [
         *[(name, "i8") for name in ("detail", "each_side", *layout.starts)],
         ("peg_starts", "i8", 16),

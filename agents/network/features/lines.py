@@ -1,14 +1,15 @@
 """Lists a position's inputs that are 1. `layout` is the record from `feature_tables`."""
 
+from typing import NamedTuple
+
 import numpy as np
-from numpy.typing import NDArray
 
 from agents.network.features import patterns
+from agents.network.features.interface import NO_OUTPUT, Indices
 from agents.network.features.layout import feature_layout, feature_tables
-from agents.network.features.patterns import Indices
-from stackers_env.games.rules import (
+from stackers_env.games.compiled import Words
+from stackers_env.games.gravity.bitboards import (
     Cells,
-    Discs,
     Position,
     above,
     below,
@@ -20,8 +21,9 @@ from stackers_env.games.rules import (
     position_of,
     stacking_threats,
 )
-from stackers_env.games.tables import tables_of
-from stackers_env.geometry import Game
+from stackers_env.games.gravity.compiled import stored
+from stackers_env.games.gravity.game import Game
+from stackers_env.games.interface import Integers
 from stackers_env.kernels.bits import NONE, count, lowest, without_lowest
 from stackers_env.kernels.jit import Record, as_int, kernel
 from stackers_env.kernels.wide import WORD, read
@@ -123,18 +125,47 @@ def list_active(game: Record, layout: Record, position: Position, active: Indice
     return patterns.add_tempo(game, layout, active, size, position, mine | yours, my_odd, your_odd)
 
 
-@kernel
-def _fill(
-    game: Record, layout: Record, discs: Discs, active: Indices, inputs: NDArray[np.uint8]
-) -> None:
-    for row in range(len(discs)):
-        for index in range(list_active(game, layout, position_of(game, discs[row]), active)):
-            inputs[row, active[index]] = 1
+class BoardReader(NamedTuple):
+    game: Record
+    layout: Record
+
+    @kernel
+    def read_inputs(self, position: Words, active: Indices, outputs: Indices) -> int:
+        """The head rates cells, and a peg gets the logit of the one where its disc lands."""
+        game = self.game
+        is_whole = len(position) == 4 * len(game.whole)  # a batch leaves out the winning cells
+        here = stored(game, position) if is_whole else position_of(game, position)
+        for peg in range(game.pegs):
+            outputs[peg] = NO_OUTPUT
+        cells = playable(game, here)
+        while cells:
+            outputs[peg_of(game, lowest(cells))] = lowest(cells)
+            cells = without_lowest(cells)
+        return list_active(game, self.layout, here, active)
+
+    def copy(self) -> "BoardReader":
+        return self
 
 
-def encode(game: Game, name: str, discs: Discs) -> NDArray[np.uint8]:
-    """`[n, inputs]` for `n` positions."""
-    layout, tables = feature_layout(game), (tables_of(game), feature_tables(game, name))
-    inputs = np.zeros((len(discs), layout.sizes[name]), np.uint8)
-    _fill(*tables, np.ascontiguousarray(discs), np.empty(layout.most_active, np.int32), inputs)
-    return inputs
+class BoardFeatures:
+    """One of `NAMES`, as `Features`."""
+
+    def __init__(self, game: Game, name: str) -> None:
+        layout = feature_layout(game)
+        self.actions, self.size, self.most_active = (
+            game.pegs,
+            layout.sizes[name],
+            layout.most_active,
+        )
+        self._game, self._name = game, name
+
+    @property
+    def input_symmetries(self) -> Integers:
+        return feature_layout(self._game).symmetries[:, : self.size]
+
+    @property
+    def output_symmetries(self) -> Integers:
+        return np.array(self._game.cell_symmetries)
+
+    def reader(self) -> BoardReader:
+        return BoardReader(self._game.tables, feature_tables(self._game, self._name))

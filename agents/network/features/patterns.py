@@ -4,15 +4,21 @@ Only one input of each line or peg is 1, so thousands cost little more to evalua
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
+from agents.network.features.interface import Indices
 from agents.network.features.layout import MOST_COUNTED, OWN, PEG_STATES, PLACES, TEMPO_SIZES
-from stackers_env.games.rules import Cells, Position, above, below, disc_count, peg_of, playable
+from stackers_env.games.gravity.bitboards import (
+    Cells,
+    Position,
+    above,
+    below,
+    disc_count,
+    peg_of,
+    playable,
+)
 from stackers_env.kernels.bits import Bits, count, lowest, without_lowest
 from stackers_env.kernels.jit import Record, kernel
 from stackers_env.kernels.wide import bit_of, read
-
-Indices = NDArray[np.int32]
 
 
 @kernel

@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agents.network.config import NetworkConfig
-from agents.network.features import feature_layout, feature_tables, list_active
+from agents.network.features import features_of
+from agents.network.features.interface import NO_OUTPUT, Reader, read_inputs
 from agents.network.int8.simd import (
     TILE,
     pack_for_summing,
@@ -23,15 +24,11 @@ from agents.network.int8.simd import (
     weigh_rows,
 )
 from agents.network.sharing import Sharing, layer_sharing
-from stackers_env.games.rules import Position, peg_of, playable
-from stackers_env.games.tables import tables_of, words_for
-from stackers_env.geometry import Game
-from stackers_env.kernels.bits import Bits, hash_pair, lowest, without_lowest
-from stackers_env.kernels.jit import Record, as_int, kernel
+from stackers_env.games.compiled import NO_ACTION, Actions, Words, hash_of
+from stackers_env.games.interface import Floats
+from stackers_env.kernels.bits import Bits, lowest, without_lowest
+from stackers_env.kernels.jit import as_int, kernel
 from stackers_env.kernels.lanes import LANES, aligned, aligned_zeros, load, prefetch, store
-from stackers_env.kernels.wide import digest, read, write
-
-Floats = NDArray[np.float32]
 
 _FULL_SHARE = np.float32(32767)  # the largest int16
 _MOST_ROWS = 256  # whose sum is sure to fit in 16 bits
@@ -39,7 +36,8 @@ _MOST_ROWS = 256  # whose sum is sure to fit in 16 bits
 # steps coarser than this, its weights get two bytes, and steps that are `_FINER` times as fine.
 _COARSEST_STEP = 0.012
 _FINER = 4
-_MEMO_SIZE = 1 << 16
+_MEMO_TILES = 1 << 16
+_MEMO = np.dtype([("key", "u8"), ("version", "u4"), ("value", "f4"), ("logits", "f4", LANES)])
 
 
 class Layers(NamedTuple):
@@ -58,7 +56,8 @@ class Layers(NamedTuple):
 
 class Scratch(NamedTuple):
     rows: NDArray[np.int32]  # the inputs of the next layer that are not zero
-    factors: Floats  # the values of all its inputs
+    outputs: NDArray[np.int32]  # the row of the head for each action
+    factors: Floats  # the values of the next layer's inputs
     shares: NDArray[np.int16]  # and those as parts of `_FULL_SHARE`
     stream: Floats  # [tiles * TILE]
     inner: Floats
@@ -67,50 +66,54 @@ class Scratch(NamedTuple):
 class Int8Network(NamedTuple):
     """Holds scratch space, so each thread needs its own."""
 
-    game: Record
-    layout: Record  # of its features
+    reader: Reader
     first: Layers
     blocks: Layers
     is_squared: bool  # the activation before the head
-    head: Floats  # [cells and outcomes, tiles * TILE]
+    head: Floats  # [rows, tiles * TILE]; the last three are for a win, a tie and a loss
     head_biases: Floats
     scratch: Scratch
     memos: NDArray[np.void]  # recent results: a search meets much of the last move's tree again
     version: int = 1  # a memo with any other is from earlier weights, or empty
 
     @kernel
-    def prefetch(self, position: Position) -> None:
+    def prefetch(self, position: Words) -> None:
         """Start fetching the position's memo, so that `evaluate` need not wait for memory."""
-        prefetch(self.memos, _memo_slot(position))
+        prefetch(self.memos[hash_of(self.reader, position) & Bits(len(self.memos) - 1)], 0)
 
     @kernel
-    def evaluate(self, position: Position, logits: Floats) -> float:
-        """Write the pegs' logits, 0 for a full peg, and return P(win) - P(loss)."""
-        memo = self.memos[_memo_slot(position)]
-        is_known = read(memo.discs, 0) == position.me and read(memo.discs, 1) == position.you
-        if not is_known or memo.version != self.version:
-            write(memo.discs, 0, position.me)
-            write(memo.discs, 1, position.you)
-            memo.version = self.version
-            memo.value = _forward(self, position, memo.logits)
-        for start in range(0, len(memo.logits), LANES):
-            store(logits[start:], load(memo.logits[start:]))
-        return float(memo.value)
+    def evaluate(self, position: Words, actions: Actions, logits: Floats) -> float:
+        """Write the logits of `actions`, and return P(win) - P(loss)."""
+        key, tiles = hash_of(self.reader, position), len(actions) // LANES
+        memo = self.memos[key & Bits(len(self.memos) - 1)]
+        for action in actions:  # a position is asked about with more actions or with fewer
+            key += Bits(action)
+        if memo[0].key == key and memo[0].version == self.version:
+            for tile in range(tiles):
+                store(logits[LANES * tile :], load(memo[tile].logits))
+        else:
+            value = _forward(self, position, actions, logits)
+            memo[0].key, memo[0].version, memo[0].value = key, self.version, value
+            for tile in range(tiles):
+                store(memo[tile].logits, load(logits[LANES * tile :]))
+        return float(memo[0].value)
 
     def copy(self) -> "Int8Network":
         """One for another thread, with the same weights."""
         scratch = Scratch(*(aligned(part, part.dtype) for part in self.scratch))
-        return self._replace(scratch=scratch, memos=np.zeros(_MEMO_SIZE, self.memos.dtype))
+        memos = np.zeros(self.memos.shape, _MEMO)
+        return self._replace(reader=self.reader.copy(), scratch=scratch, memos=memos)
 
     def with_weights_of(self, newer: "Int8Network") -> "Int8Network":
         """Takes the place of this network. Reusing its memory is much cheaper than a new one."""
-        return newer._replace(scratch=self.scratch, memos=self.memos, version=self.version + 1)
+        reused = newer._replace(reader=self.reader, scratch=self.scratch, memos=self.memos)
+        return reused._replace(version=self.version + 1)
 
 
-def _new_memos(game: Game) -> NDArray[np.void]:
-    discs, logits = (2, words_for(game)), -(-game.pegs // LANES) * LANES
-    fields = [("discs", "u8", discs), ("version", "u4"), ("value", "f4"), ("logits", "f4", logits)]
-    return np.zeros(_MEMO_SIZE, np.dtype(fields, align=True))
+def _new_memos(actions: int) -> NDArray[np.void]:
+    """A row for each position, of which there are a power of two."""
+    tiles = -(-actions // LANES)
+    return np.zeros((_MEMO_TILES >> (tiles - 1).bit_length(), tiles), _MEMO)
 
 
 class _Plan(NamedTuple):
@@ -186,21 +189,21 @@ def compile_network(config: NetworkConfig, arrays: Mapping[str, NDArray[Any]]) -
         [arrays[f"layers.{n}.{part}"].astype(np.float32) for n in range(len(sharings))]
         for part in ("weight", "bias")
     )
-    game, width = config.board, -(-config.width // TILE) * TILE
+    features, width = features_of(config), -(-config.width // TILE) * TILE
     plans = _plans(config, width)
     return Int8Network(
-        tables_of(game),
-        feature_tables(game, config.features),
+        features.reader(),
         _quantise_first(first, plans[0], weights[0], biases[0]),
         _quantise_blocks(blocks, plans[-1], weights[1:-1], biases[1:-1]),
         config.activation == "squared",
         _padded(list(weights[-1][head.weight]), width),
         biases[-1][head.bias],
         Scratch(
-            np.zeros(max(feature_layout(game).most_active, width), np.int32),
+            np.zeros(max(features.most_active, width), np.int32),
+            np.arange(features.actions, dtype=np.int32),
             *(aligned_zeros((width,), kind) for kind in ("f4", "i2", "f4", "f4")),
         ),
-        _new_memos(game),
+        _new_memos(features.actions),
     )
 
 
@@ -265,7 +268,7 @@ def _first_layer(layer: Layers, scratch: Scratch, size: int) -> None:
 
 @kernel
 def _output(network: Int8Network, index: int) -> np.float32:
-    """One output of the head. Only the playable cells are needed, so this one layer is dense."""
+    """One output of the head. Only a few are needed, so this one layer is dense."""
     total = network.head_biases[index]
     for unit in range(network.head.shape[1]):
         total += network.head[index, unit] * network.scratch.factors[unit]
@@ -273,9 +276,10 @@ def _output(network: Int8Network, index: int) -> np.float32:
 
 
 @kernel
-def _forward(network: Int8Network, position: Position, logits: Floats) -> float:
-    game, scratch, blocks = network.game, network.scratch, network.blocks
-    _first_layer(network.first, scratch, list_active(game, network.layout, position, scratch.rows))
+def _forward(network: Int8Network, position: Words, actions: Actions, logits: Floats) -> float:
+    scratch, blocks = network.scratch, network.blocks
+    size = read_inputs(network.reader, position, scratch.rows, scratch.outputs)
+    _first_layer(network.first, scratch, size)
     for inner in range(0, len(blocks.places), 2):
         for unit in range(len(scratch.inner)):
             scratch.inner[unit] = 0
@@ -285,13 +289,10 @@ def _forward(network: Int8Network, position: Position, logits: Floats) -> float:
         active = max(scratch.stream[unit], np.float32(0))
         scratch.factors[unit] = active * active if network.is_squared else active
 
-    for start in range(0, len(logits), LANES):
-        store(logits[start:], 0)
-    cells = playable(game, position)
-    while cells:
-        logits[peg_of(game, lowest(cells))] = _output(network, lowest(cells))
-        cells = without_lowest(cells)
-    first = as_int(game.cells)
+    for place in range(len(actions)):
+        row = NO_OUTPUT if actions[place] == NO_ACTION else scratch.outputs[actions[place]]
+        logits[place] = 0 if row == NO_OUTPUT else _output(network, as_int(row))
+    first = len(network.head) - 3
     win, tie, loss = (
         _output(network, first),
         _output(network, first + 1),
@@ -300,8 +301,3 @@ def _forward(network: Int8Network, position: Position, logits: Floats) -> float:
     top = max(win, tie, loss)
     win, tie, loss = np.exp(win - top), np.exp(tie - top), np.exp(loss - top)
     return float((win - loss) / (win + tie + loss))
-
-
-@kernel
-def _memo_slot(position: Position) -> Bits:
-    return hash_pair(digest(position.me), digest(position.you)) % Bits(_MEMO_SIZE)

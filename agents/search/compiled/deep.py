@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from agents.runtime.crew import Crew
 from agents.runtime.machine import require_memory
 from agents.search.compiled.correction import forget_errors
-from agents.search.compiled.mcts import logits_for, run_batched
+from agents.search.compiled.mcts import run_batched
 from agents.search.compiled.pruning import Indices, keep_counts_exact, prune
 from agents.search.compiled.result import results_of
 from agents.search.compiled.selection import puct_move
@@ -23,7 +23,7 @@ from agents.search.compiled.simulation import (
     add_virtual_loss,
     advance,
     back_up,
-    expand,
+    expand_by,
     is_decided,
     reset,
 )
@@ -39,15 +39,15 @@ from agents.search.compiled.tree import (
     holds,
     locate,
     new_forest,
+    scratch_for,
     tiles_for,
     tree_of,
 )
-from agents.search.evaluator import CompiledEvaluator, Evaluator, Floats, evaluate
+from agents.search.evaluator import CompiledEvaluator, Evaluator
 from agents.search.result import SearchResult
-from agents.search.settings import SearchSettings, checked
-from stackers_env.games.boards import BoardGame
-from stackers_env.games.chains import new_chain_stack
-from stackers_env.games.rules import Discs, position_of, read_position
+from agents.search.settings import SearchSettings, suited
+from stackers_env.games.compiled import Actions, Words, enter
+from stackers_env.games.interface import AnyGame, Floats
 from stackers_env.kernels.jit import as_int, kernel
 
 MOST_NODES = 2_000_000
@@ -61,15 +61,16 @@ _PRUNING_SECONDS = 4e-7  # for each node, at worst
 
 
 @kernel
-def _start(forest: Forest, discs: Discs, reuse: bool, places: Indices, queue: Indices) -> int:
+def _start(forest: Forest, given: Words, reuse: bool, places: Indices, queue: Indices) -> int:
     """Make the position the root, and return how many records the tree has."""
-    tree, position = tree_of(forest, 0), position_of(forest.game, discs)
-    index = find_node(tree, position.me, position.you)[0]
-    is_known = index != UNEXPLORED or holds(tree.nodes[ROOT], position.me, position.you)
+    tree, position = tree_of(forest, 0), forest.rules.spare[0]
+    enter(tree.rules, given, position)
+    index = find_node(tree, position)[0]
+    is_known = index != UNEXPLORED or holds(tree, index, position)
     if reuse and is_known and tree.nodes[index].visit_count > 0:
         forget_errors(tree)
         return prune(tree, index, len(queue) // 2, places, queue)
-    reset(tree, position, tree.root[0].noise[:0])
+    reset(tree, given)
     return int(tree.state.size)
 
 
@@ -106,6 +107,7 @@ def _choose_top(tree: Tree) -> None:
 def _grow(
     forest: Forest,
     evaluator: CompiledEvaluator,
+    actions: Actions,
     logits: Floats,
     target: int,
     dismissed: NDArray[np.bool_],
@@ -118,8 +120,7 @@ def _grow(
         if state.is_shared:
             _choose_top(tree)
         while advance(tree, min(before + _BURST, target)):
-            leaf = read_position(tree.nodes[state.leaf])
-            expand(tree, logits, np.float64(evaluate(evaluator, leaf, logits)))
+            expand_by(tree, evaluator, actions, logits)
         back_up(tree, state.top, state.top_depth, as_int(0), state.simulations - before)
         state.top = state.top_depth = 0
         if state.simulations >= target or dismissed[0]:
@@ -149,11 +150,10 @@ class _Deadline:
 class DeepMCTS:
     """PUCT in a tree of at most `nodes` nodes, with a thread for each evaluator.
 
-    Evaluators that are functions get just one thread. With one thread and a new tree that does not
-    fill up, the result is that of `MCTS`.
+    With one thread and a new tree that does not fill up, the result is that of `MCTS`.
     """
 
-    def __init__(self, game: BoardGame, evaluators: Sequence[Evaluator], nodes: int) -> None:
+    def __init__(self, game: AnyGame, evaluators: Sequence[Evaluator], nodes: int) -> None:
         self._game, self._tiles = game, tiles_for(game)
         nodes = min(max(nodes, 64 * len(evaluators)), MOST_NODES // self._tiles)
         require_memory(forest_bytes(game, 1, nodes), "this search")
@@ -161,23 +161,23 @@ class DeepMCTS:
         self.forest = new_forest(game, 1, SearchSettings(nodes - 1, corrections=True))
         """Its one tree is that of the latest `run`."""
         self._states = np.zeros(len(evaluators), STATE)
-        self._chain_stacks = [new_chain_stack(game.tables) for _ in evaluators]
+        self._rules = [game.compiled_rules() for _ in evaluators]
         self._paths = np.zeros((len(evaluators), game.most_moves + 16), STEP)
         self._scratch = np.zeros(nodes * self._tiles, np.int32), np.zeros(nodes, np.int32)
 
     def run(
-        self, settings: SearchSettings, discs: Discs, seconds: float, reuse: bool = False
+        self, settings: SearchSettings, positions: Words, seconds: float, reuse: bool = False
     ) -> SearchResult:
-        """Search the position in `discs` until its simulations or `seconds` are spent.
+        """Search the one row of `positions` until its simulations or `seconds` are spent.
 
         With `reuse`, it keeps what the last search found out about this position.
         """
         end, states, capacity = time.perf_counter() + seconds, self._states, len(self._scratch[0])
-        settings, earlier = checked(settings), self.forest.settings
+        settings, earlier = suited(settings, self._game), self.forest.settings
         self.forest = forest = self.forest._replace(states=states[:1], settings=settings)
         states[:] = 0
         states["is_shared"] = len(states) > 1
-        [root] = self._game.unfinished(discs)
+        [root] = self._game.unfinished(positions)
         size = _start(forest, root, reuse and settings == earlier, *self._scratch)
         last_pruning = end - capacity * _PRUNING_SECONDS
         while self._fill(size, _Deadline(end)) and time.perf_counter() < last_pruning:
@@ -204,19 +204,17 @@ class DeepMCTS:
 
     def _work(self, targets: list[int], deadline: _Deadline, thread: int) -> None:
         """Only the caller's thread looks up at the clock."""
-        own, stack = slice(thread, thread + 1), self._chain_stacks[thread]
-        forest = self.forest._replace(
-            states=self._states[own], paths=self._paths[own], chain_stack=stack
-        )
+        own, rules = slice(thread, thread + 1), self._rules[thread]
+        forest = self.forest._replace(states=self._states[own], paths=self._paths[own], rules=rules)
         evaluator, target = self._evaluators[thread], targets[thread]
         if callable(evaluator):
-            settings = forest.settings._replace(simulations=target)
-            return run_batched(forest._replace(settings=settings), 1, evaluator, deadline.is_near)
-        logits = logits_for(forest)
+            forest = forest._replace(settings=forest.settings._replace(simulations=target))
+            return run_batched(self._game, forest, 1, evaluator, deadline.is_near)
+        scratch = scratch_for(forest)
         reached, stretch = int(forest.states[0]["simulations"]), _STRETCHES[0]
         while True:
             reached = target if thread else min(reached + stretch, target)
-            goes_on = _grow(forest, evaluator, logits, reached, self._crew.dismissed)
+            goes_on = _grow(forest, evaluator, *scratch, reached, self._crew.dismissed)
             if not goes_on or reached == target or deadline.is_near():
                 return None
             stretch = deadline.stretch_after(stretch)

@@ -6,48 +6,49 @@ import numpy as np
 
 from agents.runtime.machine import require_memory
 from agents.runtime.workspaces import Workspaces
-from agents.search.compiled.python_nodes import PythonNodes
+from agents.search.compiled.python_nodes import search_in_python
 from agents.search.compiled.result import results_of
-from agents.search.compiled.simulation import advance, expand, reset
-from agents.search.compiled.tree import Forest, forest_bytes, new_forest, tree_of
+from agents.search.compiled.simulation import (
+    advance,
+    expand_by,
+    expand_by_action,
+    reset,
+    set_noise,
+)
+from agents.search.compiled.tree import Forest, forest_bytes, new_forest, scratch_for, tree_of
 from agents.search.evaluator import (
     BatchEvaluator,
     CompiledEvaluator,
     Evaluator,
-    Floats,
-    evaluate,
     evaluate_all,
     prefetch,
 )
 from agents.search.result import SearchResult
-from agents.search.settings import SearchSettings, checked
+from agents.search.settings import SearchSettings, suited
 from stackers_env.errors import InputError
-from stackers_env.games.boards import board_game
-from stackers_env.games.interface import AnyGame, Positions
-from stackers_env.games.python import PythonGame
-from stackers_env.games.rules import Discs, position_of, read_position, write_discs
-from stackers_env.geometry import STACKERS, Game
+from stackers_env.games.compiled import Actions, Words, copy_words
+from stackers_env.games.gravity.game import STACKERS
+from stackers_env.games.interface import AnyGame, Floats, Positions
 from stackers_env.kernels.jit import kernel
-from stackers_env.kernels.lanes import LANES
 
 _SIMULATIONS_A_CALL = 64  # for each tree; Python sees the clock and Ctrl-C between calls
 _GROUP = 4  # trees that take turns, so that one works while another waits for memory
-_NO_TACTICS = dict.fromkeys(("knowledge", "chains", "transpositions", "corrections"), False)
 
 
 @kernel
-def _reset_all(forest: Forest, positions: Discs, noise: Floats) -> None:
+def _reset_all(forest: Forest, positions: Words, noise: Floats) -> None:
     for row in range(len(positions)):
-        reset(tree_of(forest, row), position_of(forest.game, positions[row]), noise[row])
+        reset(tree_of(forest, row), positions[row])
+        set_noise(tree_of(forest, row), noise[row])
 
 
 @kernel
-def _gather_leaves(forest: Forest, leaves: Discs) -> int:
+def _gather_leaves(forest: Forest, leaves: Words) -> int:
     size = 0
     for row in range(len(leaves)):
         tree = tree_of(forest, row)
         if advance(tree, forest.settings.simulations):
-            write_discs(leaves[size], read_position(tree.nodes[tree.state.leaf]))
+            copy_words(tree.positions[tree.state.leaf], leaves[size])
             size += 1
     return size
 
@@ -59,15 +60,18 @@ def _expand_leaves(
     leaf = 0
     for row in range(trees):
         if forest.states[row].waiting:
-            for move in range(logits.shape[1]):
-                scratch[move] = logits[leaf, move]
-            expand(tree_of(forest, row), scratch, np.float64(values[leaf]))
+            expand_by_action(tree_of(forest, row), logits[leaf], np.float64(values[leaf]), scratch)
             leaf += 1
 
 
 @kernel
 def _grow(
-    forest: Forest, trees: int, evaluator: CompiledEvaluator, logits: Floats, target: int
+    forest: Forest,
+    trees: int,
+    evaluator: CompiledEvaluator,
+    actions: Actions,
+    logits: Floats,
+    target: int,
 ) -> bool:
     """Search each tree up to `target` simulations. False once all have stopped short of it."""
     for first in range(0, trees, _GROUP):
@@ -77,41 +81,39 @@ def _grow(
             for row in range(first, end):
                 tree = tree_of(forest, row)
                 if advance(tree, target):
-                    prefetch(evaluator, read_position(tree.nodes[tree.state.leaf]))
+                    prefetch(evaluator, tree.positions[tree.state.leaf])
                     is_busy = True
             for row in range(first, end):
                 tree = tree_of(forest, row)
                 if tree.state.waiting:
-                    leaf = read_position(tree.nodes[tree.state.leaf])
-                    expand(tree, logits, np.float64(evaluate(evaluator, leaf, logits)))
+                    expand_by(tree, evaluator, actions, logits)
     goes_on = False
     for row in range(trees):
         goes_on |= forest.states[row].simulations == target
     return goes_on
 
 
-def logits_for(forest: Forest) -> Floats:
-    """Room for one node's, in whole tiles."""
-    return np.zeros(LANES * forest.roots.shape[1], np.float32)
-
-
 def _run_compiled(
     forest: Forest, trees: int, evaluator: CompiledEvaluator, should_stop: Callable[[], bool]
 ) -> None:
-    logits, target = logits_for(forest), 0
+    scratch, target = scratch_for(forest), 0
     while True:
         target = min(target + _SIMULATIONS_A_CALL, forest.settings.simulations)
-        goes_on = _grow(forest, trees, evaluator, logits, target)
+        goes_on = _grow(forest, trees, evaluator, *scratch, target)
         if not goes_on or target == forest.settings.simulations or should_stop():
             return
 
 
 def run_batched(
-    forest: Forest, trees: int, evaluator: BatchEvaluator, should_stop: Callable[[], bool]
+    game: AnyGame,
+    forest: Forest,
+    trees: int,
+    evaluator: BatchEvaluator,
+    should_stop: Callable[[], bool],
 ) -> None:
-    leaves, scratch = np.zeros((trees, 2 * len(forest.game["whole"])), "u8"), logits_for(forest)
+    leaves, (_, scratch) = game.starts(trees), scratch_for(forest)
     while size := _gather_leaves(forest, leaves):
-        logits, values = evaluate_all(evaluator, leaves[:size], int(forest.game["pegs"]))
+        logits, values = evaluate_all(evaluator, leaves[:size], game.actions)
         _expand_leaves(forest, trees, logits, values, scratch)
         if should_stop():
             return
@@ -120,8 +122,8 @@ def run_batched(
 class MCTS:
     """Monte Carlo tree search, with a tree for each position. The search is deterministic."""
 
-    def __init__(self, settings: SearchSettings, game: Game | AnyGame = STACKERS) -> None:
-        self.game = game if isinstance(game, AnyGame) else board_game(game)
+    def __init__(self, settings: SearchSettings, game: AnyGame = STACKERS) -> None:
+        self.game = game
         self.settings = settings
         self.forest = new_forest(self.game, 0, self.settings)
         """The trees of the latest `run`."""
@@ -134,7 +136,7 @@ class MCTS:
 
     @settings.setter
     def settings(self, settings: SearchSettings) -> None:
-        self._settings = checked(settings._replace(**{} if self.game.has_tactics else _NO_TACTICS))
+        self._settings = suited(settings, self.game)
 
     def run(
         self,
@@ -160,13 +162,13 @@ class MCTS:
                 require_memory(forest_bytes(game, trees, settings.simulations), "this search")
                 held[:] = [new_forest(game, trees, settings)]
             forest = self.forest = held[0]
-            if isinstance(game, PythonGame):
-                assert callable(evaluator)
-                return PythonNodes(game, forest, evaluator).search(positions, noise, should_stop)
-            _reset_all(forest, positions, noise)
-            if callable(evaluator):
-                run_batched(forest, trees, evaluator, should_stop)
+            if not game.is_compiled:
+                search_in_python(game, forest, evaluator, positions, noise, should_stop)
+            elif callable(evaluator):
+                _reset_all(forest, positions, noise)
+                run_batched(game, forest, trees, evaluator, should_stop)
             else:
+                _reset_all(forest, positions, noise)
                 _run_compiled(forest, trees, evaluator, should_stop)
             return results_of(forest, trees, actions)
 

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agents.search.compiled.tree import ROOT, UNEXPLORED, Tree, find_node
-from stackers_env.games.rules import read_position
+from stackers_env.games.compiled import copy_words
 from stackers_env.kernels.jit import as_int, kernel
 from stackers_env.kernels.lanes import LANES, load, store
 
@@ -38,9 +38,9 @@ def _move(tree: Tree, old: int, new: int, new_places: Indices) -> None:
         children = tree.nodes[new + tile].child
         for lane in range(LANES):
             children[lane] = new_places[children[lane]]
+    copy_words(tree.positions[old], tree.positions[new])
     if new != ROOT:
-        position = read_position(tree.nodes[new])
-        tree.table[find_node(tree, position.me, position.you)[1]] = new
+        tree.table[find_node(tree, tree.positions[new])[1]] = new
 
 
 @kernel
@@ -69,9 +69,11 @@ def prune(tree: Tree, root: int, most_nodes: int, places: Indices, queue: Indice
 @kernel
 def keep_counts_exact(tree: Tree, size: int) -> None:
     """Halve the visits of the nodes that have the most. Their shares and values stay."""
-    for index in range(0, size, tree.nodes[ROOT].tiles):
+    index = 0
+    while index < size:
         node = tree.nodes[index]
         while node.visit_count > _MOST_VISITS:
             for edges in tree.nodes[index : index + node.tiles]:
                 store(edges.visits, load(edges.visits) / 2)
             node.value_sum, node.visit_count = node.value_sum / 2, node.visit_count / 2
+        index += node.tiles

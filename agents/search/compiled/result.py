@@ -16,19 +16,19 @@ from agents.search.compiled.selection import (
 from agents.search.compiled.tree import (
     NO_MOVE,
     ROOT,
-    WHOLE_TILE,
     Forest,
     Tree,
+    action_of,
     tree_of,
     value_of,
 )
-from agents.search.evaluator import Floats, not_finite
+from agents.search.evaluator import not_finite
 from agents.search.result import SearchResult, result_dtype
-from stackers_env.games.rules import pegs_of, read_position, sensible_moves
-from stackers_env.kernels.bits import Bits, has, scramble
-from stackers_env.kernels.jit import kernel
+from stackers_env.games.compiled import NO_ACTION
+from stackers_env.games.interface import Floats
+from stackers_env.kernels.bits import NONE, Bits, has, scramble
+from stackers_env.kernels.jit import as_int, kernel
 from stackers_env.kernels.lanes import LANES, largest, load, store, sum_of, where
-from stackers_env.kernels.wide import low_word
 
 _SUMMARY = np.dtype(
     [("peg", "i8"), ("value", "f4"), ("proved", "?"), ("simulations", "i8"), ("evaluations", "i8")]
@@ -38,16 +38,16 @@ _SUMMARY = np.dtype(
 @kernel
 def _proved_move(tree: Tree) -> int:
     """When all lose, the move that took longest to refute gives most room to go wrong."""
-    node, game = tree.nodes[ROOT], tree.game
+    node = tree.nodes[ROOT]
     if node.winning_move != NO_MOVE:
         return int(node.winning_move)
-    sensible = pegs_of(game, sensible_moves(game, read_position(node)))
     for tile in range(node.tiles):
         root, edges = tree.root[tile], tree.nodes[tile]
         store(root.scores, load(edges.visits))
-        resisting = low_word(sensible) & WHOLE_TILE if game.pegs else Bits(load(edges.visits) > 0)
+        resisting = NONE
+        for lane in range(LANES):
+            resisting |= Bits(edges.action[lane] != NO_ACTION) << Bits(lane)
         root.offered = resisting if value_of(node) < 0 else edges.tied
-        sensible >>= Bits(LANES)
     return best_offered(tree)
 
 
@@ -103,11 +103,13 @@ def _only_move(tree: Tree) -> int:
 
 
 @kernel
-def _write_results(forest: Forest, summaries: NDArray[np.void], policies: Floats) -> bool:
-    """Returns whether every search gave a number as its value."""
+def _write_results(
+    forest: Forest, results: NDArray[np.void], by_move: Floats, by_action: Floats
+) -> bool:
+    """Returns whether every search gave a number as its value. `by_move` is scratch space."""
     all_numbers = True
-    for row in range(len(summaries)):
-        tree, result, policy = tree_of(forest, row), summaries[row], policies[row]
+    for row in range(len(results)):
+        tree, result, policy = tree_of(forest, row), results[row], by_move[row]
         node = tree.nodes[ROOT]
         result.proved, result.simulations = node.proved != 0, tree.state.simulations
         result.evaluations = tree.state.evaluations
@@ -122,16 +124,20 @@ def _write_results(forest: Forest, summaries: NDArray[np.void], policies: Floats
         else:
             result.peg, result.value = _most_visited(tree, policy), value_of(node)
         all_numbers &= result.simulations == 0 or not np.isnan(result.value)
+        result.peg = action_of(tree, as_int(ROOT), result.peg)
+        for move in range(LANES * node.tiles):
+            if policy[move] > 0:
+                by_action[row, action_of(tree, as_int(ROOT), move)] = policy[move]
     return all_numbers
 
 
 def results_of(forest: Forest, trees: int, actions: int) -> SearchResult:
-    summaries = np.zeros(trees, _SUMMARY)
-    policies = np.zeros((trees, LANES * forest.roots.shape[1]), np.float32)
-    if not _write_results(forest, summaries, policies):
+    summaries, policies = np.zeros(trees, _SUMMARY), np.zeros((trees, actions), np.float32)
+    by_move = np.zeros((trees, LANES * forest.roots.shape[1]), np.float32)
+    if not _write_results(forest, summaries, by_move, policies):
         raise not_finite()
     results = np.zeros(trees, result_dtype(actions))
-    results[list(_SUMMARY.names or ())], results["policy"] = summaries, policies[:, :actions]
+    results[list(_SUMMARY.names or ())], results["policy"] = summaries, policies
     return results
 
 

@@ -20,48 +20,50 @@ from agents.search.compiled.tree import (
     ROOT,
     UNEXPLORED,
     Tree,
-    add_node,
-    find_or_add_node,
+    action_of,
+    add_position,
+    find_or_add_position,
     locate,
     prove,
     value_of,
 )
-from agents.search.evaluator import Floats
-from stackers_env.games.rules import (
-    Position,
-    after_forced_blocks,
-    landing,
-    play,
-    read_position,
-    reward,
-)
-from stackers_env.kernels.bits import NONE, Bits, bit, has, lowest
+from agents.search.evaluator import CompiledEvaluator, evaluate
+from stackers_env.games.compiled import DEFERRED, NO_ACTION, UNDECIDED, Actions, Words, enter, play
+from stackers_env.games.interface import Floats
+from stackers_env.kernels.bits import NONE, Bits, bit, has
 from stackers_env.kernels.jit import Record, as_int, kernel
 from stackers_env.kernels.lanes import LANES, largest, load, store, sum_of, where
 
 
 @kernel
-def clear(tree: Tree, noise: Floats) -> None:
+def clear(tree: Tree) -> None:
     """Start a new search, whose root is yet to be made."""
     state = tree.state
     state.size = state.simulations = state.depth = state.top = state.top_depth = 0
     state.leaf, state.waiting, state.evaluations = NOT_MADE, True, 0
     for root in tree.root:
         root.contenders = NONE
-    for move in range(len(noise)):
-        tile, lane = locate(as_int(ROOT), move)
-        tree.root[tile].noise[lane] = noise[move]
     for slot in range(len(tree.table)):
         tree.table[slot] = UNEXPLORED
     forget_errors(tree)
 
 
 @kernel
-def reset(tree: Tree, position: Position, noise: Floats) -> None:
-    """Start a new search on a board."""
-    clear(tree, noise)
-    tree.state.leaf = add_node(tree, position, as_int(0))
+def reset(tree: Tree, given: Words) -> None:
+    """Start a new search, from a row of `Positions`."""
+    clear(tree)
+    enter(tree.rules, given, tree.positions[ROOT])
+    tree.state.leaf = add_position(tree, as_int(UNDECIDED))
     tree.state.waiting = not is_decided(tree)
+
+
+@kernel
+def set_noise(tree: Tree, noise: Floats) -> None:
+    """Give each of the root's moves its action's noise."""
+    for tile in range(tree.nodes[ROOT].tiles):
+        for lane in range(LANES):
+            action = tree.nodes[tile].action[lane]
+            tree.root[tile].noise[lane] = 0 if action == NO_ACTION else noise[action]
 
 
 @kernel
@@ -75,15 +77,11 @@ def is_decided(tree: Tree) -> bool:
 
 
 @kernel
-def _follow(tree: Tree, node: Record, peg: int) -> int:
-    """The node that a move on a board leads to, once any forced blocks have been played."""
-    game, position = tree.game, read_position(node)
-    cell = lowest(landing(game, position, peg))
-    paid = reward(game, position, cell)
-    position = play(game, position, cell)
-    if tree.settings.knowledge and not paid:
-        position = after_forced_blocks(game, position)
-    return find_or_add_node(tree, position, paid)
+def _follow(tree: Tree, index: int, action: int) -> int:
+    """The node that a move leads to, or `NOT_MADE` if only Python can make it."""
+    before, after = tree.positions[index], tree.positions[tree.state.size]
+    result = play(tree.rules, before, action, after, tree.settings.knowledge)
+    return as_int(NOT_MADE) if result == DEFERRED else find_or_add_position(tree, result)
 
 
 @kernel
@@ -106,10 +104,10 @@ def _descend(tree: Tree) -> None:
         if state.is_shared:
             add_virtual_loss(edges, lane, 1.0)
         if edges.child[lane] == UNEXPLORED:
-            if not tree.game.pegs:
-                index = NOT_MADE
+            index = _follow(tree, index, as_int(edges.action[lane]))
+            if index == NOT_MADE:
                 break
-            edges.child[lane] = _follow(tree, tree.nodes[index], move)
+            edges.child[lane] = index
         index = as_int(edges.child[lane])
     state.leaf, state.depth = index, depth
 
@@ -181,7 +179,7 @@ def back_up(tree: Tree, leaf: int, depth: int, top_depth: int, simulations: int)
             node.value_sum += gain
             node.visit_count += simulations
         if tree.settings.corrections:
-            note_error(tree, node, step)
+            note_error(tree, index, step)
         child = node
 
 
@@ -237,13 +235,33 @@ def _set_prior(tree: Tree, index: int, logits: Floats) -> None:
 
 
 @kernel
+def expand_by_action(tree: Tree, logits: Floats, value: float, by_move: Floats) -> None:
+    """`expand`, with a logit for each of the game's actions. `by_move` is scratch space."""
+    for move in range(LANES * tree.nodes[tree.state.leaf].tiles):
+        action = action_of(tree, tree.state.leaf, move)
+        by_move[move] = 0 if action == NO_ACTION else logits[action]
+    expand(tree, by_move, value)
+
+
+@kernel
+def expand_by(tree: Tree, evaluator: CompiledEvaluator, actions: Actions, logits: Floats) -> None:
+    """Ask the evaluator about the waiting leaf. `actions` and `logits` are scratch space."""
+    leaf = tree.state.leaf
+    for tile in range(tree.nodes[leaf].tiles):
+        for lane in range(LANES):
+            actions[LANES * tile + lane] = tree.nodes[leaf + tile].action[lane]
+    listed = actions[: LANES * tree.nodes[leaf].tiles]
+    expand(tree, logits, np.float64(evaluate(evaluator, tree.positions[leaf], listed, logits)))
+
+
+@kernel
 def expand(tree: Tree, logits: Floats, value: float) -> None:
-    """Give the waiting leaf the network's value, and its logits in whole tiles."""
+    """Give the waiting leaf the network's value, and the logits of its moves in whole tiles."""
     leaf = tree.nodes[tree.state.leaf]
     tree.state.evaluations += 1
     _set_prior(tree, tree.state.leaf, logits)
     if tree.settings.corrections:
-        value = corrected(tree, leaf, value)
+        value = corrected(tree, value)
     leaf.evaluation, leaf.value_sum, leaf.visit_count = value, value, 1
     if tree.state.leaf == ROOT:
         if tree.settings.noise_share > 0:

@@ -5,7 +5,7 @@ Every value is from the side of the player to move at the node that holds it.
 
 A record holds a tile of 16 moves, which vector instructions treat as one. A node with more moves
 takes several records in a row. Its index is that of the first, which also holds the node's own
-fields. On a board a move is a peg. With rules in Python, it is a place among the legal actions.
+fields. A move is a place in the node's list of actions, as the game gave it.
 """
 
 from typing import NamedTuple
@@ -14,32 +14,27 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agents.search.settings import SearchSettings
-from stackers_env.games.chains import NO_CHAIN, ChainStack, new_chain_stack, winning_chain
-from stackers_env.games.interface import AnyGame
-from stackers_env.games.rules import (
-    Cells,
-    Position,
-    disc_count,
-    peg_of,
-    pegs_of,
-    playable,
-    position_field,
-    safe_moves,
-    sensible_moves,
-    winning_moves,
-    write_position,
+from stackers_env.games.compiled import (
+    NO_ACTION,
+    UNDECIDED,
+    Actions,
+    CompiledRules,
+    Words,
+    hash_of,
+    judge,
+    list_moves,
+    mover,
 )
-from stackers_env.kernels.bits import Bits, bit, hash_pair, lowest
+from stackers_env.games.interface import AnyGame
+from stackers_env.kernels.bits import NONE, Bits
 from stackers_env.kernels.jit import Record, as_int, inlined, kernel
 from stackers_env.kernels.lanes import LANES, aligned_zeros, publish
-from stackers_env.kernels.wide import digest, low_word, read
 
 ROOT = 0
 NO_MOVE = -1
 UNEXPLORED = 0  # as a child or in the table; the root is nobody's child
 NOT_MADE = -1  # as the leaf: Python has yet to make the node at the end of the path
 ERROR_SLOTS = 512
-WHOLE_TILE = Bits(2**LANES - 1)
 
 ERROR = np.dtype([("sum", "f4"), ("count", "f4")])
 STEP = np.dtype([("node", "i4"), ("move", "i4")])
@@ -73,13 +68,13 @@ ROOT_TILE = np.dtype(
 )
 
 
-def _node_dtype(game: Record) -> np.dtype[np.void]:
-    fields = [
+NODE = np.dtype(
+    [
         ("prior", "f4", LANES),
         ("visits", "f4", LANES),
         ("q", "f4", LANES),  # each move's value when it was last tried
         ("child", "i4", LANES),
-        position_field(game),
+        ("action", "u2", LANES),
         ("candidates", "u4"),  # the tile's moves worth trying: legal, and not known to lose
         ("tied", "u4"),  # those proved to tie
         ("evaluation", "f4"),  # the network's value
@@ -89,33 +84,34 @@ def _node_dtype(game: Record) -> np.dtype[np.void]:
         ("tiles", "i4"),
         ("mover", "i1"),
         ("proved", "i1"),  # 0, or the exact value plus 2: other threads see all of it or none
-    ]
-    return np.dtype(fields, align=True)
+    ],
+    align=True,
+)
 
 
 class Tree(NamedTuple):
     state: Record
     nodes: NDArray[np.void]
+    positions: Words  # a row for each node, at the node's index
     table: NDArray[np.int32]  # open addressing, from a position to its node
     errors: NDArray[np.void]  # see correction.py
     root: NDArray[np.void]  # what only the root needs, tile by tile
     path: NDArray[np.void]  # the steps of the current simulation
-    chain_stack: ChainStack
-    game: Record
+    rules: CompiledRules
     settings: SearchSettings
 
 
 class Forest(NamedTuple):
-    """`Tree`, with a leading axis on its first six fields."""
+    """`Tree`, with a leading axis on its first seven fields."""
 
     states: NDArray[np.void]
     nodes: NDArray[np.void]
+    positions: Words
     tables: NDArray[np.int32]
     errors: NDArray[np.void]
     roots: NDArray[np.void]
     paths: NDArray[np.void]
-    chain_stack: ChainStack
-    game: Record
+    rules: CompiledRules
     settings: SearchSettings
 
 
@@ -125,23 +121,30 @@ def tiles_for(game: AnyGame) -> int:
 
 def new_forest(game: AnyGame, trees: int, settings: SearchSettings) -> Forest:
     capacity = settings.simulations + 1  # a simulation adds one node at most
-    tiles = tiles_for(game)
+    tiles, rules = tiles_for(game), game.compiled_rules()
     longest_path = min(game.most_moves, capacity)
     return Forest(
         np.zeros(trees, STATE),
-        aligned_zeros((trees, capacity * tiles), _node_dtype(game.tables)),
+        aligned_zeros((trees, capacity * tiles), NODE),
+        aligned_zeros((trees, capacity * tiles, rules.spare.shape[1]), np.uint64),
         np.zeros((trees, 1 << (2 * capacity).bit_length()), np.int32),
         np.zeros((trees, 2 * ERROR_SLOTS * settings.corrections), ERROR),
         np.zeros((trees, tiles), ROOT_TILE),
         np.zeros((trees, longest_path + 1), STEP),
-        new_chain_stack(game.tables),
-        game.tables,
+        rules,
         settings,
     )
 
 
 def forest_bytes(game: AnyGame, trees: int, simulations: int) -> int:
-    return trees * (simulations + 2) * (tiles_for(game) * _node_dtype(game.tables).itemsize + 24)
+    record = NODE.itemsize + game.compiled_rules().spare[0].nbytes
+    return trees * (simulations + 2) * (tiles_for(game) * record + 24)
+
+
+def scratch_for(forest: Forest) -> tuple[Actions, NDArray[np.float32]]:
+    """Room for one node's actions and logits, in whole tiles."""
+    size = LANES * forest.roots.shape[1]
+    return np.zeros(size, np.uint16), np.zeros(size, np.float32)
 
 
 @inlined
@@ -149,12 +152,12 @@ def tree_of(forest: Forest, row: int) -> Tree:
     return Tree(
         forest.states[row],
         forest.nodes[row],
+        forest.positions[row],
         forest.tables[row],
         forest.errors[row],
         forest.roots[row],
         forest.paths[row],
-        forest.chain_stack,
-        forest.game,
+        forest.rules,
         forest.settings,
     )
 
@@ -176,79 +179,76 @@ def prove(node: Record, value: float, winning_move: int) -> None:
 
 
 @kernel
-def add_blank(tree: Tree, moves: int, mover: int) -> int:
-    """A new node, all of whose moves are candidates."""
+def action_of(tree: Tree, index: int, move: int) -> int:
+    record, lane = locate(index, move)
+    return as_int(tree.nodes[record].action[lane])
+
+
+@kernel
+def add_node(tree: Tree, actions: Actions, to_move: int, result: int) -> int:
+    """A new node with these moves. `result` is the first player's, if the game is over."""
     index: int = tree.state.size
     node = tree.nodes[index]
-    node.tiles, node.mover = max(1, (moves + LANES - 1) // LANES), mover
+    node.tiles, node.mover = max(1, (len(actions) + LANES - 1) // LANES), to_move
     node.value_sum, node.visit_count, node.proved, node.winning_move = 0, 0, 0, NO_MOVE
     tree.state.size += node.tiles
     for tile in range(node.tiles):
-        edges = tree.nodes[index + tile]
+        edges, first, candidates = tree.nodes[index + tile], LANES * tile, NONE
         for lane in range(LANES):
             edges.prior[lane] = edges.visits[lane] = edges.q[lane] = 0
-            edges.child[lane] = UNEXPLORED
-        edges.candidates, edges.tied = bit(min(moves - LANES * tile, LANES)) - Bits(1), 0
+            edges.child[lane], edges.action[lane] = UNEXPLORED, NO_ACTION
+        for lane in range(min(len(actions) - first, LANES)):
+            edges.action[lane] = action = actions[np.uintp(first + lane)]
+            candidates |= Bits(action != NO_ACTION) << Bits(lane)
+        edges.candidates, edges.tied = candidates, 0
+    if result != UNDECIDED:
+        prove(node, np.float64(result * (1 - 2 * to_move)), as_int(NO_MOVE))
     return index
 
 
 @kernel
-def _apply_tactics(tree: Tree, node: Record, position: Position) -> None:
-    """Prove the node's value, if a win or a loss is in sight."""
-    game = tree.game
-    if winning_moves(game, position):
-        prove(node, 1.0, lowest(pegs_of(game, winning_moves(game, position))))
-    elif not safe_moves(game, position):
-        prove(node, -1.0, as_int(NO_MOVE))
-    elif tree.settings.chains:
-        cell = winning_chain(position, tree.chain_stack)
-        if cell != NO_CHAIN:
-            prove(node, 1.0, peg_of(game, cell))
-
-
-@kernel
-def add_node(tree: Tree, position: Position, reward: int) -> int:
-    """A new node on a board. `reward` is what the move that led here paid its player."""
-    game, discs, has_tactics = tree.game, disc_count(position), tree.settings.knowledge
-    index = add_blank(tree, game.pegs, discs & 1)
-    node = tree.nodes[index]
-    write_position(node, position)
-    pegs = pegs_of(
-        game, sensible_moves(game, position) if has_tactics else playable(game, position)
+def add_position(tree: Tree, result: int) -> int:
+    """A new node for the position in the next free row. Tactics may prove its value at once."""
+    rules, position, has_tactics = (
+        tree.rules,
+        tree.positions[tree.state.size],
+        tree.settings.knowledge,
     )
-    for tile in range(node.tiles):
-        tree.nodes[index + tile].candidates = low_word(pegs) & WHOLE_TILE
-        pegs >>= Bits(LANES)
-    if reward or discs == game.cells:
-        prove(node, np.float64(-reward), as_int(NO_MOVE))
-    elif has_tactics:
-        _apply_tactics(tree, node, position)
+    size = list_moves(rules, position, has_tactics, rules.listed)
+    index = add_node(tree, rules.listed[:size], mover(rules, position), result)
+    if has_tactics and result == UNDECIDED:
+        value, move = judge(rules, position, tree.settings.chains)
+        if value != UNDECIDED:
+            prove(tree.nodes[index], np.float64(value), move if value > 0 else as_int(NO_MOVE))
     publish()
     return index
 
 
 @kernel
-def holds(node: Record, me: Cells, you: Cells) -> bool:
-    return bool(read(node.position, 0) == me and read(node.position, 1) == you)
+def holds(tree: Tree, index: int, position: Words) -> bool:
+    difference = NONE
+    for word in range(len(position)):
+        difference |= tree.positions[index, word] ^ position[word]
+    return bool(difference == NONE)
 
 
 @kernel
-def find_node(tree: Tree, me: Cells, you: Cells) -> tuple[int, int]:
+def find_node(tree: Tree, position: Words) -> tuple[int, int]:
     """The position's node, or `UNEXPLORED`, and its slot in the table."""
     wrap = len(tree.table) - 1
-    slot = as_int(hash_pair(digest(me), digest(you)) & Bits(wrap))
+    slot = as_int(hash_of(tree.rules, position) & Bits(wrap))
     while True:
         index = as_int(tree.table[slot])
-        if index == UNEXPLORED or holds(tree.nodes[index], me, you):
+        if index == UNEXPLORED or holds(tree, index, position):
             return index, slot
         slot = (slot + 1) & wrap
 
 
 @kernel
-def find_or_add_node(tree: Tree, position: Position, reward: int) -> int:
+def find_or_add_position(tree: Tree, result: int) -> int:
     index, slot = as_int(UNEXPLORED), as_int(0)
     if tree.settings.transpositions:
-        index, slot = find_node(tree, position.me, position.you)
+        index, slot = find_node(tree, tree.positions[tree.state.size])
     if index == UNEXPLORED:
-        index = tree.table[slot] = add_node(tree, position, reward)
+        index = tree.table[slot] = add_position(tree, result)
     return index

@@ -9,9 +9,10 @@ from agents.ui.analysis.line import estimated_line, proved_line
 from agents.ui.analysis.opinions import Analysis, Length, PegOpinion, ranked
 from agents.ui.analysis.proofs import Finding, Proofs
 from agents.ui.analysis.searches import SHORT, Searches
-from stackers_env.board import Board
 from stackers_env.errors import InputError
-from stackers_env.games.lookup import AnyBoard, require_board, value_for
+from stackers_env.games.gravity.board import Board
+from stackers_env.games.gravity.game import require_board
+from stackers_env.games.interface import State
 
 _COMPARED = 3  # the pegs at the top that have all had a long search
 _MOST_LONG_SEARCHES = 6  # after these, only a peg that comes first gets one
@@ -29,11 +30,11 @@ class Analyst:
             raise InputError("analysis needs a network: pretrained, a checkpoint or a run folder")
         self._agent, self._proofs = agent, Proofs()
 
-    def analyse(self, board: AnyBoard, effort: int = 1) -> Analysis:
+    def analyse(self, board: State, effort: int = 1) -> Analysis:
         """`effort` multiplies the budget."""
         self._check(board, effort)
         if board.is_over:
-            return Analysis(float(value_for(board.to_move, board)), True, [], [])
+            return Analysis(float(board.value_for(board.to_move)), True, [], [])
         priors = _priors(self._agent, board)
         if not isinstance(board, Board):
             return python.analyse(self._agent, board, priors, effort)
@@ -45,13 +46,13 @@ class Analyst:
         require_board(board.game, "a review")
         return Searches(self._agent, effort, self._proofs)
 
-    def _check(self, board: AnyBoard, effort: int) -> None:
+    def _check(self, board: State, effort: int) -> None:
         if effort < 1:
             raise InputError(f"effort must be at least 1, not {effort}")
         self._agent.game_for(board.game)
 
 
-def _priors(agent: NetworkAgent, board: AnyBoard) -> dict[int, float]:
+def _priors(agent: NetworkAgent, board: State) -> dict[int, float]:
     pegs = agent.candidates(board)
     logits = agent.evaluate([board])[0][0][pegs]
     weights = np.exp(logits - logits.max())

@@ -8,10 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agents.ui.analysis.opinions import Length
-from stackers_env.baselines import sensible_pegs
-from stackers_env.board import Board
-from stackers_env.games.boards import discs_of
-from stackers_env.games.rules import (
+from stackers_env.games.gravity.bitboards import (
     Discs,
     Position,
     forced_blocks,
@@ -24,8 +21,8 @@ from stackers_env.games.rules import (
     winning_moves,
     write_position,
 )
-from stackers_env.games.tables import tables_of
-from stackers_env.geometry import Game
+from stackers_env.games.gravity.board import Board
+from stackers_env.games.gravity.game import Game, discs_of
 from stackers_env.kernels.bits import lowest, without_lowest
 from stackers_env.kernels.jit import Record, kernel
 from stackers_env.kernels.wide import read, write
@@ -89,7 +86,7 @@ class _Search:
     """With `threats_only`, the attacker makes only moves that leave the defender no choice."""
 
     def __init__(self, board_game: Game, nodes: float, threats_only: bool = False) -> None:
-        self._nodes, game = nodes, tables_of(board_game)
+        self._nodes, game = nodes, board_game.tables
         frame = [position_field(game), ("untried", "u8", game["whole"].shape)]
         self._state = np.zeros(1, _STATE)[0]
         self._memory = game, self._state, np.zeros(board_game.cells + 2, frame)
@@ -138,7 +135,7 @@ def play_out(board: Board, plies: int) -> Board:
     """The end of a game that is known to last exactly `plies` more with best play."""
     search = _Search(board.game, math.inf)  # it repeats a part of the search that found the length
     for left in reversed(range(plies)):
-        options = map(board.play, sensible_pegs(board))
+        options = map(board.play, board.sensible_moves())
         if left % 2 == 0:
             board = next(after for after in options if search.is_won_within(after, left))
         else:

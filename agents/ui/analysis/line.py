@@ -3,8 +3,7 @@
 from agents.ui.analysis.lengths import play_out
 from agents.ui.analysis.opinions import PegOpinion
 from agents.ui.analysis.searches import Searches
-from stackers_env.baselines import sensible_pegs
-from stackers_env.board import Board
+from stackers_env.games.gravity.board import Board
 
 _LONGEST_ESTIMATE = 8  # moves, each of which costs a long search
 
@@ -35,7 +34,7 @@ def proved_line(searches: Searches, board: Board, best: PegOpinion) -> Board:
             return play_out(board, 2 * length.moves - (2 if value > 0 else 1))
         if board.is_over:
             break
-        value, pegs = -value, sensible_pegs(board)
+        value, pegs = -value, board.sensible_moves()
         known = searches.lengths(board, pegs, value) if value else {}
         if value > 0 and known:
             peg = min(known, key=known.__getitem__)

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from stackers_env.board import Board
+from stackers_env.games.gravity.board import Board
 
 _MOST_POSITIONS = 100_000
 

@@ -5,7 +5,7 @@ from itertools import islice
 
 from agents.ui.analysis.analyst import Analyst
 from agents.ui.analysis.searches import LONG
-from stackers_env.board import Board
+from stackers_env.games.gravity.board import Board
 
 _LEAST_LOSS = 0.2  # ten points of win chance
 _MOST_MISTAKES = 5

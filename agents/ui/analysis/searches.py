@@ -7,9 +7,8 @@ from agents.players.network import NetworkAgent
 from agents.ui.analysis.lengths import lengths
 from agents.ui.analysis.opinions import Length
 from agents.ui.analysis.proofs import Finding, Proofs
-from stackers_env.board import Board
-from stackers_env.games.boards import discs_of
-from stackers_env.games.lookup import value_for
+from stackers_env.games.gravity.board import Board
+from stackers_env.games.gravity.game import discs_of
 
 # Shares of the agent's budget.
 SHORT = 1 / 32
@@ -37,7 +36,7 @@ class Searches:
     def search(self, board: Board, share: float) -> Finding:
         """By MCTS alone, unless there is a proof already."""
         if board.is_over:
-            return Finding(float(value_for(board.to_move, board)), True)
+            return Finding(float(board.value_for(board.to_move)), True)
         return self.proofs.of(board) or self._run_mcts(board, share)
 
     def _run_mcts(self, board: Board, share: float) -> Finding:

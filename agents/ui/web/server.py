@@ -23,14 +23,13 @@ from agents.players.spec import load, parse
 from agents.ui.analysis import Analyst, review
 from agents.ui.analysis.review import summary
 from agents.ui.levels import LEVELS, load_opponent
-from agents.ui.web import guard
-from agents.ui.web.guard import MAX_BODY_BYTES, refusal
+from agents.ui.web.guard import MAX_BODY_BYTES, guard, refusal
 from agents.ui.web.thinker import Thinker
-from stackers_env.board import Board
 from stackers_env.errors import InputError
-from stackers_env.files import decode_text
-from stackers_env.geometry import LINES, STACKERS, require_stackers
-from stackers_env.notation import MAX_TEXT_LENGTH
+from stackers_env.games.gravity.board import Board
+from stackers_env.games.gravity.game import LINES, STACKERS, require_stackers
+from stackers_env.games.gravity.notation import MAX_TEXT_LENGTH
+from stackers_env.io.files import decode_text
 from stackers_env.records import GameRecord, parse_records
 
 THINKING_SECONDS = 30.0

@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 import torch
 import truth
+from features import encode
 
 import agents
 from agents.network.backprop import SparseMLP
 from agents.network.evaluators import make_evaluator
-from agents.network.features import NAMES, encode, feature_layout
+from agents.network.features import NAMES, feature_layout
 from agents.network.modules import weights_of
 from agents.network.portable import FEATURES
 from agents.search import discs_of

@@ -5,6 +5,7 @@ import pytest
 import safetensors.numpy
 import torch
 import truth
+from features import encode
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -13,7 +14,7 @@ from agents.network.backprop import SparseMLP
 from agents.network.checkpoint import FORMAT, PRETRAINED, Checkpoint, load_checkpoint
 from agents.network.config import NetworkConfig
 from agents.network.evaluators import make_evaluator
-from agents.network.features import encode, feature_layout
+from agents.network.features import feature_layout
 from agents.network.modules import build, load_weights, weights_of
 from agents.network.portable import FEATURES
 from agents.runtime.archive import Format

@@ -8,26 +8,27 @@ import pytest
 import truth
 
 from agents.search import MCTS, PlainMCTS, SearchSettings
+from agents.search.backends import StateRules
 from agents.search.compiled.deep import DeepMCTS
 from agents.search.compiled.tree import ROOT
 from agents.search.settings import match_settings
 from stackers_env import Game
-from stackers_env.games.boards import board_game
-from stackers_env.games.lookup import BoardRules
-from stackers_env.games.python import PythonGame
+from stackers_env.games.own.game import PythonGame
 
 BLIND = {"knowledge": False, "chains": False, "proofs": False, "transpositions": False}
 
 
 def in_python(game):
-    return PythonGame(BoardRules(game), str(game))
+    return PythonGame(StateRules(game), str(game))
 
 
 def evaluator_of(game):
     return partial(truth.arbitrary, actions=game.pegs)
 
 
-each_kind = pytest.mark.parametrize("kind", [board_game, in_python])
+each_kind = pytest.mark.parametrize(
+    "kind", [lambda game: game, in_python], ids=["compiled", "python"]
+)
 
 
 @each_kind
@@ -47,13 +48,21 @@ def test_both_searches_make_the_same_visits(settings, game, kind):
     boards = truth.prefixes(played)[:: -1 - len(played.moves) // 8]
     rng, shape = np.random.default_rng(0), (len(boards), game.pegs)
     noise = np.float32(rng.gumbel(size=shape) if settings.gumbel else rng.gamma(0.6, size=shape))
-    compiled, plain = MCTS(settings, rules), PlainMCTS(rules.rules, settings)
-    theirs = compiled.run(evaluator, rules.positions(boards), noise)
-    ours = plain.run(lambda states: evaluator(rules.packed(rules.positions(states))), boards, noise)
+    compiled, plain = MCTS(settings, rules), PlainMCTS(StateRules(game), settings)
+    theirs = compiled.run(
+        evaluator, rules.positions([rules.read(board.moves) for board in boards]), noise
+    )
+    ours = plain.run(
+        lambda states: evaluator(
+            rules.packed(rules.positions([rules.read(s.moves) for s in states]))
+        ),
+        boards,
+        noise,
+    )
     searched = np.flatnonzero(~np.isnan(theirs["value"]))
     for row, visits in zip(searched, plain.forest.nodes.visit_count, strict=False):
         # For rules in Python, a node lists only the legal actions.
-        expected = visits if rules.board else visits[list(boards[row].legal_moves)]
+        expected = visits if rules.is_compiled else visits[list(boards[row].legal_moves)]
         tiles = compiled.forest.nodes[row, ROOT:]["visits"]
         assert tiles.ravel()[: len(expected)].tolist() == expected.tolist()
     for exact in ("peg", "simulations"):
@@ -74,7 +83,9 @@ def check_proof(board, result):
 def test_proofs_agree_with_minimax(game, gumbel, kind):
     rules, boards = kind(game), truth.endgames(game)
     search = MCTS(SearchSettings(150, gumbel=gumbel, skip_forced=False), rules)
-    results = search.run(evaluator_of(game), rules.positions(boards))
+    results = search.run(
+        evaluator_of(game), rules.positions([rules.read(board.moves) for board in boards])
+    )
     assert results["proved"].mean() > 0.3
     for board, result in zip(boards, results, strict=True):
         check_proof(board, result)
@@ -82,7 +93,7 @@ def test_proofs_agree_with_minimax(game, gumbel, kind):
 
 @pytest.mark.parametrize("game", truth.SMALL_GAMES, ids=str)
 def test_every_win_and_loss_of_a_small_game_is_proved(game):
-    rules, boards = board_game(game), truth.boards_of(game)
+    rules, boards = game, truth.boards_of(game)
     deep = DeepMCTS(rules, [evaluator_of(game)], 5000)
     settings = match_settings(10**5, True)._replace(skip_forced=False)
     for board in boards:
@@ -93,14 +104,16 @@ def test_every_win_and_loss_of_a_small_game_is_proved(game):
 
 @pytest.mark.parametrize("game", [truth.CONNECT4, truth.WIDE], ids=str)
 def test_a_pruned_and_reused_tree_keeps_its_moves_apart(game):
-    rules, tiles = board_game(game), -(-game.pegs // 16)
+    rules, tiles = game, -(-game.pegs // 16)
     deep, settings = DeepMCTS(rules, [evaluator_of(game)], 200), match_settings(600, False)
     [board], nodes = rules.states(rules.starts(1)), deep.forest.nodes[0]
     for _ in range(3):
         [result] = deep.run(settings, rules.positions([board]), math.inf, reuse=True)
         assert result["simulations"] == 600
         for index, state in (queue := [(ROOT, board)]):
-            assert (nodes[index]["position"][:2].ravel() == rules.positions([state])).all()
+            assert (
+                deep.forest.positions[0, index, : 2 * game.words] == rules.positions([state])
+            ).all()
             children = nodes[index : index + tiles]["child"].ravel()
             queue += [(children[peg], state.play(peg)) for peg in np.flatnonzero(children)]
         assert len(queue) > 30
@@ -152,4 +165,4 @@ def test_rules_that_break_their_contract_are_refused(change, reason):
 
 def test_a_board_of_another_game_is_refused():
     with pytest.raises(ValueError, match="not a position of 4x4x4"):
-        board_game(Game()).positions(truth.boards_of(truth.CONNECT4))
+        Game().positions(truth.boards_of(truth.CONNECT4))

@@ -13,11 +13,10 @@ from agents.search.compiled.deep import DeepMCTS
 from agents.search.compiled.tree import ROOT, tree_of
 from agents.search.settings import match_settings
 from stackers_env import Board, Game
-from stackers_env.games.boards import board_game
 from stackers_env.kernels.jit import kernel
 from training.evaluation.grading import read_positions
 
-GAME = board_game(Game())
+GAME = Game()
 OPENING = Board.from_moves("a1 d4 d1 b1 c1 a4")
 
 
@@ -34,10 +33,10 @@ def reachable(deep):
     """Each node below the root, checking that every move leads to where it should."""
     nodes, found = deep.forest.nodes[0], {ROOT}
     for index in (queue := [ROOT]):
-        taken = int(nodes[index]["position"][:2].sum())
+        taken = int(deep.forest.positions[0, index, :2].sum())
         for peg, child in enumerate(nodes[index]["child"].tolist()):
             cell = next((c for c in range(peg, 64, 16) if not taken >> c & 1), 64)
-            after = int(nodes[child]["position"][:2].sum())
+            after = int(deep.forest.positions[0, child, :2].sum())
             assert not child or (after & taken == taken and after >> cell & 1)
             if child not in found:
                 found.add(child)
@@ -56,8 +55,8 @@ def test_the_part_below_the_new_position_is_kept(agent):
     deep = DeepMCTS(GAME, [agent.evaluator], 5000)
     board = OPENING.play(search(deep, OPENING, 2000)["peg"])
     nodes = deep.forest.nodes[0]
-    child = nodes[nodes[ROOT]["child"][board.moves[-1]]].copy()
-    assert child["position"][:2, 0].tolist() == discs_of([board])[0].tolist()
+    child = nodes[index := nodes[ROOT]["child"][board.moves[-1]]].copy()
+    assert deep.forest.positions[0, index, :2].tolist() == discs_of([board])[0].tolist()
     assert search(deep, board, 2000, reuse=True)["simulations"] == 2000
     assert nodes[ROOT]["visits"].sum() == child["visits"].sum() + 2000 > 2300
     assert len(reachable(deep)) > 2000
@@ -119,8 +118,8 @@ def test_long_forced_wins_are_not_thrown_away(network):
 @kernel
 def corrected_at_the_root(forest, value):
     tree = tree_of(forest, 0)
-    tree.state.depth = 0
-    return corrected(tree, tree.nodes[ROOT], value)
+    tree.state.depth, tree.state.leaf = 0, ROOT
+    return corrected(tree, value)
 
 
 @pytest.mark.parametrize(("value", "seen"), [(0.0, 5), (0.6, 15), (0.99, 1000)])

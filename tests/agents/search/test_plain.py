@@ -7,11 +7,11 @@ import users_code
 
 import agents
 from agents.search import MCTS, PlainMCTS, SearchSettings, discs_of
+from agents.search.backends import StateRules
 from agents.search.compiled.tree import ROOT
 from agents.search.plain import best
 from agents.search.settings import match_settings
 from stackers_env import Board, Game
-from stackers_env.games.lookup import BoardRules
 
 BLIND = {"knowledge": False, "chains": False, "proofs": False, "transpositions": False}
 BOARDS = [b for seed in (0, 1) for b in truth.prefixes(truth.long_game(seed))[2 + seed % 2 :: 6]]
@@ -46,7 +46,7 @@ def no_close_calls(monkeypatch):
 def test_both_searches_make_the_same_visits(settings):
     rng, shape = np.random.default_rng(0), (len(BOARDS), 16)
     noise = np.float32(rng.gumbel(size=shape) if settings.gumbel else rng.gamma(0.6, size=shape))
-    compiled, plain = MCTS(settings), PlainMCTS(BoardRules(Game()), settings)
+    compiled, plain = MCTS(settings), PlainMCTS(StateRules(Game()), settings)
     theirs = compiled.run(truth.arbitrary, discs_of(BOARDS), noise)
     ours = plain.run(lambda boards: truth.arbitrary(discs_of(boards)), BOARDS, noise)
     visits = compiled.forest.nodes[:, ROOT]["visits"]
@@ -62,7 +62,7 @@ def test_a_users_rule_chooses_every_move_and_must_choose_a_legal_one():
     board = Board.from_moves("d4 d4 d4 d4")
     agent = agents.load("pretrained-v1,sims=9,select=python:users_code:last_legal")
     assert agent(board) == 14
-    search = PlainMCTS(BoardRules(Game()), SearchSettings(9), lambda node: 15)
+    search = PlainMCTS(StateRules(Game()), SearchSettings(9), lambda node: 15)
     with pytest.raises(ValueError, match="chose 15"):
         search.run(lambda boards: truth.arbitrary(discs_of(boards)), [board])
     assert users_code.last_legal.calls >= 9

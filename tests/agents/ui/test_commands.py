@@ -9,7 +9,7 @@ from commandline import fail, succeed
 from PIL import Image
 
 from agents.ui.pictures import as_png
-from stackers_env.notation import format_moves
+from stackers_env.games.gravity.game import STACKERS
 from stackers_env.records import GameRecord, read_records, write_records
 from stackers_env.rendering.picture import DISC_COLOURS, centre
 
@@ -23,13 +23,13 @@ def lines(text):
 
 def test_nonsense_and_full_pegs_ask_again_and_undo_takes_back():
     output = succeed("play", "human", typed=lines("undo zz 0 0 0 0 0 u u u u " + STARTER_WINS))
-    for expected in ("nothing to undo", "not one peg", "full", "Yellow wins", STARTER_WINS):
+    for expected in ("nothing to undo", "is not a peg", "full", "Yellow wins", STARTER_WINS):
         assert expected in output
     assert output.count("*Y*") == 4
 
 
 def test_a_series_replays_ties_and_changes_the_starter():
-    tie = format_moves(truth.full_board(None).moves)
+    tie = STACKERS.write(truth.full_board(None).moves)
     typed = lines(" ".join([tie, *[STARTER_WINS] * 3]))
     output = succeed("play", "human", "--best-of", 3, typed=typed)
     assert "played again" in output

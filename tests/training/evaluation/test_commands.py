@@ -6,7 +6,6 @@ import pytest
 from commandline import STACKERS, fail, succeed
 from PIL import Image
 
-from stackers_env.baselines import sensible_pegs
 from stackers_env.records import read_records
 from training.evaluation.grading import read_positions
 
@@ -86,7 +85,7 @@ def test_grading_separates_perfect_play_from_guessing(results, tmp_path):
 def test_the_middle_game_set_is_graded_by_disc_count(results):
     positions = read_positions("middle")
     for board, values in positions:
-        assert len({values[peg] for peg in sensible_pegs(board)}) > 1
+        assert len({values[peg] for peg in board.sensible_moves()}) > 1
     stages = results("grade", "tactical", "--positions", "Middle")["stages"]
     assert [stage["discs"] for stage in stages] == [[discs, discs] for discs in range(24, 32)]
     assert sum(stage["positions"] for stage in stages) == len(positions) >= 300

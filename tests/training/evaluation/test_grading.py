@@ -13,7 +13,6 @@ import agents
 import training
 from agents.players.base import Labels
 from stackers_env import Game, InputError
-from stackers_env.baselines import sensible_pegs
 from training.evaluation.grading import read_positions, shipped_positions
 
 CONNECT4 = Game(7, 1, 6)
@@ -78,7 +77,7 @@ def test_the_connect4_set_is_distinct_spread_out_and_has_quiet_errors():
     discs = Counter(len(board.moves) for board, _ in positions)
     assert all(discs[count] >= 31 for count in range(4, 36))
     for board, values in positions:
-        assert len({values[peg] for peg in sensible_pegs(board)}) > 1
+        assert len({values[peg] for peg in board.sensible_moves()}) > 1
 
 
 def test_a_game_has_its_own_shipped_positions_or_none():

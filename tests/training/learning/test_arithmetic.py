@@ -7,13 +7,12 @@ import truth
 
 import training
 from stackers_env import SYMMETRIES, Board, Game
-from stackers_env.games.boards import board_game
 from training import Games, Learner, ReplayBuffer
 from training.learning.games import HEADER, move_dtype
 from training.learning.samples import make_batch, sample_dtype, samples_from
 from training.runs.saved_state import under
 
-STACKERS = board_game(Game())
+STACKERS = Game()
 MOVES = [0, 1, 0, 1, 0, 6, 0]  # the first player wins
 
 

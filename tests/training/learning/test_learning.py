@@ -7,14 +7,14 @@ from agents import load
 from agents.network.checkpoint import PRETRAINED, find_checkpoint, load_checkpoint
 from agents.network.evaluators import make_evaluator
 from stackers_env import SYMMETRIES, Board, Game
-from stackers_env.games.boards import board_game, discs_of
+from stackers_env.games.gravity.game import discs_of
 from training.config.files import make_config, parse_overrides
 from training.evaluation.openings import choose_openings
 from training.learning.samples import make_batch, samples_from
 from training.play.worker import Worker
 from training.runs.folder import RunFolder
 
-STACKERS = board_game(Game())
+STACKERS = Game()
 
 
 def test_training_beats_the_untrained_network(tmp_path):

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 import training
+from agents.search.backends import StateRules
 from examples.tictactoe import TicTacToe
-from stackers_env import Board, Game
+from stackers_env import Board, Game, observe
 from training.learning.samples import make_batch, samples_from
 from training.play.worker import Worker
 
@@ -32,7 +33,7 @@ def self_play(keys):
 @pytest.mark.parametrize("keys", [*map(keys_for, BOARDS), {"game.rules": TicTacToe}], ids=str)
 def test_samples_are_the_moves_after_the_opening(keys):
     game, games = self_play(keys | {"knowledge": False})
-    rules, samples = game.rules, samples_from(game, games, 1.0, False)
+    rules, samples = StateRules(game), samples_from(game, games, 1.0, False)
     batch, expected = make_batch(game, samples, np.zeros(len(samples), np.int64)), []
     for each in games:
         moves, states = each.moves, [rules.start()]
@@ -74,7 +75,7 @@ def test_a_turned_batch_tells_one_story(board, knowledge):
         if (left := int(batch.moves_left[row])) <= 2:
             end = position.play(batch.move[row])
             end = end.play(batch.reply[row]) if left == 2 else end
-            assert (np.roll(game.rules.observe(end), board.cells * left) == ends[row]).all()
+            assert (np.roll(observe(end), board.cells * left) == ends[row]).all()
             place = {position.to_move: 0, None: 1}.get(end.winner, 2)
             assert samples["outcome"][row] == 1 - place
             if not knowledge:  # a proof may overrule a blunder's result

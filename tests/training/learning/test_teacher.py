@@ -6,7 +6,7 @@ import agents
 import training
 from stackers_env import Board, Game
 from stackers_env.errors import InputError
-from stackers_env.games.boards import board_game, discs_of
+from stackers_env.games.gravity.game import discs_of
 from training.evaluation.grading import read_positions
 from training.learning.samples import batch_of
 from training.learning.teacher import Teacher
@@ -17,7 +17,7 @@ TAUGHT = {"learning.teacher": "pretrained-v1"}
 
 def won_games():
     """A batch whose targets say that the first legal peg wins."""
-    game, discs = board_game(Game()), discs_of(BOARDS)
+    game, discs = Game(), discs_of(BOARDS)
     batch = batch_of(game, discs)
     batch.allowed[:], batch.outcome[:] = game.masks(discs), (1, 0, 0)
     batch.policy[:] = np.eye(16)[batch.allowed.argmax(axis=1)]
@@ -38,7 +38,7 @@ def test_targets_move_towards_the_teachers_outputs_by_its_share(share):
 
 
 def test_a_teacher_says_nothing_where_its_tactics_decided():
-    game = board_game(Game())
+    game = Game()
     win, block = Board.from_moves([0, 5, 0, 5, 0, 6]), Board.from_moves([0, 5, 0, 5, 0])
     batch = batch_of(game, discs_of([win, block, Board()]))
     batch.outcome[:], batch.policy[:] = (1, 0, 0), np.eye(16)[0]

@@ -6,7 +6,7 @@ import truth
 from commandline import start
 
 from stackers_env import Board
-from stackers_env.notation import PEG_NAMES, format_moves
+from stackers_env.games.gravity.game import STACKERS
 from stackers_env.records import GameRecord, write_records
 
 expect = pytest.importorskip("playwright.sync_api").expect
@@ -164,12 +164,12 @@ def test_a_record_stays_as_it_was_played(page, save_records, tmp_path):
 
 def test_a_tie_is_played_again(page):
     tie = truth.full_board(None).moves
-    follow(page, f"mode=play&opponent=1&best-of=3&moves={format_moves(tie[:62])}")
+    follow(page, f"mode=play&opponent=1&best-of=3&moves={STACKERS.write(tie[:62])}")
     shows(page, moves="62.")
-    play(page, PEG_NAMES[tie[62]])
+    play(page, STACKERS.peg_names[tie[62]])
     shows(page, status="A tie", prompt="A tie is played again. Red (tier) starts")
     page.click("#next-game")
-    has_moves(page, PEG_NAMES[tie[0]])
+    has_moves(page, STACKERS.peg_names[tie[0]])
     has_players(page, "you0", "tier0")
 
 

@@ -11,11 +11,14 @@ A set of cells is a mask with bit `cell` set, so `mask << pegs` lifts it by one 
 from __future__ import annotations
 
 import operator
-import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import product
 from string import ascii_lowercase
+
+import numpy as np
+from numpy.typing import NDArray
 
 from stackers_env.errors import InputError
 
@@ -24,18 +27,10 @@ MOST_CELLS = 512
 
 Table = tuple[tuple[int, ...], ...]
 
-_NAME = re.compile(
-    r"(\d{1,6})[x*\u00d7](\d{1,6})[x*\u00d7](\d{1,6})(?:,connect=(\d{1,6}))?(,misere)?"
-)
-
 
 @dataclass(frozen=True, slots=True)
-class Game:
-    """Discs drop onto `columns` x `rows` pegs, each `levels` high. `Game()` is Stackers.
-
-    A straight line of `connect` discs wins or, with `misere`, loses. A side is at most 16 long,
-    and there are at most 512 cells. Classic Connect Four is `Game(7, 1, 6)`.
-    """
+class Geometry:
+    """The part of a `Game` that its sizes decide."""
 
     columns: int = 4
     rows: int = 4
@@ -80,30 +75,14 @@ class Game:
             )
         object.__setattr__(self, name, operator.index(value))
 
-    @classmethod
-    def parse(cls, text: str) -> Game:
-        """The inverse of `str`: `7x1x6`, `3x3x3,connect=3` or `4x4x4,misere`."""
-        if not (match := _NAME.fullmatch("".join(text.lower().split()))):
-            raise InputError(
-                f"{text!r:.40} is not a game: write it as 7x1x6, 3x3x3,connect=3 or 4x4x4,misere, "
-                "or for other rules as openspiel:NAME or python:MODULE:NAME"
-            )
-        columns, rows, levels, connect, misere = match.groups()
-        return canonical(cls(int(columns), int(rows), int(levels), int(connect or 4), bool(misere)))
-
     def coordinates(self, cell: int) -> tuple[int, int, int]:
         """The (level, row, column) of a cell."""
         return cell // self.pegs, cell % self.pegs // self.columns, cell % self.columns
 
     @property
-    def actions(self) -> int:
-        """`pegs`, by the name that any game has for them."""
-        return self.pegs
-
-    @property
-    def most_moves(self) -> int:
-        """`cells`, likewise."""
-        return self.cells
+    def words(self) -> int:
+        """Of 64 bits, for a mask. It is a power of two, with room to shift by a whole level."""
+        return 1 << ((max(self.cells, self.pegs + 1) - 1) // 64).bit_length()
 
     @property
     def cell_symmetries(self) -> Table:
@@ -111,12 +90,11 @@ class Game:
         floors = range(0, self.cells, self.pegs)
         return tuple(tuple(f + peg for f in floors for peg in pegs) for pegs in self.symmetries)
 
-    def __str__(self) -> str:
-        connect = f",connect={self.connect}" * (self.connect != 4)
-        return f"{self.columns}x{self.rows}x{self.levels}{connect}{',misere' * self.misere}"
 
-    def __reduce__(self) -> tuple[object, ...]:
-        return Game.parse, (str(self),)
+def as_words(masks: Sequence[int], words: int) -> NDArray[np.uint64]:
+    """`[n, words]`, the lowest word first."""
+    octets = bytearray().join([mask.to_bytes(8 * words, "little") for mask in masks])
+    return np.frombuffer(octets, "<u8").reshape(-1, words)
 
 
 def _lines(columns: int, rows: int, levels: int, connect: int) -> Table:
@@ -165,24 +143,3 @@ def _tables(columns: int, rows: int, levels: int, connect: int) -> dict[str, obj
         "masks_through": tuple(map(tuple, through)),
         "symmetries": _symmetries(columns, rows),
     }
-
-
-STACKERS = Game()
-
-# The solver and the ladder know this one game, by these names.
-PEGS, CELLS, PEG_ZERO = STACKERS.pegs, STACKERS.cells, STACKERS.peg_zero
-LINES, LINE_MASKS, MASKS_THROUGH = STACKERS.lines, STACKERS.line_masks, STACKERS.masks_through
-SYMMETRIES, CELL_SYMMETRIES = STACKERS.symmetries, STACKERS.cell_symmetries
-coordinates = STACKERS.coordinates
-
-
-def canonical(game: object) -> Game:
-    """The game, as `STACKERS` itself if it is equal to that."""
-    if not isinstance(game, Game):
-        raise InputError(f"game should be a Game, such as Game(7, 1, 6), not {game!r:.40}")
-    return STACKERS if game == STACKERS else game
-
-
-def require_stackers(game: object, what: str) -> None:
-    if game is not STACKERS and game != STACKERS:
-        raise InputError(f"{what} is for the 4x4x4 game alone, not for {game}")

@@ -9,9 +9,9 @@ from typing import TypeVar
 import webencodings
 
 from stackers_env.errors import InputError
-from stackers_env.games.lookup import AnyBoard, Variant
-from stackers_env.geometry import STACKERS, Game
-from stackers_env.listings import Item, ListingError, items_of
+from stackers_env.games.gravity.game import STACKERS, Game
+from stackers_env.games.interface import AnyGame
+from stackers_env.io.listings import Item, ListingError, items_of
 
 Parsed = TypeVar("Parsed")
 StrPath = str | os.PathLike[str]
@@ -36,13 +36,13 @@ def decode_text(data: bytes, source: object) -> str:
 
 
 def parse_lines(
-    text: str, source: object, parse: Callable[[str], Parsed], game: Variant = STACKERS
+    text: str, source: object, parse: Callable[[str], Parsed], game: AnyGame = STACKERS
 ) -> list[Parsed]:
     """One result for each item of a listing."""
     return [parse_item(item, source, parse) for item in find_items(text, source, game)]
 
 
-def find_items(text: str, source: object, game: Variant) -> Iterator[Item]:
+def find_items(text: str, source: object, game: AnyGame) -> Iterator[Item]:
     """The items of a listing, each found when it is asked for. There is at least one."""
     items = items_of(text, game if isinstance(game, Game) else None)
     try:
@@ -59,9 +59,3 @@ def parse_item(item: Item, source: object, parse: Callable[[str], Parsed]) -> Pa
         return parse(item.text)
     except InputError as error:
         raise InputError(f"{source}, {item.place}: {error}") from None
-
-
-def unfinished_board(board: AnyBoard) -> AnyBoard:
-    if board.is_over:
-        raise InputError(f"the game is over at move {len(board.moves)}")
-    return board

@@ -1,7 +1,7 @@
 """Finds an order of moves that leads to a position, as an observation does not hold one."""
 
 from stackers_env.errors import InputError
-from stackers_env.geometry import Game
+from stackers_env.games.gravity.game import Game
 
 _MOST_DEAD_ENDS = 20_000  # so that an impossible position is refused quickly
 

@@ -1,29 +1,17 @@
 """A board as plain text: its levels side by side from above, or a single row from the front."""
 
-from stackers_env.board import Board
-from stackers_env.games.lookup import AnyBoard
+from __future__ import annotations
 
-COLOURS = ("yellow", "red")
-SEATS = ("the first player", "the second player")
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from stackers_env.games.gravity.board import Board
+
 MARKS = ("Y", "R")
 
 
-def player_names(board: AnyBoard, red_starts: bool = False) -> tuple[str, ...]:
-    """In order of play. Only a board of pegs has colours."""
-    return SEATS if not isinstance(board, Board) else COLOURS[::-1] if red_starts else COLOURS
-
-
-def status(board: AnyBoard, colours: tuple[str, ...] = COLOURS) -> str:
-    if board.winner is not None:
-        return f"{colours[board.winner].capitalize()} wins"
-    return "A tie" if board.is_over else f"{colours[board.to_move].capitalize()} to move"
-
-
-def board_text(board: AnyBoard, red_starts: bool = False) -> str:
+def diagram(board: Board, red_starts: bool) -> str:
     """The last move is in brackets, and a winning row between stars."""
-    footer = status(board, player_names(board, red_starts))
-    if not isinstance(board, Board):
-        return f"{board}\n{footer}"
     winning_line = board.winning_line
 
     def cell_text(cell: int) -> str:
@@ -51,4 +39,4 @@ def board_text(board: AnyBoard, red_starts: bool = False) -> str:
         for row in reversed(range(game.rows)):
             lines.append(line(row + 1, [row_text(level, row) for level in levels]))
         lines.append(line("", [letters] * len(levels)))
-    return "\n".join([*lines, footer])
+    return "\n".join(lines)

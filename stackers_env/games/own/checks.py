@@ -1,6 +1,6 @@
 """Plays seeded random games to find where a user's rules break the contract of `Rules`.
 
-A `Turn` checks what is cheap to check at every move. The rest is here.
+A `RulesState` checks what is cheap to check at every move. The rest is here.
 """
 
 import numbers
@@ -13,7 +13,8 @@ import numpy as np
 
 from stackers_env.errors import InputError
 from stackers_env.games.interface import Array
-from stackers_env.games.python import PythonGame, Turn, fault
+from stackers_env.games.own.game import PythonGame
+from stackers_env.games.own.state import RulesState, fault
 
 _MOVES = 4000  # in all the random games
 _MOST_PAIRS = 16  # of symmetries that are tried one after the other, each way
@@ -32,7 +33,9 @@ def checked_game(rules: Any, name: str) -> PythonGame:
                 f"{name}: {part} should be a whole number from 1 to {_LARGEST:,}, not {size!r:.40}"
             )
     _Checker(rules, name).run()
-    return PythonGame(rules, name)
+    game = PythonGame(rules, name)
+    _ = game.survey  # which refuses a result from the wrong side
+    return game
 
 
 def _is_whole(value: object) -> bool:
@@ -128,15 +131,18 @@ class _Checker:
             raise self._fault("legal()", "gave two different answers for one state")
         if not legal and np.ndim(result := self._rules.result(state)):
             raise self._fault("result()", f"should give 1, 0 or -1, not {result!r:.40}")
-        turn = Turn(self._game, state, self._moves, len(self._moves) % 2)
-        if turn.legal_moves:
-            turn.action_name(turn.legal_moves[0])
+        checked = RulesState.reached_by(self._game, state, self._moves, len(self._moves) % 2)
+        if checked.legal_moves and hasattr(self._rules, "action_name"):
+            self._rules.action_name(state, checked.legal_moves[0])
         seen = self._observation(state)
         if not np.array_equal(seen, self._observation(state)):
             raise self._fault("observe()", "gave two different answers for one state")
         if not self._moves:
-            str(turn)
-        return _View(turn.legal_moves, turn.to_move, turn.winner, seen)
+            checked.diagram()
+            waiting = checked.observation(1 - checked.to_move)
+            if waiting is not None and waiting.shape != seen.shape:
+                raise self._fault("observe_waiting()", "should give the shape that observe() does")
+        return _View(checked.legal_moves, checked.to_move, checked.winner, seen)
 
     def _legal(self, state: Any) -> list[int]:
         given = self._rules.legal(state)

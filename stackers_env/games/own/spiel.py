@@ -14,16 +14,17 @@ try:
 except ImportError:
     raise missing_extra("A game of OpenSpiel's", "openspiel") from None
 
-_LONGEST = 2**16 - 1
+_LONGEST, _NOBODY = 2**16 - 1, int(pyspiel.PlayerId.TERMINAL)
 _SIGNS = np.array([[1], [1]], "f4"), np.array([[1], [-1]], "f4")  # for each mover
 
 
 def _why_refused(game: Any) -> list[str]:
     kind, kinds = game.get_type(), pyspiel.GameType
+    starts_by_chance = game.new_initial_state().is_chance_node()  # which Chess960 does not declare
     reasons = {
         f"it has {game.num_players()} players": game.num_players() != 2,
         "its players do not take turns": kind.dynamics != kinds.Dynamics.SEQUENTIAL,
-        "it has chance": kind.chance_mode != kinds.ChanceMode.DETERMINISTIC,
+        "it has chance": kind.chance_mode != kinds.ChanceMode.DETERMINISTIC or starts_by_chance,
         "it hides information": kind.information != kinds.Information.PERFECT_INFORMATION,
         "it is not zero-sum": kind.utility != kinds.Utility.ZERO_SUM,
         "it has no observation tensor": not kind.provides_observation_tensor,
@@ -53,7 +54,8 @@ class SpielRules:
         if reasons:
             raise InputError(f"OpenSpiel's {name} cannot be played here: {', and '.join(reasons)}")
         self.actions = game.num_distinct_actions()
-        self.most_moves = min(game.max_game_length(), _LONGEST)
+        # These games end by themselves, and some run past their stated length, as Hex with a swap.
+        self.most_moves = min(2 * game.max_game_length(), _LONGEST)
         planes, *sides = game.observation_tensor_shape()
         self._shape, self._observer = (2 * planes, *sides), _Observer(game)
 
@@ -71,7 +73,7 @@ class SpielRules:
 
     def mover(self, state: Any) -> int:
         """A finished game has no mover in OpenSpiel, so player 0 stands in."""
-        return int(state.current_player() == 1)
+        return 0 if (player := state.current_player()) == _NOBODY else int(player)
 
     def result(self, state: Any) -> int:
         return int(np.sign(state.returns()[0]))
@@ -83,7 +85,14 @@ class SpielRules:
         With the signed copy, a network's first layer can read them differently for each player.
         """
         mover = self.mover(state)
-        self._observer.set_from(state, mover)
+        return self._seen(state, mover, mover)
+
+    def observe_waiting(self, state: Any) -> Array:
+        mover = self.mover(state)
+        return self._seen(state, 1 - mover, mover)
+
+    def _seen(self, state: Any, player: int, mover: int) -> Array:
+        self._observer.set_from(state, player)
         return np.multiply(_SIGNS[mover], self._observer.tensor).reshape(self._shape)
 
     def state_text(self, state: Any) -> str:

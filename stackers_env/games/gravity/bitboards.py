@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from stackers_env.games.tables import BLOCK
+from stackers_env.games.gravity.tables import BLOCK
 from stackers_env.kernels.bits import NONE, ONE, Bits, count, has, lowest, without_lowest
 from stackers_env.kernels.jit import Record, as_int, kernel
 from stackers_env.kernels.wide import WORD, low_word, read, read_like, write
@@ -132,7 +132,7 @@ def pegs_of(game: Record, cells: Cells) -> Cells:
 def play(game: Record, position: Position, cell: int) -> Position:
     """The position after a move, from the other side."""
     me = position.me | cell_mask(game, cell)
-    # Vector instructions take the filler for nothing, but they do not take wide integers.
+    # A padded list of lines is one vector instruction. Wide integers get none, so skip the padding.
     size = game.stride if len(game.whole) == 1 else as_int(game.lines_through[cell])
     wins = position.my_wins | _winning_cells(me, game.through, cell * game.stride, size)
     empty = ~(me | position.you)

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+import random
 from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from stackers_env.errors import InputError
-from stackers_env.geometry import STACKERS, Game, canonical
-from stackers_env.history import move_order
-from stackers_env.layouts import flattened, mask_of
-from stackers_env.notation import Move, Moves, format_moves, parse_moves, parse_peg
+from stackers_env.games.gravity.game import STACKERS, Game, canonical
+from stackers_env.games.gravity.history import move_order
+from stackers_env.games.gravity.notation import parse_moves, parse_peg
+from stackers_env.games.gravity.text import diagram
+from stackers_env.games.interface import Array, Move, Moves, State
 
 
-class Board:
+class Board(State):
     """An immutable position. Boards with the same discs are equal, whatever the move order."""
 
     __slots__ = ("_discs", "_game", "_moves", "_winner")
@@ -45,11 +47,19 @@ class Board:
         An observation has no history, so `moves` is one of the orders that lead to it.
         """
         seen = observation["observation"] if isinstance(observation, dict) else observation
-        mine, theirs = map(mask_of, flattened(np.asarray(seen)[None], game).reshape(2, -1))
+        sides = canonical(game).from_observations(np.asarray(seen)[None]).reshape(2, -1)
+        mine, theirs = (int.from_bytes(side.tobytes(), "little") for side in sides)
         is_second = (mine | theirs).bit_count() % 2
         return cls.from_moves(
             move_order((theirs, mine) if is_second else (mine, theirs), game), game
         )
+
+    @classmethod
+    def from_parts(cls, mine: int, theirs: int, moves: tuple[int, ...], game: Game) -> Board:
+        """An unfinished board, from the mover's discs and the other's. Nothing is checked."""
+        board = cls(game)
+        board._discs, board._moves = (theirs, mine) if len(moves) % 2 else (mine, theirs), moves
+        return board
 
     def play(self, move: Move) -> Board:
         """The board after the mover drops a disc on a peg."""
@@ -73,9 +83,50 @@ class Board:
                 after._winner = player ^ game.misere
         return after
 
-    def action_name(self, peg: int) -> str:
+    def after(self, action: int) -> Board:
+        return self.play(action)
+
+    def action_of(self, move: Move) -> int:
+        return self.play(move).moves[-1]
+
+    def sensible_moves(self) -> list[int]:
+        """Wins, else moves after which the other side cannot win, else blocks, else anything.
+
+        Where a line loses: moves that complete none, else anything.
+        """
+        game, mine, theirs = self._game, self._discs[self.to_move], self._discs[1 - self.to_move]
+
+        def completes_a_line(discs: int, cell: int) -> bool:
+            lines = game.masks_through[cell] if cell < game.cells else ()
+            return any(line & ~discs == 1 << cell for line in lines)
+
+        cells = [game.pegs * self.height(peg) + peg for peg in self.legal_moves]
+        rows = [cell for cell in cells if completes_a_line(mine, cell)]
+        if game.misere:
+            return [cell % game.pegs for cell in [c for c in cells if c not in rows] or cells]
+        blocks = [cell for cell in cells if completes_a_line(theirs, cell)]
+        safe = [cell for cell in blocks or cells if not completes_a_line(theirs, cell + game.pegs)]
+        return [c % game.pegs for c in rows or (safe if len(blocks) < 2 else []) or blocks or cells]
+
+    def baseline_action(self, tactical: bool, rng: random.Random) -> int:
+        return rng.choice(self.sensible_moves() if tactical else self.legal_moves)
+
+    def observation(self, player: int) -> Array:
+        """`uint8[2 * cells]`: the player's discs, and then the other's."""
+        cells = self._game.cells
+        both = self._discs[player] | self._discs[1 - player] << cells
+        octets = np.frombuffer(both.to_bytes(cells // 4 + 1, "little"), np.uint8)
+        return np.unpackbits(octets, count=2 * cells, bitorder="little")
+
+    def action_name(self, action: int) -> str:
         """Such as `a1`."""
-        return self._game.peg_names[peg]
+        return self._game.peg_names[action]
+
+    def choices(self) -> str:
+        return f"a peg from a1 to {self._game.peg_names[-1]} (or 0 to {self._game.pegs - 1})"
+
+    def diagram(self, red_starts: bool = False) -> str:
+        return diagram(self, red_starts)
 
     def height(self, peg: int) -> int:
         """How many discs are on a peg."""
@@ -149,16 +200,9 @@ class Board:
 
     def __repr__(self) -> str:
         game = "" if self._game is STACKERS else f", game={self._game!r}"
-        return f"Board.from_moves({format_moves(self._moves, self._game)!r}{game})"
+        return f"Board.from_moves({self._game.write(self._moves)!r}{game})"
 
 
 @lru_cache(maxsize=4096)
 def _open_pegs(top_level: int, pegs: int) -> tuple[int, ...]:
     return tuple(peg for peg in range(pegs) if not top_level >> peg & 1)
-
-
-def trusted_board(discs: tuple[int, int], moves: tuple[int, ...], game: Game) -> Board:
-    """An unfinished board from parts that are known to agree, without replaying its moves."""
-    board = Board(game)
-    board._discs, board._moves = discs, moves
-    return board

@@ -14,7 +14,13 @@ from rich.progress import MofNCompleteColumn, Progress
 from rich.table import Table
 from rich.text import Text
 
-from stackers_env.outputs import as_json, claimed, unfinished_name, write_atomically, write_output
+from stackers_env.io.outputs import (
+    as_json,
+    claimed,
+    unfinished_name,
+    write_atomically,
+    write_output,
+)
 from training.evaluation.results import Grade, MatchResult, Rating, RoundRobinResult
 from training.evaluation.statistics import interval_text
 

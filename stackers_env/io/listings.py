@@ -15,8 +15,8 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from stackers_env.errors import InputError
-from stackers_env.geometry import STACKERS, Game
-from stackers_env.notation import SCORED, has_digit_runs, is_scored, parse_moves
+from stackers_env.games.gravity.game import STACKERS, Game
+from stackers_env.games.gravity.notation import SCORED, has_digit_runs, is_scored, parse_moves
 
 # `#` starts a comment, except in a spreadsheet's error such as #REF! and in a header `#,moves`.
 COMMENT = re.compile(r"#(?!N/A|[A-Z/0]{3,7}[!?]|[,;\t](?i:.{0,200}\bmove))|//")

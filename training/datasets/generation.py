@@ -13,14 +13,14 @@ from typing import Protocol
 import numpy as np
 
 from stackers_env.errors import InputError
-from stackers_env.files import StrPath
 from stackers_env.games.lookup import GameName, find_game
-from stackers_env.outputs import naming_errors
+from stackers_env.io.files import StrPath
+from stackers_env.io.outputs import naming_errors
 from training.datasets.npz import npz_writer
 from training.datasets.trajectories import Generation, Trajectory
+from training.evaluation.display import progress_bar
 from training.evaluation.entrants import Player, common_game, enter, thread_count, whole_number
 from training.evaluation.openings import OpeningSource, choose_openings
-from training.evaluation.tables import progress_bar
 
 _MOST_GAMES = 10_000_000
 _GAMES_A_WRITE = 256

@@ -12,15 +12,11 @@ import operator
 import re
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import SupportsIndex
 
 from stackers_env.errors import InputError
-from stackers_env.geometry import STACKERS, Game
+from stackers_env.games.gravity.game import STACKERS, Game
+from stackers_env.games.interface import Move, Moves
 
-Move = SupportsIndex | str
-Moves = str | Iterable[Move]
-
-PEG_NAMES = STACKERS.peg_names
 MAX_TEXT_LENGTH = 4096
 SCORED = re.compile(r"(?P<columns>[1-9]+)[\s,;]+(?P<score>[+-]?[0-9]{1,3})")
 
@@ -147,8 +143,3 @@ def parse_moves(moves: Moves, game: Game = STACKERS) -> list[int]:
         except ValueError as error:
             raise InputError(f"move {number}: {error}") from None
     return pegs
-
-
-def format_moves(pegs: Iterable[int], game: Game = STACKERS) -> str:
-    """Pegs by name: `a1 d4 d1`."""
-    return " ".join(game.peg_names[peg] for peg in pegs)

@@ -1,18 +1,18 @@
 """Threat chains: runs of threats, each with one forced reply, that end in a win."""
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from stackers_env.games.rules import (
+from stackers_env.games.gravity.bitboards import (
     Cells,
     Position,
     forced_blocks,
     open_lines,
     play,
     playable,
-    position_field,
     read_position,
     safe_moves,
     stacking_threats,
@@ -36,11 +36,16 @@ class ChainStack(NamedTuple):
     """The attacker's open lines that lack two discs. Only these can become threats."""
 
 
+@cache
+def _link_dtype(words: int) -> np.dtype[np.void]:
+    fields = [("position", "u8", (4, words)), ("untried", "u8", (words,))]
+    return np.dtype([*fields, ("cell", "i8"), ("pairs", "i8")])
+
+
 def new_chain_stack(game: Record) -> ChainStack:
-    words = game["whole"].shape
-    link = [position_field(game), ("untried", "u8", words), ("cell", "i8"), ("pairs", "i8")]
-    pairs = np.zeros((game["line_count"] + 1, *words), np.uint64)
-    return ChainStack(game, np.zeros(_MAX_THREATS, link), pairs)
+    words = len(game["whole"])
+    pairs = np.zeros((game["line_count"] + 1, words), np.uint64)
+    return ChainStack(game, np.zeros(_MAX_THREATS, _link_dtype(words)), pairs)
 
 
 @kernel

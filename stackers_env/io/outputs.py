@@ -28,7 +28,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from stackers_env.errors import InputError
-from stackers_env.locks import check_still_held, locked_name
+from stackers_env.io.locks import check_still_held, locked_name
 
 UNFINISHED_SUFFIX = ".partial"
 """Ends the name of a file while it is being written. What a crash leaves of one is worthless."""

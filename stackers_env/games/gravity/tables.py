@@ -5,13 +5,11 @@ largest such board. So Stackers, Connect Four and every other board of up to 64 
 compilation.
 """
 
-from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
-from numpy.typing import NDArray
 
-from stackers_env.geometry import Game
+from stackers_env.games.gravity.geometry import Geometry, as_words
 from stackers_env.kernels.jit import Record
 from stackers_env.kernels.wide import WORD
 
@@ -20,11 +18,6 @@ BLOCK = 8
 
 _DIRECTIONS = 13
 _MOST_LINES_THROUGH = 64  # any one cell
-
-
-def words_for(game: Game) -> int:
-    """A power of two. Shifting by a whole level must stay inside the integer."""
-    return 1 << ((max(game.cells, game.pegs + 1) - 1) // WORD).bit_length()
 
 
 def most_lines(words: int) -> int:
@@ -53,20 +46,9 @@ def _dtype(words: int) -> np.dtype[np.void]:
     )
 
 
-def as_words(masks: Sequence[int], words: int) -> NDArray[np.uint64]:
-    """`[n, words]`, the lowest word first."""
-    octets = bytearray().join([mask.to_bytes(8 * words, "little") for mask in masks])
-    return np.frombuffer(octets, "<u8").reshape(-1, words)
-
-
-def no_tables() -> Record:
-    """For a game whose rules are not compiled. It has no pegs."""
-    return np.zeros(1, _dtype(1))[0]
-
-
 @lru_cache(maxsize=16)
-def tables_of(game: Game) -> Record:
-    words = words_for(game)
+def tables_of(game: Geometry) -> Record:
+    words = game.words
     tables = np.zeros(1, _dtype(words))[0]
     for name in ("pegs", "levels", "cells", "connect", "misere"):
         tables[name] = getattr(game, name)
