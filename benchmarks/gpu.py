@@ -23,8 +23,8 @@ from agents.search.evaluator import evaluate_all
 from benchmarks.timing import rate
 from stackers_env.errors import InputError
 from training import Config, Learner, ReplayBuffer, SelfPlay, fit_config, train
+from training.learning.batch import Batch
 from training.learning.learner import learning_threads
-from training.learning.samples import Minibatch
 from training.play.probe import playing_device, torch_precisions
 
 Keys = dict[str, Any]
@@ -67,7 +67,7 @@ class Case:
         self._weights = learner.weights()
         self._gradients = self._first_gradients(Learner(self.config))
 
-    def _real_batch(self) -> Minibatch:
+    def _real_batch(self) -> Batch:
         keys = {key: value for key, value in self._keys.items() if key.startswith("game.")}
         config = fit_config("smoke", keys | {"device": "cpu", "workers": 1})
         replay = ReplayBuffer(config)

@@ -17,9 +17,10 @@ from training.evaluation.rating import rate_agent
 from training.evaluation.results import Grade, MatchResult, Rating, RoundRobinResult
 from training.evaluation.stopping import Championship, Sprt
 from training.evaluation.tournament import match, round_robin
+from training.learning.batch import Batch
 from training.learning.export import export_samples
 from training.learning.games import Games
-from training.learning.loss import Batch, default_loss
+from training.learning.loss import default_loss
 from training.learning.replay import ReplayBuffer
 from training.reports.report import write_report
 from training.runs.run import Run

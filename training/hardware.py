@@ -18,9 +18,10 @@ from training.config.files import changed, keys_of
 from training.config.layers import Source, load_config
 from training.config.schema import Config
 from training.config.sizing import sized
+from training.learning.batch import Batch
 from training.learning.games import move_dtype
 from training.learning.learner import Learner, learning_threads
-from training.learning.samples import Minibatch, batch_of, sample_dtype
+from training.learning.samples import batch_of, sample_dtype
 from training.play import probe
 from training.play.probe import playing_device
 from training.play.worker import Worker
@@ -163,7 +164,7 @@ def samples_a_second(config: Config, device: str, precision: str) -> float:
     config = sized(changed(config, keys), config.workers or usable_cores())
     learner = Learner(config)
 
-    def step(batch: Minibatch) -> int:
+    def step(batch: Batch) -> int:
         with suppress(FloatingPointError):  # the targets mean nothing, so a user's loss may be NaN
             learner.step(batch)
         return len(batch.positions)
@@ -178,12 +179,11 @@ def samples_a_second(config: Config, device: str, precision: str) -> float:
     return rate
 
 
-def varied_batch(config: Config, size: int) -> Minibatch:
+def varied_batch(config: Config, size: int) -> Batch:
     """Positions from random openings."""
     openings = probe.VARIED | {"selfplay.parallel_games": size}
     worker = Worker(changed(config, openings), np.random.default_rng(0))
-    game = config.game.load()
-    return batch_of(game, game.packed(worker.positions))
+    return batch_of(config.game.load(), worker.positions)
 
 
 def with_learning_precision(config: Config, device: str) -> Config:

@@ -203,12 +203,12 @@ class Trainer:
         self.replay.rng.bit_generator.state = header["generator"]
         start, end = header["window"]
         pieces = self._folder.states.pieces(self.config, newest_first=True)
-        self.replay.restore(start, end, map(self._samples_in, pieces))
+        self.replay.restore(start, end, map(self._contents, pieces))
         if not len(self.replay):  # its files were lost
             self.progress.steps_owed = 0
         self._folder.check_checkpoints(header["checkpoints"], self.config.saving.max_checkpoints)
 
-    def _samples_in(self, piece: Arrays) -> Samples:
+    def _contents(self, piece: Arrays) -> Games | Samples:
         if fields := under("samples", piece):  # an earlier release kept these, and not the games
             return unpack(fields, sample_dtype(self._game))
-        return self.replay.samples_from(stored_games(self._game, piece))
+        return stored_games(self._game, piece)

@@ -22,7 +22,7 @@ class SearchConfig(BaseModel):
         "puct", description="puct or python:module:function"
     )
     root: Literal["gumbel", "puct"] = "gumbel"
-    simulations: int = Field(16, ge=1, le=100_000)
+    simulations: int = Field(16, ge=0, le=100_000)
     considered: int = Field(4, ge=2, le=256)
     value_scale: float = Field(0.4, gt=0, le=10)
     exploration: float = Field(1.5, gt=0, le=100)
@@ -71,6 +71,8 @@ class SearchSettings(NamedTuple):
 
 
 def selfplay_settings(config: SearchConfig, knowledge: bool) -> SearchSettings:
+    if not config.simulations:  # the root's policy is then the network's own
+        return SearchSettings(0, knowledge=knowledge, chains=False)
     return SearchSettings(
         config.simulations,
         gumbel=config.root == "gumbel",

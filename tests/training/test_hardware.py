@@ -196,13 +196,14 @@ def test_every_tensor_follows_the_device(keys, monkeypatch):
     seen = []
 
     def loss(outputs, batch):
-        seen.extend([*outputs, *vars(batch).values()])
+        names = vars(batch).keys() - {"states", "numbers", "positions", "later"}
+        seen.extend([*outputs, *(getattr(batch, name) for name in names)])
         return learner.default_loss(outputs, batch)
 
     monkeypatch.setattr(torch.Tensor, "item", lambda _: 0.0)
     config = load_config("smoke", keys | {"learning.loss": loss})
     on_meta = learner.Learner(config.model_copy(update={"device": "meta"}))
-    on_meta.gradients(batch_of(config.game.load(), np.zeros((4, 2), np.uint64)))
+    on_meta.gradients(batch_of(config.game.load(), config.game.load().starts(4)))
     seen.extend(parameter.grad for parameter in on_meta._parameters)
     assert {tensor.device.type for tensor in seen} == {"meta"}
     assert torch.float64 not in {tensor.dtype for tensor in seen}  # which MPS lacks

@@ -101,7 +101,7 @@ def parse_overrides(overrides: Iterable[str]) -> Keys:
         is_text = not (is_list or key.startswith(_ARGUMENTS) or _is_typed(key))
         keys[key] = text.strip("'\"") if is_text else _parse_value(text)
         if is_list and isinstance(keys[key], str):
-            raise InputError(f"""quote each item, as in --set '{key}=["self", "past"]'""")
+            raise InputError(f"""quote each item, as in --set '{key}=["random", "mcts"]'""")
     return keys
 
 

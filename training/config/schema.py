@@ -60,9 +60,13 @@ def _text_of(value: object) -> str:
     return value
 
 
+def _specs(given: object) -> list[str]:
+    """One needs no list around it."""
+    return [*map(_text_of, given if isinstance(given, list | tuple) else [given])]
+
+
 def _opponents(given: object) -> list[str]:
-    """One opponent needs no list around it."""
-    specs = [*map(_text_of, given if isinstance(given, list | tuple) else [given])]
+    specs = _specs(given)
     if not 1 <= len(specs) <= _MOST_OPPONENTS:
         raise InputError("there are none, or too many")
     return [spec.lower() if spec.lower() in (SELF, PAST) else spec for spec in specs]
@@ -105,6 +109,9 @@ class LearningSection(Section):
 
 class MonitorSection(Section):
     baseline: Annotated[str, PlainValidator(_text_of)] = _BASELINE
+    anchors: Annotated[list[str], PlainValidator(_specs)] = Field(
+        [], description='a list of specs, as in ["random", "mcts,sims=100"]'
+    )
     games: int = Field(100, ge=0, le=100_000, multiple_of=2)
     simulations: int = Field(64, ge=0, le=100_000)
     time_share: float = Field(0.04, gt=0, le=0.1)
@@ -182,6 +189,8 @@ class Config(Section):
             raise InputError("selfplay.midgame_share needs a board, and game.rules has none")
         if not any(getattr(self, limit) for limit in LIMITS):
             raise InputError(f"{' or '.join(LIMITS)} must be above 0, or the run would never end")
+        if not (self.search.simulations or self.minutes or self.iterations or self.total_games):
+            raise InputError("with search.simulations = 0, total_simulations is never reached")
         if self.selfplay.precision == "int8" and not self.network.is_compilable:
             raise InputError(
                 "selfplay.precision int8 needs a board, and the built-in mlp and features"

@@ -15,7 +15,7 @@ from stackers_env.io.outputs import claimed, write_output
 from training.config import Config
 from training.config.files import make_config
 from training.learning.games import Games, stored_games
-from training.learning.samples import Samples, numbered_samples, sample_dtype
+from training.learning.samples import Samples, replayed, sample_dtype
 from training.runs.folder import RunFolder
 from training.runs.saved_state import under, unpack
 
@@ -45,8 +45,9 @@ def _rows_of(config: Config, piece: Arrays, first_id: int) -> Arrays:
         rows = _rows(game, unpack(under("samples", piece), sample_dtype(game)))
         return rows | dict.fromkeys(("game_ids", "plies"), np.full(len(rows["values"]), -1))
     games, weight = stored_games(game, piece), config.learning.result_weight
-    samples, ids, plies = numbered_samples(game, games, weight, config.knowledge, keeps_all=True)
-    return _rows(game, samples) | {"game_ids": first_id + ids, "plies": plies}
+    ids, plies, _, samples = replayed(game, games, weight, config.knowledge)
+    moves = slice(len(games.moves))  # the last positions come after these
+    return _rows(game, samples[moves]) | {"game_ids": first_id + ids[moves], "plies": plies[moves]}
 
 
 def samples_as_npz(folder: RunFolder) -> bytes:

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from agents.runtime.archive import Arrays
+from stackers_env.errors import InputError
 from stackers_env.games.interface import AnyGame, Array, Flags, Integers
 from training.config.schema import SELF
 from training.runs.saved_state import pack, under, unpack
@@ -33,6 +34,16 @@ def policy_dtype(game: AnyGame) -> np.dtype[np.unsignedinteger]:
     return np.dtype("u1" if game.actions <= _FEW_ACTIONS else "<u2")
 
 
+def in_parts(game: AnyGame, policies: ArrayLike, size: int, allowed: ArrayLike = True) -> Array:
+    """A user's policies, checked, as they are stored. A row need not add up to 1."""
+    shares, dtype = np.asarray(policies, np.float64), policy_dtype(game)
+    if shares.shape != (size, game.actions) or not (np.isfinite(shares) & (shares >= 0)).all():
+        raise InputError(f"policies should be [{size}, {game.actions}], finite and not negative")
+    shares = np.where(allowed, shares, 0)
+    largest = shares.max(axis=1, keepdims=True, initial=1e-30)
+    return np.asarray(np.rint(shares / largest * np.iinfo(dtype).max), dtype)
+
+
 def move_dtype(game: AnyGame) -> np.dtype[np.void]:
     fields = [
         ("value", "<f4"),  # the search's, for the mover; NaN if the learner did not search
@@ -44,7 +55,7 @@ def move_dtype(game: AnyGame) -> np.dtype[np.void]:
 
 
 class PlayedGame(NamedTuple):
-    """One game of `n` moves."""
+    """One game of `n` moves. An edit of `values` or `proved` changes the `Games` that gave it."""
 
     moves: list[int]
     policies: NDArray[np.float32]
@@ -59,6 +70,8 @@ class PlayedGame(NamedTuple):
     """An index into `selfplay.opponents`."""
     seat: int | None
     """The learner's, or `None` where it played both."""
+    proved: Flags
+    """`[n]`: where the value is exact, so that it is the target whatever the result."""
 
 
 @dataclass(frozen=True)
@@ -105,8 +118,11 @@ class Games:
             moves = self.moves[end - length : end]
             policies = moves["policy"].astype(np.float32)
             policies /= np.maximum(policies.sum(axis=1, keepdims=True), 1)
+            policies.flags.writeable = False  # it is a copy, so an edit would be lost
             facts = result, opening, opponent, None if seat == BOTH_SEATS else seat
-            yield PlayedGame(moves["action"].tolist(), policies, moves["value"].copy(), *facts)
+            yield PlayedGame(
+                moves["action"].tolist(), policies, moves["value"], *facts, moves["proved"]
+            )
 
     def to_arrays(self) -> Arrays:
         """For files. Of the policies, only the parts that are not zero take up room."""

@@ -20,14 +20,16 @@ from agents.runtime.archive import Arrays
 from agents.runtime.machine import usable_cores
 from agents.runtime.torch_state import seeded
 from stackers_env.errors import InputError
+from stackers_env.games.interface import Packed
 from stackers_env.io.imports import import_callable
 from training.config import Config
 from training.config.schema import OPTIMISERS
 from training.config.sizing import learner_threads
 from training.learning import optimiser_state
-from training.learning.loss import Batch, default_loss
+from training.learning.batch import Batch
+from training.learning.loss import default_loss
 from training.learning.optimiser import CentredAdamW, hidden_layers
-from training.learning.samples import Minibatch, batch_of
+from training.learning.samples import batch_of
 from training.learning.teacher import Teacher
 from training.runs.metrics import BUILT_IN_NAMES
 from training.runs.saved_state import prefixed, under
@@ -142,7 +144,7 @@ class Learner:
         warmth = min(1.0, (self.steps + 1) / _WARM_UP_STEPS)
         return float(self._peak_rates[group]) * warmth * max(1 - progress, _FINAL_RATE)
 
-    def step(self, batch: Minibatch, progress: float = 0.0) -> Losses:
+    def step(self, batch: Batch, progress: float = 0.0) -> Losses:
         """Learn from one batch. The rate falls as `progress` goes from 0 to 1."""
         losses = self.gradients(self._teacher.blend(batch) if self._teacher else batch)
         norm = get_total_norm([p.grad for p in self._parameters if p.grad is not None])
@@ -165,7 +167,7 @@ class Learner:
 
     def warm_up(self) -> None:
         """Compile the kernels of a step, and change nothing."""
-        batch = batch_of(self._game, self._game.packed(self._game.starts(2)))
+        batch = batch_of(self._game, self._game.starts(2))
         if self._teacher:
             self._teacher.blend(batch)
         if self._sparse:
@@ -174,20 +176,20 @@ class Learner:
         elif self._config.network.has_built_in_features:
             network_inputs(self._config.network, batch.positions, self._device, self._dtype)
 
-    def gradients(self, batch: Minibatch) -> Losses:
+    def gradients(self, batch: Batch) -> Losses:
         with self._seeded(), torch.enable_grad():
-            outputs = self._outputs(batch)
-            terms = _checked(self._loss(outputs, self._as_tensors(batch)))
+            outputs = self._outputs(batch.packed(self._game))
+            terms = _checked(self._loss(outputs, batch.to(self._device)))
             self.outputs = outputs[0].detach(), outputs[1].detach()
             for parameter in self._parameters:
                 parameter.grad = None
             torch.autograd.backward(torch.stack(list(terms.values())).sum())
         return {name: term.item() for name, term in terms.items()}
 
-    def _outputs(self, batch: Minibatch) -> tuple[Any, ...]:
+    def _outputs(self, positions: Packed) -> tuple[Any, ...]:
         if self._sparse:
-            return self._sparse(batch.positions)
-        inputs = network_inputs(self._config.network, batch.positions, self._device, self._dtype)
+            return self._sparse(positions)
+        inputs = network_inputs(self._config.network, positions, self._device, self._dtype)
         is_mixed = self._dtype == torch.bfloat16
         with torch.autocast(self._device.type, torch.bfloat16) if is_mixed else nullcontext():
             outputs = self._network(inputs)
@@ -196,13 +198,6 @@ class Learner:
             output.float() if getattr(output, "dtype", None) == torch.bfloat16 else output
             for output in outputs
         )
-
-    def _as_tensors(self, batch: Minibatch) -> Batch:
-        arrays = batch._asdict()
-        del arrays["numbers"]
-        arrays["observations"] = self._game.observations(arrays.pop("positions"))
-        arrays["final_board"] = self._game.observations(arrays.pop("final_positions"))
-        return Batch(**{name: torch.from_numpy(a).to(self._device) for name, a in arrays.items()})
 
     def state(self) -> Arrays:
         return (

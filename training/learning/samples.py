@@ -1,15 +1,19 @@
 """The samples that are made from finished games, and batches of those."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from stackers_env.games.interface import AnyGame, Flags, Floats, Integers, Packed
+from stackers_env.games.interface import AnyGame, Array, Flags, Floats, Integers, Packed, Positions
 from stackers_env.kernels.jit import kernel
+from training.learning.batch import Batch
 from training.learning.games import Games, policy_dtype
 
 Samples = NDArray[np.void]
+
+ALL_TIE = 2**16 - 1
 
 
 def sample_dtype(game: AnyGame) -> np.dtype[np.void]:
@@ -20,27 +24,23 @@ def sample_dtype(game: AnyGame) -> np.dtype[np.void]:
         ("value", "<f4"),  # the value target
         ("moves_left", "<u2"),
         ("next_moves", "<u2", 2),  # the mover's and the reply, as far as `moves_left` goes
+        ("tie", "<u2"),  # the target's chance of a tie, in parts of the most that `value` leaves
         ("outcome", "i1"),  # how the game ended for the mover
-        ("proved_tie", "u1"),  # the value target rests on a tie that was proved
+        ("to_move", "u1"),
         ("policy", policy_dtype(game), (game.actions,)),
         ("allowed", "u1", (-(-game.actions // 8),)),  # a bit for each move that was considered
     ]
     return np.dtype(fields, align=True)
 
 
-class Minibatch(NamedTuple):
-    """`loss.Batch` in NumPy, with its two positions still as they are stored."""
+class Replayed(NamedTuple):
+    """Every position of some games: those before each move in order, and then the last ones."""
 
-    positions: Packed
-    allowed: Flags
-    policy: Floats
-    outcome: Floats
-    final_positions: Packed
-    moves_left: Floats
-    move: Integers
-    reply: Integers
-    numbers: Integers
-    """Of the positions, in the replay buffer."""
+    games: Integers
+    plies: Integers
+    is_learned: Flags
+    """False in an opening, where tactics decide, and at the end."""
+    samples: Samples
 
 
 @kernel
@@ -65,37 +65,41 @@ def _blend_values(
 
 def samples_from(game: AnyGame, games: Games, result_weight: float, knowledge: bool) -> Samples:
     """Of the positions that a network learns from."""
-    return numbered_samples(game, games, result_weight, knowledge)[0]
+    everything = replayed(game, games, result_weight, knowledge)
+    return everything.samples[everything.is_learned]
 
 
-def numbered_samples(
-    game: AnyGame, games: Games, result_weight: float, knowledge: bool, keeps_all: bool = False
-) -> tuple[Samples, Integers, Integers]:
-    """The samples, and each one's game and ply."""
+def replayed(game: AnyGame, games: Games, result_weight: float, knowledge: bool) -> Replayed:
     headers, moves, lengths = games.headers, games.moves, games.lengths
-    positions, ends = game.replay(games.grid("action"), lengths)
+    before, ends = game.replay(games.grid("action"), lengths)
     rows = np.repeat(np.arange(len(games)), lengths)
     plies = np.arange(len(rows)) - (np.cumsum(lengths) - lengths)[rows]
+    is_learned = plies >= headers["opening"][rows]
+    if knowledge:  # a search with tactics never asks the network about obvious positions
+        is_learned &= ~game.is_obvious(before)
+    rows, plies = np.r_[rows, : len(games)], np.r_[plies, lengths]
+    positions, played = np.concatenate([before, ends]), slice(len(before))
+
     movers, moves_left = game.movers(positions), lengths[rows] - plies
     signs, results = (1 - 2 * movers).astype(np.float32), headers["result"][rows].astype("f4")
-    values, proved_tie = moves["value"] * signs, moves["proved"].copy()
-    _blend_values(values, proved_tie, moves_left == 1, results, result_weight)
+    values, is_proved = results.copy(), np.zeros(len(rows), bool)
+    values[played] = moves["value"] * signs[played]
+    is_proved[played] = moves["proved"] & ~np.isnan(moves["value"])
+    _blend_values(values[played], is_proved[played], moves_left == 1, results, result_weight)
 
-    is_kept = plies >= headers["opening"][rows]
-    if knowledge:  # a search with tactics never asks the network about obvious positions
-        is_kept &= ~game.is_obvious(positions)
-    kept = np.flatnonzero(is_kept | keeps_all)
-    positions, rows = positions[kept], rows[kept]
-    samples = np.zeros(len(kept), sample_dtype(game))
+    samples = np.zeros(len(rows), sample_dtype(game))
     samples["position"] = game.packed(positions)
-    samples["final_position"] = game.packed_ends(ends, rows, movers[kept])
-    samples["value"], samples["outcome"] = (values * signs)[kept], (results * signs)[kept]
-    samples["proved_tie"], samples["moves_left"] = proved_tie[kept], moves_left[kept]
-    samples["next_moves"][:, 0] = moves["action"][kept]
-    samples["next_moves"][:, 1] = moves["action"][kept + (moves_left[kept] > 1)]
-    samples["policy"] = moves["policy"][kept]
-    samples["allowed"] = np.packbits(game.masks(positions, knowledge), axis=1)
-    return samples, rows, plies[kept]
+    samples["final_position"] = game.packed_ends(ends, rows, movers)
+    samples["value"], samples["outcome"] = values * signs, results * signs
+    # Nothing estimates ties, so where there is a sign of one it gets all that it can.
+    samples["tie"] = ALL_TIE * ((results == 0) | is_proved | (values == 0))
+    samples["to_move"], samples["moves_left"] = movers, moves_left
+    samples["next_moves"][played, 0] = moves["action"]
+    samples["next_moves"][played, 1] = np.roll(moves["action"], -1)
+    allowed = game.masks(before, knowledge)
+    samples["allowed"][played] = np.packbits(allowed, axis=1)
+    samples["policy"][played] = moves["policy"] * allowed  # people play moves that tactics rule out
+    return Replayed(rows, plies, np.r_[is_learned, np.zeros(len(games), bool)], samples)
 
 
 @kernel
@@ -117,35 +121,50 @@ def _turn_moves(
             out_allowed[row, action] = allowed[row, source]
 
 
-def outcome_of(value: Floats, is_tie: Flags) -> Floats:
-    """Chances of a win, a tie and a loss. Nothing estimates ties, so a tie gets all that it can."""
-    tie = np.where(is_tie, 1 - np.abs(value), 0)
+def outcome_of(value: Floats, tie_share: Array) -> Floats:
+    """Chances of a win, a tie and a loss. A tie gets this share of the most that it could."""
+    tie = tie_share * (1 - np.abs(value))
     return np.stack([(1 - tie + value) / 2, tie, (1 - tie - value) / 2], axis=1, dtype=np.float32)
 
 
-def make_batch(game: AnyGame, samples: Samples, symmetries: Integers) -> Minibatch:
+def make_batch(game: AnyGame, samples: Samples, symmetries: Integers) -> Batch:
     """Each sample is turned by its own symmetry."""
-    shape, value, left = (len(samples), game.actions), samples["value"], samples["moves_left"]
+    shape = len(samples), game.actions
     policy, allowed = np.empty(shape, np.float32), np.empty(shape, bool)
     stored = samples["policy"].copy(), np.unpackbits(samples["allowed"].copy(), axis=1)
     _turn_moves(*stored, game.action_orders, symmetries, policy, allowed)
-    is_tie = (samples["outcome"] == 0) | (samples["proved_tie"] > 0) | (value == 0)
-    moves = game.action_orders.argsort()[symmetries, samples["next_moves"].T]
-    return Minibatch(
-        game.turned(samples["position"], symmetries),
-        allowed,
-        policy,
-        outcome_of(value, is_tie),
-        game.turned(samples["final_position"], symmetries),
-        left.astype(np.float32),
-        np.where(left >= 1, moves[0], -1),
-        np.where(left >= 2, moves[1], -1),
-        np.arange(len(samples)),
+    return Batch(
+        observations=partial(_observations, game, samples["position"], symmetries),
+        allowed=allowed,
+        policy=policy,
+        outcome=outcome_of(samples["value"], samples["tie"] / np.float32(ALL_TIE)),
+        final_board=partial(_observations, game, samples["final_position"], symmetries),
+        moves_left=partial(np.array, samples["moves_left"], np.float32),
+        move=partial(_next_moves, game, samples, symmetries, 0),
+        reply=partial(_next_moves, game, samples, symmetries, 1),
+        to_move=partial(np.array, samples["to_move"], np.int64),
+        is_over=partial(_are_over, samples),
+        positions=game.turned(samples["position"], symmetries),
     )
 
 
-def batch_of(game: AnyGame, positions: Packed) -> Minibatch:
+def _observations(game: AnyGame, packed: Packed, symmetries: Integers) -> Floats:
+    return game.observations(game.turned(packed.copy(), symmetries))
+
+
+def _next_moves(game: AnyGame, samples: Samples, symmetries: Integers, step: int) -> Integers:
+    moves = game.action_orders.argsort()[symmetries, samples["next_moves"][:, step]]
+    return np.where(samples["moves_left"] > step, moves, -1)
+
+
+def _are_over(samples: Samples) -> Flags:
+    return np.asarray(~samples["allowed"].any(axis=1))
+
+
+def batch_of(game: AnyGame, positions: Positions) -> Batch:
     """With targets that mean nothing, for compiling and timing."""
     blank = np.zeros(len(positions), sample_dtype(game))
-    blank["position"], blank["policy"], blank["allowed"] = positions, 1, 255
-    return make_batch(game, blank, np.zeros(len(blank), np.int64))
+    blank["position"], blank["policy"], blank["allowed"] = game.packed(positions), 1, 255
+    batch = make_batch(game, blank, np.zeros(len(blank), np.int64))
+    batch.states, batch.numbers = partial(game.states, positions), np.arange(len(blank))
+    return batch

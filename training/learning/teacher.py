@@ -11,7 +11,8 @@ from stackers_env.errors import InputError
 from stackers_env.games.interface import Floats
 from stackers_env.io.imports import allowing
 from training.config import Config
-from training.learning.samples import Minibatch, outcome_of
+from training.learning.batch import Batch
+from training.learning.samples import outcome_of
 
 
 class Teacher:
@@ -27,17 +28,19 @@ class Teacher:
         self._game = config.game.load()
         self._has_gaps = self._game.has_tactics and checkpoint.knowledge and not config.knowledge
 
-    def blend(self, batch: Minibatch) -> Minibatch:
-        logits, values = evaluate_all(self._evaluator, batch.positions, batch.policy.shape[1])
-        shares, allowed = np.full(len(values), self._share), batch.allowed
+    def blend(self, batch: Batch) -> Batch:
+        positions = batch.packed(self._game)
+        logits, values = evaluate_all(self._evaluator, positions, self._game.actions)
+        shares, allowed = np.full(len(values), self._share), batch.array("allowed")
         if self._has_gaps:
             # It was trained with tactics, so it never learned obvious positions or losing moves.
-            shares[self._game.is_obvious(batch.positions)] = 0
-            allowed = self._game.masks(batch.positions, sensible=True)
-        win, tie, loss = batch.outcome.T
-        policy = _mixed(batch.policy, softmax(logits, allowed), shares[:, None])
-        value = _mixed(win - loss, values, shares)
-        return batch._replace(policy=policy, outcome=outcome_of(value, tie > 0))
+            shares[self._game.is_obvious(positions)] = 0
+            allowed = self._game.masks(positions, sensible=True)
+        win, tie, loss = batch.array("outcome").T
+        blended = Batch(**vars(batch))  # unlike `replace`, this works out no field
+        blended.policy = _mixed(batch.array("policy"), softmax(logits, allowed), shares[:, None])
+        blended.outcome = outcome_of(_mixed(win - loss, values, shares), tie > 0)
+        return blended
 
 
 def _mixed(ours: Floats, teachers: Floats, shares: NDArray[np.float64]) -> Floats:

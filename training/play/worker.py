@@ -99,12 +99,14 @@ class Worker:
     ) -> SearchResult:
         noise = self._noise(len(slots))
         results = self._search.run(evaluator, self.positions[slots], noise, should_stop)
-        if self.config.search.root == "puct":
-            # PUCT explores by playing early moves in proportion to their visits.
-            is_early = self._headers["length"][slots] < self.config.search.sampled_moves
-            policy = results["policy"][is_sampled := is_early & ~results["proved"]]
+        search = self.config.search
+        if search.root == "puct" or not search.simulations:
+            # PUCT explores by drawing its early moves from its policy. With no search, all are.
+            drawn_moves = search.sampled_moves if search.simulations else self._game.most_moves
+            is_drawn = (self._headers["length"][slots] < drawn_moves) & ~results["proved"]
+            policy = results["policy"][is_drawn]
             draws = policy / self.rng.exponential(size=policy.shape)
-            results["peg"][is_sampled] = draws.argmax(axis=1)
+            results["peg"][is_drawn] = draws.argmax(axis=1)
         return results
 
     def _noise(self, games: int) -> Floats:

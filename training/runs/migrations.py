@@ -18,6 +18,7 @@ from training.config.schema import PRECISIONS
 Table = dict[str, Any]
 
 _BOTH_SEATS = 2  # as version 3 stores it
+_ALL_TIE = 2**16 - 1
 _DEFAULTS_OF_VERSION_1 = {
     "network.features": "lines",
     "network.depth": 2,
@@ -145,6 +146,8 @@ def _samples(fields: Arrays, config: Config) -> Arrays:
     names = {"discs": "position", "final_discs": "final_position"}
     names |= {"observation": "position", "final_board": "final_position"}
     new = {names.get(name, name): values for name, values in fields.items()}
+    is_tie = (new["outcome"] == 0) | (new.pop("proved_tie", 0) > 0) | (new["value"] == 0)
+    new["tie"] = _ALL_TIE * is_tie
     if "legal" not in new:
         return new | {"allowed": np.packbits(game.masks(new["position"], config.knowledge), axis=1)}
     for name in ("position", "final_position") if game.is_observable else ():

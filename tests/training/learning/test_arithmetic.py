@@ -78,13 +78,16 @@ def numbered_buffer(window, share):
     """Its `add` takes a count, and each sample's value is its own number."""
     keys = {"learning.window": window, "learning.window_share": share}
     replay = ReplayBuffer(training.load_config("smoke", keys))
+    add, no_games = replay.add, Games.joined(STACKERS)
+    _, part = replay._split(no_games)
 
-    def numbered(count):
+    def add_numbered(count):
         new = np.zeros(count, sample_dtype(STACKERS))
         new["value"] = np.arange(replay.end, replay.end + count)
-        return new
+        replay._split = lambda _: (new, part)
+        return add(no_games)
 
-    replay.samples_from = numbered
+    replay.add = add_numbered
     return replay
 
 

@@ -46,7 +46,7 @@ def test_samples_are_the_moves_after_the_opening(keys):
             outcome = each.result * (-1) ** ply
             rest = len(moves) - ply, *[*moves, -1][ply : ply + 2]
             expected.append((seen, list(rules.legal(states[ply])), outcome, *rest))
-    observations = game.observations(batch.positions).reshape(len(samples), -1).tolist()
+    observations = batch.observations.reshape(len(samples), -1).tolist()
     allowed = [np.flatnonzero(row).tolist() for row in batch.allowed]
     rest = batch.moves_left, batch.move, batch.reply
     assert len(games) >= 8
@@ -60,7 +60,7 @@ def test_a_turned_batch_tells_one_story(board, knowledge):
     samples = samples_from(game, games, 1.0, knowledge)
     symmetries = np.arange(len(samples)) % len(board.symmetries)
     batch, plain = (make_batch(game, samples, turns) for turns in (symmetries, 0 * symmetries))
-    positions, ends = map(game.observations, (batch.positions, batch.final_positions))
+    positions, ends = batch.observations, batch.final_board
     assert len(samples) > 20
     for row, symmetry in enumerate(symmetries):
         images, allowed = list(board.symmetries[symmetry]), batch.allowed[row]
