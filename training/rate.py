@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from agents.runtime.commands import TrustOption, run
+from agents.runtime.commands import GameOption, TrustOption, run
 from training import rate_agent
 from training.evaluation.display import print_rating, show_and_save
 
@@ -17,10 +17,15 @@ def main(
     json: Annotated[Path | None, Option(help="Save the results here.")] = None,
     seed: Annotated[int, Option(min=0, help="Chooses the openings, and random moves.")] = 0,
     workers: Annotated[int, Option(min=0, max=1024, help="Cores to use; 0 is all.")] = 0,
+    anchor: Annotated[
+        list[str] | None, Option(help="Repeat it, weakest first, for a scale of your own.")
+    ] = None,
+    game: GameOption = None,
     trust: TrustOption = False,
 ) -> None:
-    """Give an agent an Elo on the fixed scale, where random is 0."""
-    work = partial(rate_agent, spec, games, seed, workers=workers, progress=True, trust=trust)
+    """Give an agent an Elo on a fixed scale, where random or the first anchor is 0."""
+    rate = partial(rate_agent, spec, games, seed, anchors=anchor or (), game=game)
+    work = partial(rate, workers=workers, progress=True, trust=trust)
     show_and_save(work, print_rating, json)
 
 

@@ -55,8 +55,11 @@ def test_the_table_has_students_intervals_and_its_csv_keeps_text_as_text(result)
         expected = stats.t.interval(0.95, 1, fmean(ratings), stats.sem(ratings))
         assert (row["rating_low"], row["rating_high"]) == pytest.approx(expected)
         assert float(saved["elo"]) == row["elo"] < 0
+        assert row["parameters"] == runs[0].metrics[-1]["parameters"]
+        assert row["flops"] == fmean(run.metrics[-1]["flops"] for run in runs)
     metrics = read_csv(result.report.with_name("metrics.csv"))
     assert len(metrics) == sum(len(run.metrics) for runs in result.runs.values() for run in runs)
+    assert "<th>Parameters</th><th>FLOPs</th>" in result.report.read_text()
     assert "<b>" not in result.report.read_text()
 
 

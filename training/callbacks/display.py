@@ -94,6 +94,8 @@ class Display(Callback):
                 say(f"Changing {printable(change)}.")
             if config.is_plain:
                 say(f"Playing {config.game} with the plain search, which is in Python.")
+            if not config.search.simulations and config.learning.loss == "default":
+                say("With no search, the default loss improves only the values.")
             if config.monitor.games:
                 say("At the end it is measured, which takes minutes if its network is slow.")
         self._share_done = 0.0
@@ -117,7 +119,7 @@ class Display(Callback):
         self._advise(self._latest)
 
     def _advise(self, row: Row) -> None:
-        if self._waits is None:
+        if self._waits is None or not self._config.search.simulations:
             return
         self._waits.append(row)
         if row["seconds"] - self._waits[0]["seconds"] < _SECONDS_BEFORE_ADVICE:
@@ -138,10 +140,11 @@ class Display(Callback):
         if self._live:
             self._live.stop()
         if not error:
+            zero = printable([*self._config.monitor.anchors, "random"][0])
             for row in (row for row in run.metrics[-1:] if "rating" in row):
                 say(
                     f"Rating at sims={self._config.monitor.simulations}: {row['rating']:.0f} "
-                    f"({interval_text(row['rating_low'], row['rating_high'])}), where random is 0"
+                    f"({interval_text(row['rating_low'], row['rating_high'])}), where {zero} is 0"
                 )
             say(f"Checkpoint: {run.checkpoints[-1]}")
             if not run.is_finished:

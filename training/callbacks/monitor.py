@@ -1,11 +1,12 @@
 """Measures strength during training and at its end. Nothing learns from it."""
 
+import math
 import time
-from collections.abc import Callable, Generator
+from collections.abc import Generator
 from contextlib import closing
 from functools import partial
 from itertools import takewhile
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from agents import load
 from agents.players.spec import load_setting
@@ -18,6 +19,7 @@ from training.evaluation.grading import error_summary, find_errors, shipped_posi
 from training.evaluation.matches import Match, play_games
 from training.evaluation.openings import choose_openings
 from training.evaluation.rating import Climb
+from training.evaluation.scales import Scale
 from training.runs.metrics import MEASURES, Row
 from training.runs.run import LiveRun, Run
 
@@ -25,7 +27,9 @@ Item = TypeVar("Item")
 
 _GREATEST_SHARE = 0.09  # of the run's time, leaving room to notice that time is up
 _FIRST_GUESS = 0.02  # seconds a game
-_LAST_RATINGS_SIZE = 4  # times the games of the others
+_LAST_RATINGS_SIZE = 4  # times the games of the others, on the ladder, whose games are quick
+_FEWEST_RATED_GAMES = 20
+_ANCHORS_SHARE = 2  # times as long as the other figures took
 
 
 class Monitor(Callback):
@@ -36,7 +40,8 @@ class Monitor(Callback):
         cores = usable_cores()
         self._threads = min(config.workers or cores, cores)  # the workers may be a cluster's
         self._openings = choose_openings(self._settings.games // 2, 0, game=game)
-        self._has_ladder, self._is_ladder_compiled = game.has_ladder, False
+        self._scale = Scale(game, self._settings.anchors, self._enter)
+        self._is_ladder_compiled = not self._scale.is_ladder
         self._positions = shipped_positions(game)
         self._cost = _FIRST_GUESS * self._settings.games
         self._spent, self._points_passed = 0.0, 0
@@ -48,8 +53,9 @@ class Monitor(Callback):
         if not self._settings.games:
             return
         with run.interruptible():
-            # Loading the two compiles them, before the clock starts.
-            entrants = self._network(run), self._enter(self._settings.baseline)
+            # Loading them compiles them, before the clock starts.
+            specs = self._settings.baseline, *self._scale.names
+            entrants = self._network(run), *map(self._enter, specs)
             for entrant in entrants:
                 entrant.close()
             common_game(entrants)
@@ -61,7 +67,7 @@ class Monitor(Callback):
                 self._measure_if_due(run)
 
     def _measure_if_due(self, run: LiveRun) -> None:
-        if self._has_ladder and not self._is_ladder_compiled and run.progress.iteration > 1:
+        if not self._is_ladder_compiled and run.progress.iteration > 1:
             # The ladder is compiled only now, so that training starts quickly.
             with run.progress.clocks_stopped():
                 load("ladder,rung=12")  # the lowest rung that searches
@@ -73,16 +79,14 @@ class Monitor(Callback):
                 run.log(**self._in_full(run, run.is_finished))
         elif self._spent + self._cost <= self._settings.time_share * elapsed:
             end = start + _GREATEST_SHARE * elapsed - self._spent
-            figures = self._measure(
-                run, self._network(run), lambda: not run.is_stopping and time.perf_counter() < end
-            )
+            figures = self._measure(run, self._network(run), end)
             seconds = time.perf_counter() - start
             self._cost, self._spent = seconds if figures else 2 * seconds, self._spent + seconds
             run.log(**figures | {"monitor_seconds": round(self._spent, 3)})
 
     def last_figures(self, run: LiveRun) -> Row:
         """Measure a run that ended between iterations, or that a callback stopped."""
-        is_measured = any("elo" in row for row in run.metrics[-1:])
+        is_measured = any("rating" in row for row in run.metrics[-1:])
         if self._settings.games and not is_measured and not run.is_interrupted:
             with run.interruptible():
                 return self._in_full(run, is_last=True)
@@ -104,7 +108,7 @@ class Monitor(Callback):
         share = 1 if run.is_finished else run.progress.share_done(run.config)
         return int(share * self._settings.points)
 
-    def _enter(self, spec: str) -> Entrant:
+    def _enter(self, spec: Any) -> Entrant:
         with allowing(self._users_code):
             return Entrant(spec, partial(load_setting, spec))
 
@@ -113,13 +117,17 @@ class Monitor(Callback):
 
     def _measure(
         self,
-        run: Run,
+        run: LiveRun,
         network: Entrant,
-        has_time: Callable[[], bool] = lambda: True,
+        end: float = math.inf,
         is_last: bool = False,
         is_untrained: bool = False,
     ) -> Row:
-        """The figures, or none at all if time ran out."""
+        """The figures, or none at all if the clock reached `end` before the rating began."""
+        start = time.perf_counter()
+
+        def has_time() -> bool:
+            return end == math.inf or (not run.is_stopping and time.perf_counter() < end)
 
         def collect(results: Generator[Item, None, None]) -> list[Item]:
             with closing(results):
@@ -140,12 +148,16 @@ class Monitor(Callback):
                 return {}
             summary = error_summary(errors)
             figures |= {name: summary[name] for name in ("error_rate", "error_low", "error_high")}
-        if self._has_ladder:
-            ratings = [row["rating"] for row in run.metrics if "rating" in row and not is_untrained]
-            games = self._settings.games * (_LAST_RATINGS_SIZE if is_last else 1)
-            climb = Climb(network, games, run.config.seed, *ratings[-1:])
-            if len(collect(climb.play(self._threads))) < games or not (rating := climb.result()):
-                return {}
+        games = self._settings.games
+        if self._scale.is_ladder:
+            games *= _LAST_RATINGS_SIZE if is_last else 1
+        elif end < math.inf:  # anchors may be very slow, so they get what games there is time for
+            now = time.perf_counter()
+            end = min(end, now + _ANCHORS_SHARE * (now - start))
+        ratings = [row["rating"] for row in run.metrics if "rating" in row and not is_untrained]
+        climb = Climb(network, self._scale, games, run.config.seed, *ratings[-1:])
+        collect(climb.play(self._threads))
+        if (rating := climb.result()) and rating.games >= min(games, _FEWEST_RATED_GAMES):
             figures |= {
                 "rating": rating.elo,
                 "rating_low": rating.elo_low,

@@ -127,15 +127,16 @@ def _print_cross_table(result: RoundRobinResult) -> None:
 
 
 def print_rating(rating: Rating) -> None:
-    print(f"{rating.agent}  against the ladder")
-    keys = "rung", "elo", "wins", "ties", "losses"
+    print(f"{rating.agent}  against the {'anchors' if rating.anchors else 'ladder'}")
+    keys = "agent", "elo", "wins", "ties", "losses"
     rows = [
         [*(rung[key] for key in keys), "" if rung["is_counted"] else "too far to count"]
         for rung in rating.rungs
     ]
-    print_table(["rung", "its Elo", "wins", "ties", "losses", ""], rows)
+    print_table(["", "its Elo", "wins", "ties", "losses", ""], rows)
     interval = f"95% interval {interval_text(rating.elo_low, rating.elo_high)}"
-    print(f"Elo {rating.elo:.0f} ({interval}) on scale {rating.scale}, where random is 0")
+    scale = "" if rating.anchors else f" on scale {rating.scale}"
+    print(f"Elo {rating.elo:.0f} ({interval}){scale}, where {[*rating.anchors, 'random'][0]} is 0")
     _print_forfeits(rating.forfeits)
 
 

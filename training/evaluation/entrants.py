@@ -81,11 +81,17 @@ def enter(player: Player, trust: bool = False, game: AnyGame | None = None) -> E
     assert callable(given)
     if isinstance(given, Agent):
         given.warm_up()
-        return Entrant(given.name or type(given).__name__, lambda: given, is_borrowed=True)
-    reference = reference_to(given)
-    return Entrant(
-        str(reference).rpartition(":")[2].rpartition(".")[2], lambda: PythonAgent(reference)
-    )
+        return Entrant(name_of(given), lambda: given, is_borrowed=True)
+    return Entrant(name_of(given), partial(PythonAgent, reference_to(given)))
+
+
+def name_of(player: Player) -> str:
+    if isinstance(player, str | os.PathLike):
+        return as_text(player)
+    if isinstance(given := check_opponent(player), Agent):
+        return given.name or type(given).__name__
+    assert callable(given)
+    return str(reference_to(given)).rpartition(":")[2].rpartition(".")[2]
 
 
 def common_game(entrants: Sequence[Entrant], wanted: AnyGame | None = None) -> AnyGame:

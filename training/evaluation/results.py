@@ -91,17 +91,19 @@ class RoundRobinResult:
 
 @dataclass(frozen=True, repr=False)
 class Rating:
-    """An agent's Elo on the ladder's scale, where `random` is 0, with a 95% interval."""
+    """An agent's Elo, with a 95% interval. `random` is 0, or else the first of the `anchors`."""
 
     agent: str
     elo: float
     elo_low: float
     elo_high: float
-    scale: int
-    """The ladder's version. Ratings compare only within one."""
+    scale: int | None
+    """The ladder's version, if that was the scale. Ratings compare only within one."""
+    anchors: list[str]
+    """Those that defined the scale, if it was not the ladder."""
     games: int
     rungs: list[dict[str, Any]]
-    """For each that it played: `rung`, `elo`, `wins`, `ties`, `losses` and `is_counted`."""
+    """For each that it played: `rung`, `agent`, `elo`, `wins`, `ties`, `losses`, `is_counted`."""
     forfeits: dict[str, int]
     """How many games it forfeited, by reason."""
     seed: int

@@ -31,7 +31,13 @@ AXES = {
     "evaluations": "Network evaluations",
     "flops": "Floating-point operations",
 }
-_COSTS = {"minutes": "{:,.1f}", "games": "{:,.0f}", "simulations": "{:,.0f}"}
+_COSTS = {
+    "minutes": ("Minutes", "{:,.1f}"),
+    "games": ("Games", "{:,.0f}"),
+    "simulations": ("Simulations", "{:,.0f}"),
+    "parameters": ("Parameters", "{:,.0f}"),
+    "flops": ("FLOPs", "{:.2e}"),
+}
 
 
 class History(NamedTuple):
@@ -119,22 +125,25 @@ def summary(groups: Groups) -> list[dict[str, Any]]:
         row: dict[str, Any] = {"setting": name, "seeds": len(runs)}
         for key in _MEASURES:
             row |= zip((key, f"{key}_low", f"{key}_high"), _across_seeds(key, ends), strict=True)
-        table.append(row | {key: fmean(end.get(key, 0) for end in ends) for key in _COSTS})
+        for key in _COSTS:  # some networks' FLOPs cannot be counted
+            row[key] = fmean(end[key] for end in ends) if all(key in end for end in ends) else None
+        table.append(row)
     return table
 
 
 def summary_cells(table: Sequence[dict[str, Any]]) -> list[list[str]]:
     """For people to read, under a header."""
 
+    columns = _MEASURES | _COSTS
+
     def cell(row: dict[str, Any], key: str) -> str:
-        value, low, high = (row[key + end] for end in ("", "_low", "_high"))
-        form = _MEASURES[key][1]
+        value, low, high = (row.get(key + end) for end in ("", "_low", "_high"))
+        form = columns[key][1]
         text = "" if value is None else form.format(value)
         return text if low is None else f"{text} ({interval_text(low, high, form)})"
 
-    shown = [key for key in _MEASURES if any(row[key] is not None for row in table)]
-    lines = [["Setting", "Seeds", *(_MEASURES[key][0] for key in shown), *map(str.title, _COSTS)]]
+    shown = [key for key in columns if any(row[key] is not None for row in table)]
+    lines = [["Setting", "Seeds", *(columns[key][0] for key in shown)]]
     for row in table:
-        costs = (form.format(row[key]) for key, form in _COSTS.items())
-        lines.append([row["setting"], str(row["seeds"]), *(cell(row, k) for k in shown), *costs])
+        lines.append([row["setting"], str(row["seeds"]), *(cell(row, key) for key in shown)])
     return lines

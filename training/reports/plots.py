@@ -29,7 +29,7 @@ class Plot(NamedTuple):
 
 
 _STRENGTH = (
-    Plot("rating", "Rating (Elo, where random is 0)", ENDS["rating"]),
+    Plot("rating", "Rating (Elo)", ENDS["rating"]),
     Plot("elo", "Elo against the baseline", ENDS["elo"]),
     Plot("error_rate", "Errors on solved positions", ENDS["error_rate"], is_share=True),
 )

@@ -12,6 +12,7 @@ from scipy import stats
 
 import training
 from agents.ladder.rungs import RUNGS
+from stackers_env import Game
 from training.evaluation import rating, tournament
 from training.evaluation.bradley_terry import joint_ratings
 from training.evaluation.matches import Playthrough
@@ -93,8 +94,9 @@ def test_the_interval_after_a_stopping_rule(rule, lead, monkeypatch):
 def test_a_ratings_interval(truth, monkeypatch):
     leads = {f"ladder,rung={number}": truth - rung.elo for number, rung in enumerate(RUNGS)}
     monkeypatch.setattr(rating, "play_games", coin_games(leads.get, np.random.default_rng(0)))
-    monkeypatch.setattr(rating, "choose_openings", lambda count, _: OPENINGS[:count])
+    monkeypatch.setattr(rating, "choose_openings", lambda count, *_, **__: OPENINGS[:count])
     monkeypatch.setattr(rating, "enter", Nobody)
+    monkeypatch.setattr(rating, "common_game", lambda *_: Game())
     results = [training.rate_agent("coin", 40) for _ in range(100)]
     assert_covers([result.elo_low <= truth <= result.elo_high for result in results])
 
@@ -102,7 +104,7 @@ def test_a_ratings_interval(truth, monkeypatch):
 class Nobody:
     game = None
 
-    def __init__(self, name, trust=False):
+    def __init__(self, name, trust=False, game=None):
         self.name, self.agent = name, self
 
     def close(self):

@@ -2,7 +2,8 @@ import json
 import math
 
 import pytest
-from commandline import ROOT, succeed
+from commandline import succeed
+from users_games import Nim
 
 import training
 from agents.ladder.rungs import RUNGS
@@ -49,9 +50,43 @@ def test_an_interrupt_carries_the_rating_so_far(monkeypatch):
     assert (caught.value.result.games, caught.value.result.interrupted) == (4, True)
 
 
-def test_another_game_has_no_scale():
-    with pytest.raises(InputError, match="4x4x4"):
-        training.rate_agent(ROOT / "tests/samples/v2-other-game/run")
+def test_anchors_are_rated_by_their_matches_whatever_the_seed():
+    anchors = ["ladder,rung=1", "ladder,rung=2", "ladder,rung=3", "ladder,rung=4"]
+    ratings = [training.rate_agent(anchors[2], 100, seed, anchors=anchors) for seed in (1, 2)]
+    steps = [training.match(anchors[n + 1], anchors[n], games=100).elo for n in range(3)]
+    for rating in ratings:
+        assert (rating.anchors, rating.scale) == (anchors, None)
+        assert rating.elo == pytest.approx(RUNGS[3].elo - RUNGS[1].elo, abs=130)
+        for rung in rating.rungs:
+            assert rung["elo"] == sum(map(round, steps[: anchors.index(rung["agent"])]))
+
+
+def test_another_game_goes_from_random_up_through_mcts(tmp_path):
+    flags = "--game=3x1x3,connect=3", "--games=60", "--json", tmp_path / "a"
+    assert "where random is 0" in succeed("rate", "mcts,sims=16", *flags)
+    strong = json.loads((tmp_path / "a").read_text())
+    weak = training.rate_agent("random", 60, game="3x1x3,connect=3")
+    assert strong["anchors"][:3] == ["random", "mcts,sims=4", "mcts,sims=16"]
+    assert weak.elo_low < 0 < weak.elo_high
+    assert strong["elo"] > weak.elo_high
+
+
+def test_anchors_that_cannot_make_a_scale_are_named():
+    with pytest.raises(InputError, match="pretrained-connect4 plays 7x1x6"):
+        training.rate_agent("pretrained-v1", anchors=["random", "pretrained-connect4"])
+    with pytest.warns(UserWarning, match="an anchor forfeited"):
+        training.rate_agent("tactical", 8, anchors=[lambda board: 99, "random"])
+
+
+def test_the_monitor_rates_own_rules_as_the_function_does(tmp_path):
+    keys = SMALL | {"game.rules": Nim, "iterations": 1, "monitor.time_share": 1e-9}
+    keys |= {"selfplay.moves_per_iteration": 128}
+    first = training.train("smoke", tmp_path / "a", overrides=keys)
+    assert "rating" in first.metrics[-1]
+    anchors = [first.checkpoints[0], "tactical"]
+    run = training.train("smoke", tmp_path / "b", overrides=keys | {"monitor.anchors": anchors})
+    rating = training.rate_agent(run.agent("sims=2"), 4, anchors=anchors, game=Nim)
+    assert run.metrics[-1]["rating"] == rating.elo
 
 
 @pytest.mark.parametrize(
