@@ -37,6 +37,7 @@ SMALLEST = {
     ),
     "own_loop": ({"iterations": 1, "rounds": 1}, r"ratio \d+%"),
     "positions": ({"count": 0}, "all"),
+    "reanalyse": ({"iterations": 1, "seeds": 1, "games": 2}, r"equal time .*\d"),
     "release": ({"commit": "HEAD", "network": NETWORK, "rounds": 1}, "256 of 256"),
     "review": ({"games": 1, "agent": f"{NETWORK},sims=50", "nodes": 200_000}, "processor time"),
     "scaling": ({"network": NETWORK, "rounds": 4}, "One learner core"),

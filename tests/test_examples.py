@@ -9,7 +9,7 @@ import pytest
 from commandline import ROOT, environment, succeed
 
 import training
-from examples import adversary, othello, own_loop, scaling_study
+from examples import adversary, from_records, othello, own_loop, reanalyse, scaling_study
 
 
 @pytest.mark.parametrize(
@@ -93,6 +93,17 @@ def test_a_loop_of_ones_own_learns(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     own_loop.main(iterations=8)
     assert float(re.findall(r"score ([\d.]+)%", capsys.readouterr().out)[-1]) > 95
+
+
+def test_reanalyse_learns():
+    assert training.match(reanalyse.train(iterations=3), "tactical", games=100).score > 0.95
+
+
+def test_a_network_learns_from_records(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    from_records.main(games=400, rated_games=60)
+    [rating] = re.findall(r": (\d+) \(", capsys.readouterr().out)
+    assert int(rating) > 1400  # an untrained network has 1235
 
 
 def test_the_scaling_study_plots_every_run(tmp_path, monkeypatch, capsys):
