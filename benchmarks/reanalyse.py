@@ -29,7 +29,7 @@ def trial(name: str, iterations: int, share: float, seeds: int, games: int) -> f
     return fmean(seconds)
 
 
-def main(iterations: int = 30, share: float = 0.5, seeds: int = 3, games: int = 1000) -> None:
+def main(iterations: int = 20, share: float = 0.5, seeds: int = 3, games: int = 1000) -> None:
     """An iteration has a fixed number of moves. Each run is rated in GAMES games."""
     use_one_core()
     reanalyse.train(2, share)  # compiling is not timed

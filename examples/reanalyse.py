@@ -14,7 +14,7 @@ def agent_of(learner: training.Learner) -> agents.Agent:
         return agents.load(f"{path},sims=16,solve=off")
 
 
-def train(iterations: int = 30, share: float = 0.5, seed: int = 0) -> agents.Agent:
+def train(iterations: int = 20, share: float = 0.5, seed: int = 0) -> agents.Agent:
     """`share` is how many old positions are searched again for each new one."""
     keys = {"seed": seed, "workers": 1, "search.simulations": 16, "learning.reuse": 4}
     config = training.fit_config("quick", keys)

@@ -109,7 +109,7 @@ def test_a_stopped_sweep_saves_and_the_command_resumes_it(tmp_path):
         ({"grid": {"seed": [1, 2]}}, "seeds"),
         ({"grid": {"search.simulations": 4}}, "list of values"),
         ({"grid": {"search.simulations": [4, 4]}}, "twice"),
-        ({"grid": {"search.simulations": [4, 0]}}, "at least 1"),
+        ({"grid": {"search.simulations": [4, -1]}}, "at least 0"),
         ({"grid": {"search.simulations": range(1, 9999)}}, "10,000 runs"),
         ({"seeds": [1, 1]}, "repeats"),
         ({"seeds": 1}, "another sweep: it has seed 1"),

@@ -39,7 +39,7 @@ def test_windows_files_read_like_clean_ones(encoding, tmp_path):
     [
         ("search.simulatons=3", "did you mean search.simulations"),
         ("width=3", "did you mean network.width"),
-        ("search.simulations=0", r"search.simulations.*1.*100,?000"),
+        ("search.simulations=-1", r"search.simulations.*0.*100,?000"),
         ("learning.learning_rate=nan", "learning.learning_rate"),
         ("search.root=best", "gumbel"),
         ("network.width=30", "multiple of 8"),

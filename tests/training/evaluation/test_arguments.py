@@ -56,7 +56,7 @@ def test_a_folder_named_like_a_built_in_agent_is_the_folder(name, tmp_path, monk
     monkeypatch.chdir(tmp_path)
     for player in (Path(name), training.Run(name), f"./{name}"):
         with pytest.raises(InputError, match="4x4x4"):  # which the built-in agent would play
-            training.rate_agent(player, 2)
+            training.rate_agent(player, 2, game="4x4x4")
 
 
 def test_a_checkpoints_code_runs_only_with_trust(tmp_path):
