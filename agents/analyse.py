@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
+from rich.console import Console
 from typer import Argument, Option
 
 from agents.players.spec import load
@@ -30,7 +31,10 @@ def main(
         with load(agent, trust=trust) as loaded:
             record = find_record(" ".join(moves or []), game, loaded.game_for())
             board, analyst = record.board, Analyst(loaded)
-            mistakes = review_game(analyst, board, record.opening) if review else []
+            mistakes = []
+            if review:
+                with Console(stderr=True).status("Reviewing…") as status:
+                    mistakes = review_game(analyst, board, record.opening, status.update)
             analysis = analyst.analyse(board)
         show_board(board, record.red_starts)
         if not board.is_over:

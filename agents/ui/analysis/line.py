@@ -8,7 +8,13 @@ from stackers_env.games.gravity.board import Board
 _LONGEST_ESTIMATE = 8  # moves, each of which costs a long search
 
 
-def estimated_line(searches: Searches, board: Board, best: PegOpinion) -> Board:
+def best_line(searches: Searches, board: Board, best: PegOpinion) -> list[int]:
+    """The moves from `best` on."""
+    end = (_proved_line if best.proved else _estimated_line)(searches, board, best)
+    return list(end.moves[len(board.moves) :])
+
+
+def _estimated_line(searches: Searches, board: Board, best: PegOpinion) -> Board:
     """The board after `best` and the search's replies, cut short of any that is seen to lose.
 
     Each move gets the searches that it would get as a top peg, so an analysis further down the line
@@ -24,7 +30,7 @@ def estimated_line(searches: Searches, board: Board, best: PegOpinion) -> Board:
     return boards[max(1, min(len(boards) - refuted, _LONGEST_ESTIMATE)) - 1]
 
 
-def proved_line(searches: Searches, board: Board, best: PegOpinion) -> Board:
+def _proved_line(searches: Searches, board: Board, best: PegOpinion) -> Board:
     """The board after `best` and best play by both, for as long as each move can be proved."""
     peg: int | None = best.peg
     value, length = int(best.value), best.length

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import NamedTuple
 
 
@@ -32,7 +32,7 @@ class PegOpinion:
     def to_json(self) -> dict[str, object]:
         """All its fields, by name."""
         length = self.length._asdict() if self.length else None
-        return asdict(self) | {"length": length}
+        return vars(self) | {"length": length}
 
 
 class Analysis(NamedTuple):
@@ -44,6 +44,17 @@ class Analysis(NamedTuple):
     pegs: list[PegOpinion]
     """Every legal peg, the best first."""
     line: list[int]
+    effort: int = 1
+    """The multiple of the agent's budget that it was made with."""
+
+    def opinion_of(self, peg: int) -> PegOpinion:
+        """Of a legal peg."""
+        return next(opinion for opinion in self.pegs if opinion.peg == peg)
+
+    @property
+    def visits(self) -> int:
+        """Of all its pegs."""
+        return sum(opinion.visits for opinion in self.pegs)
 
     @property
     def length(self) -> Length | None:

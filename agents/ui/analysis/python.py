@@ -28,4 +28,4 @@ def analyse(agent: NetworkAgent, state: State, priors: dict[int, float], effort:
     while not (state := state.after(line[-1])).is_over and len(line) < _LONGEST_LINE:
         line.append(int(agent.search([state], effort * _LINES_SHARE)["peg"][0]))
     proved = all(opinion.proved for opinion in opinions) or (best.proved and best.value == 1)
-    return Analysis(best.value, proved, opinions, line)
+    return Analysis(best.value, proved, opinions, line, effort)

@@ -1,21 +1,24 @@
-"""The move that lost a game, and the others that lost most."""
+"""The move that lost a game, and the others that lost most.
 
+A review has no figures of its own. It reads the analyst's, and asks for deeper ones where it
+would blame a move.
+"""
+
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, replace
-from itertools import islice
+from functools import partial
+from typing import NamedTuple
 
 from agents.ui.analysis.analyst import Analyst
-from agents.ui.analysis.searches import LONG
+from agents.ui.analysis.opinions import Analysis
 from stackers_env.games.gravity.board import Board
+from stackers_env.games.gravity.game import require_board
 
 _LEAST_LOSS = 0.2  # ten points of win chance
 _MOST_MISTAKES = 5
-_MOST_CHECKS = 10
 _CHECK_EFFORT = 4
 _AS_GOOD_AS_LOST = -0.5
 _AT_ONCE = 2  # moves of the winner
-# The solver's share of a check's budget when it looks for the losing move. It runs out only once.
-_DECIDING_SHARE = 6
-_DEEP_PROOFS_FROM = 14  # discs; before that, what is not proved soon is out of reach
 
 
 @dataclass(frozen=True)
@@ -50,16 +53,26 @@ class Mistake:
         return asdict(self) | {"verdict": self.verdict}
 
 
-def review(analyst: Analyst, game: Board, opening: int = 0) -> list[Mistake]:
+class Step(NamedTuple):
+    """A search that a review still needs."""
+
+    doing: str
+    run: Callable[[], object]
+
+
+def review(
+    analyst: Analyst, game: Board, opening: int = 0, report: Callable[[str], None] | None = None
+) -> list[Mistake]:
     """The move that lost the game, and then the few others that lost most, the worst first.
 
-    The first `opening` moves were given, so nobody is blamed for them.
+    The first `opening` moves were given, so nobody is blamed for them. `report` is told of
+    the progress before each step.
     """
-    reviewer = _Reviewer(analyst, game, opening)
-    losing = reviewer.losing_move()
-    others = reviewer.slips(but=losing.ply if losing else None)
-    mistakes = [*([losing] if losing else []), *others][:_MOST_MISTAKES]
-    return [reviewer.as_advised(mistake) for mistake in mistakes]
+    while (draft := Draft(analyst, game, opening)).steps:
+        if report:
+            report(draft.progress)
+        draft.steps[0].run()
+    return draft.mistakes
 
 
 def summary(game: Board, mistakes: list[Mistake]) -> str:
@@ -72,77 +85,91 @@ def summary(game: Board, mistakes: list[Mistake]) -> str:
     return f"None of the loser's own moves was found to lose the game. {heading}"
 
 
-class _Reviewer:
-    def __init__(self, analyst: Analyst, game: Board, opening: int) -> None:
-        self._analyst, self._moves, self._winner = analyst, game.moves, game.winner
-        self._plies = range(max(opening, 0), len(game.moves))
-        self._glance = analyst.searches(game)
-        self._boards = [
-            Board.from_moves(game.moves[:ply], game.game) for ply in range(len(game.moves) + 1)
-        ]
-        self._check = analyst.searches(game, _CHECK_EFFORT)
+def positions_of(game: Board) -> list[Board]:
+    """The board after each number of moves, from none to all."""
+    boards = [Board(game.game)]
+    for peg in game.moves:
+        boards.append(boards[-1].play(peg))
+    return boards
 
-    def losing_move(self) -> Mistake | None:
-        """Going back from the end, the loser's first move from a position that was not lost."""
-        if self._winner is None:
-            return None
-        plies = [ply for ply in reversed(self._plies) if ply % 2 != self._winner]
-        while plies and self._is_proved_lost(self._boards[plies[0]]):
-            del plies[0]
-        losing = self._last_to_matter(plies)
+
+class Draft:
+    """The review by what the analyst knows at this moment. It is final when no step is left."""
+
+    def __init__(self, analyst: Analyst, game: Board, opening: int) -> None:
+        require_board(game.game, "a review")
+        self._analyst, self._game, self._boards = analyst, game, positions_of(game)
+        self.analyses = [analyst.known(board) for board in self._boards]
+        # From the end, as what is found of a position helps with the one before it.
+        self._plies = range(max(opening, 0), len(game.moves))[::-1]
+        self._known = {ply: found for ply, found in enumerate(self.analyses) if found}
+
+        losing = self._losing_move()
+        slips = [slip for slip in self._slips() if not losing or slip.ply != losing.ply]
+        self.mistakes = [*([losing] if losing else []), *slips][:_MOST_MISTAKES]
+        self.steps = [*self._first_looks(), *self._proofs(), *self._checks()]
+
+    @property
+    def progress(self) -> str:
+        """In words, while steps are left."""
+        return f"Reviewing… {self.steps[0].doing}, {len(self.steps)} to go"
+
+    def _first_looks(self) -> Iterator[Step]:
+        for ply in self._plies:
+            if ply not in self._known:
+                look = partial(self._analyst.analyse, self._boards[ply], line=False)
+                yield Step(f"looking at move {ply + 1}", look)
+
+    def _proofs(self) -> Iterator[Step]:
+        """The solver works back from the end until it finds the losing move, or runs out."""
+        for ply in self._losers_chances()[:1]:
+            board = self._boards[ply]
+            if not self._known[ply].proved and not self._analyst.has_tried_to_prove(board):
+                prove = partial(self._analyst.prove, board, _CHECK_EFFORT)
+                yield Step(f"solving move {ply + 1}", prove)
+
+    def _checks(self) -> Iterator[Step]:
+        """A deeper look at both sides of each listed move, unless its figures are proved."""
+        analyse = self._analyst.analyse
+        doubtful = [mistake.ply for mistake in self.mistakes if not all(mistake.proved)]
+        for ply in sorted(doubtful, reverse=True):
+            for side in (ply + 1, ply):
+                if not _is_checked(self.analyses[side]):
+                    check = partial(analyse, self._boards[side], _CHECK_EFFORT, line=False)
+                    yield Step(f"checking move {ply + 1}", check)
+
+    def _losers_chances(self) -> list[int]:
+        """The loser's turns that are not proved to have been lost already, the latest first."""
+        if self._game.winner is None:
+            return []
+        turns = [ply for ply in self._plies if ply % 2 != self._game.winner and ply in self._known]
+        return [ply for ply in turns if not self._known[ply].proved or self._known[ply].value >= 0]
+
+    def _losing_move(self) -> Mistake | None:
+        """Where the proofs end, estimates tell whether the game was as good as lost already."""
+        moves = [move for move in map(self._move, self._losers_chances()) if move.loss > 0]
+        real = (m for m in moves if m.before > _AS_GOOD_AS_LOST and m.loss >= _LEAST_LOSS)
+        losing = next(real, None) or max(moves, key=lambda move: move.loss, default=None)
         return replace(losing, lost_the_game=True) if losing else None
 
-    def _is_proved_lost(self, board: Board) -> bool:
-        share = _DECIDING_SHARE if len(board.moves) >= _DEEP_PROOFS_FROM else LONG
-        found = self._check.prove(board, share)
-        return found.proved and found.value < 0
+    def _slips(self) -> list[Mistake]:
+        """The worst first and, of equals, the latest."""
+        moves = [self._move(ply) for ply in self._plies if ply in self._known]
+        return sorted(filter(self._is_worth_listing, moves), key=lambda move: -move.loss)
 
-    def _last_to_matter(self, plies: list[int]) -> Mistake | None:
-        """Where the proofs end, estimates tell whether the game was as good as lost already."""
-        smaller = []
-        for mistake in filter(None, map(self._checked, plies)):
-            if mistake.before > _AS_GOOD_AS_LOST and mistake.loss >= _LEAST_LOSS:
-                return mistake
-            smaller.append(mistake)
-        return max(smaller, key=lambda mistake: mistake.loss, default=None)
-
-    def slips(self, but: int | None) -> list[Mistake]:
-        """The largest drops at a glance that a deeper check bears out. Of equals, the latest."""
-        values = {
-            ply: self._glance.settle(self._boards[ply]).value
-            for ply in reversed(range(self._plies.start, len(self._boards)))
-        }
-        drops = {ply: values[ply] + values[ply + 1] for ply in reversed(self._plies) if ply != but}
-        suspects = sorted(drops, key=drops.__getitem__, reverse=True)[:_MOST_CHECKS]
-        checked = (self._checked(ply) for ply in suspects if drops[ply] >= _LEAST_LOSS)
-        confirmed = (mistake for mistake in checked if mistake and self._is_worth_listing(mistake))
-        return sorted(islice(confirmed, _MOST_MISTAKES), key=lambda mistake: -mistake.loss)
-
-    def _is_worth_listing(self, mistake: Mistake) -> bool:
+    def _is_worth_listing(self, move: Mistake) -> bool:
         """From a position that is as good as lost, only a move that loses at once is."""
-        if mistake.loss < _LEAST_LOSS or mistake.before > _AS_GOOD_AS_LOST:
-            return mistake.loss >= _LEAST_LOSS
-        ends = self._glance.lengths(self._boards[mistake.ply], [mistake.peg], -1)
-        return any(length.moves <= _AT_ONCE for length in ends.values())
+        length = self._known[move.ply].opinion_of(move.peg).length
+        loses_at_once = length is not None and length.moves <= _AT_ONCE
+        return move.loss >= _LEAST_LOSS and (move.before > _AS_GOOD_AS_LOST or loses_at_once)
 
-    def as_advised(self, mistake: Mistake) -> Mistake:
-        """Of several moves that are proved as good, name the one that an analysis puts first."""
-        if not mistake.proved[0]:
-            return mistake
-        best = self._analyst.analyse(self._boards[mistake.ply]).pegs[0]
-        if not best.proved or best.value != mistake.before:
-            return mistake
-        return replace(mistake, best=best.peg)
+    def _move(self, ply: int) -> Mistake:
+        """The move that was played, beside the best one."""
+        analysis = self._known[ply]
+        best, played = analysis.pegs[0], analysis.opinion_of(self._game.moves[ply])
+        proved = best.proved, played.proved
+        return Mistake(ply, played.peg, best.peg, best.value, played.value, proved)
 
-    def _checked(self, ply: int) -> Mistake | None:
-        """The move beside the best other one, each searched alike. `None` if it is no worse."""
-        board, peg = self._boards[ply], self._moves[ply]
-        played = self._check.settle(self._boards[ply + 1])
-        found = self._check.settle(board)
-        if found.peg is None or found.peg == peg or (found.proved and found.value < 0):
-            return None
-        other = self._check.settle(board.play(found.peg))
-        if other.value >= played.value:
-            return None
-        before, after = 0.0 - other.value, 0.0 - played.value
-        return Mistake(ply, peg, found.peg, before, after, (other.proved, played.proved))
+
+def _is_checked(analysis: Analysis | None) -> bool:
+    return analysis is not None and (not analysis.pegs or analysis.effort >= _CHECK_EFFORT)

@@ -22,7 +22,7 @@ _LEAST_LENGTH_NODES = 100_000  # short wins are seen on any budget
 
 class Searches:
     def __init__(self, agent: NetworkAgent, effort: int, proofs: Proofs) -> None:
-        self.proofs = proofs
+        self.effort, self.proofs = effort, proofs
         self._simulations, self._seconds = agent.simulations * effort, agent.seconds * effort
         # A network that learned without knowledge of the game is still told the truth.
         self._settings = agent.settings._replace(

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
 import uvicorn
-from fastapi import FastAPI, Request
+from fastapi import FastAPI, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
@@ -20,8 +20,8 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from agents.players.base import Agent, ForfeitError
 from agents.players.spec import load, parse
-from agents.ui.analysis import Analyst, review
-from agents.ui.analysis.review import summary
+from agents.ui.analysis import Analysis, Analyst
+from agents.ui.analysis.review import Draft, positions_of, summary
 from agents.ui.levels import LEVELS, load_opponent
 from agents.ui.web.guard import MAX_BODY_BYTES, guard, refusal
 from agents.ui.web.thinker import Thinker
@@ -35,7 +35,7 @@ from stackers_env.records import GameRecord, parse_records
 THINKING_SECONDS = 30.0
 _ANALYSIS_SIMULATIONS = 4000
 _MOST_EFFORT = 64
-_REVIEW_PATIENCE = 10  # times that for one move or position
+_REVIEW_PATIENCE = 10  # times that for one move or position, as a step may be a long proof
 
 
 class Choices(NamedTuple):
@@ -59,10 +59,17 @@ class Turn(Position):
 
 class Question(Position):
     effort: Annotated[int, Field(ge=1, le=_MOST_EFFORT)] = 1
+    line: bool = True
 
 
 class Line(Position):
     opening: Annotated[int, Field(ge=0)] = 0
+
+
+class View(Position):
+    """The line on the board, and the one that is reviewed beside it."""
+
+    reviewed: Line | None = None
 
 
 class PlayedGame(Line):
@@ -89,6 +96,27 @@ def _for_the_page(records: Sequence[GameRecord]) -> list[dict[str, Any]]:
     for record in records:
         require_stackers(record.board.game, "the page")
     return [record.to_json() | {"moves": record.board.moves} for record in records]
+
+
+def _by_moves(game: Board, analyses: list[Analysis | None]) -> dict[str, Any]:
+    names = [game.game.peg_names[peg] for peg in game.moves]
+    return {"".join(names[:ply]): found and found.to_json() for ply, found in enumerate(analyses)}
+
+
+def _known(analyst: Analyst, view: View) -> dict[str, Any]:
+    """The analyses of both lines, and the review that is read from those very analyses."""
+    line = Board.from_moves(view.moves)
+    analyses = _by_moves(line, [*map(analyst.known, positions_of(line))])
+    if view.reviewed is None:
+        return {"analyses": analyses, "review": None}
+    game = Board.from_moves(view.reviewed.moves)
+    draft = Draft(analyst, game, view.reviewed.opening)
+    review = {
+        "note": draft.progress if draft.steps else summary(game, draft.mistakes),
+        "mistakes": [mistake.to_json() for mistake in draft.mistakes],
+        "steps": len(draft.steps),
+    }
+    return {"analyses": analyses | _by_moves(game, draft.analyses), "review": review}
 
 
 def make_app(
@@ -140,15 +168,23 @@ def make_app(
     @app.post("/api/analyse")
     async def analyse(question: Question) -> dict[str, Any]:
         board = Board.from_moves(question.moves)
-        if question.effort == 1:
-            return (await first_look.think(lambda: analyst.analyse(board))).to_json()
-        return (await deeper_look.think(lambda: analyst.analyse(board, question.effort))).to_json()
+        thinker = first_look if question.effort == 1 else deeper_look
+        found = await thinker.think(lambda: analyst.analyse(board, question.effort, question.line))
+        return found.to_json()
 
-    @app.post("/api/review")
-    async def review_line(line: Line) -> dict[str, Any]:
-        board = Board.from_moves(line.moves)
-        mistakes = await reviewer.think(lambda: review(analyst, board, line.opening))
-        return {"summary": summary(board, mistakes), "mistakes": [m.to_json() for m in mistakes]}
+    @app.post("/api/review-step")
+    async def review_step(line: Line) -> None:
+        game = Board.from_moves(line.moves)
+
+        def take_step() -> None:
+            for step in Draft(analyst, game, line.opening).steps[:1]:
+                step.run()
+
+        await reviewer.think(take_step)
+
+    @app.post("/api/known")
+    def known(view: View) -> Response:
+        return _AsciiResponse(_known(analyst, view))  # FastAPI's own encoding is slow on so much
 
     mimetypes.add_type("text/javascript", ".js")  # the registry of Windows may say text/plain
     mimetypes.add_type("text/css", ".css")

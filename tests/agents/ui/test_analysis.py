@@ -196,3 +196,30 @@ def test_an_opinion_keeps_its_length_when_pickled(analyst):
     best = analyst.analyse(Board.from_moves("c1b2c1b2c1b2")).pegs[0]
     copy = pickle.loads(pickle.dumps(best))
     assert (copy.peg, copy.value, copy.proved, copy.length) == (2, 1, True, (1, True))
+
+
+def test_every_entry_of_twenty_reviews_agrees_with_the_analyses():
+    analyst, entries = Analyst(load("pretrained,sims=32")), 0
+    for game in map(truth.random_game, range(20)):
+        # A user's deeper look at an entry must change the review with it.
+        analyst.analyse(Board.from_moves(game.moves[: review(analyst, game)[-1].ply]), effort=16)
+        for mistake in review(analyst, game):
+            analysis = analyst.analyse(Board.from_moves(game.moves[: mistake.ply]), line=False)
+            best, played = analysis.pegs[0], analysis.opinion_of(game.moves[mistake.ply])
+            assert mistake.best == best.peg != played.peg == mistake.peg
+            assert (mistake.before, mistake.after) == (best.value, played.value)
+            assert mistake.proved == (best.proved, played.proved)
+            assert not played.rough
+            entries += 1
+    assert entries >= 60
+
+
+def test_the_deepest_analysis_is_kept_and_takes_in_later_findings():
+    analyst, board = Analyst(load("pretrained,sims=64")), Board.from_moves("a1 d4 d1")
+    deep = analyst.analyse(board, effort=4)
+    assert analyst.analyse(board) == deep
+
+    worst = deep.pegs[-1]
+    after = analyst.analyse(board.play(worst.peg))
+    now = analyst.analyse(board)
+    assert (worst.rough, now.effort, now.opinion_of(worst.peg).value) == (True, 4, -after.value)

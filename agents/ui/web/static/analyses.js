@@ -1,79 +1,122 @@
-// Asks the server for a first look at every position of the line, and for ever deeper ones at the
-// position on the board.
+// The server keeps one analysis of each position. This sets it to work: a first look at every
+// position of the line, ever deeper ones at the position on the board, and the steps of a review.
+//
+// After each job it reads all the figures again in one answer, so the board, the graph and the
+// review cannot differ.
 
 import { ask } from "./api.js";
 import { sleep } from "./dom.js";
-import { moveText, pegName } from "./rules.js";
+import { moveText } from "./rules.js";
 
 const DEEPER = 4; // times the effort
 const LONGEST_BEFORE_DEEPER_MS = 3000; // on a slow machine or network, the next would take too long
 const SETTLING_MS = 400; // a position that is only stepped through is not deepened
 const RETRY_MS = 5000;
 
+const isSame = (one, other) => JSON.stringify(one) === JSON.stringify(other);
+// The graph and the review do without the best line, which takes long.
+const isWhole = (analysis) => Boolean(analysis) && (analysis.line.length > 0 || !analysis.pegs.length);
+const isSettled = ({ proved, value, pegs, length }) => proved && (!value || !pegs.length || Boolean(length?.exact));
+
 export class Analyses {
-  #known = new Map(); // from moves to {analysis, effort, isFinal}
-  #busy = { first: false, deeper: false };
+  #known = new Map(); // from moves to an analysis
+  #stopped = new Map(); // from moves to the reason that the position is deepened no further
+  #view = null; // {moves, reviewed}: what the page shows
+  #answered = null; // the view that the last answer was about
+  #review = null;
   #deepened = null;
-  failure = null; // why the last first look failed, if it did
+  #busy = new Set();
+  #reading = Promise.resolve();
+  failures = {}; // for each kind of job, why the last one failed
 
   constructor(maxEffort, onNews) {
     Object.assign(this, { maxEffort, onNews });
   }
 
-  of = (moves) => this.#known.get(moveText(moves))?.analysis;
+  of = (moves) => this.#known.get(moveText(moves)) ?? undefined;
 
-  isDeepening = (moves) => this.#deepened === moveText(moves) && !this.#known.get(this.#deepened)?.isFinal;
-
-  // For a position that the server has proved since. It is asked for again when it is wanted.
-  forgetEstimate = (moves) => this.#forget(moveText(moves));
-
-  #forget(key) {
-    if (!this.#known.get(key)?.analysis.proved) this.#known.delete(key);
+  // {note, mistakes, steps, mostSteps, hasFinished}, or null until the server has answered.
+  get review() {
+    return isSame(this.#answered?.reviewed, this.#view?.reviewed) ? this.#review : null;
   }
 
-  // `positions` are lists of moves, the most urgent first.
-  want(positions, deepened) {
-    this.#deepened = deepened && moveText(deepened);
-    const missing = positions.map((moves) => moveText(moves)).find((key) => !this.#known.has(key));
-    if (missing !== undefined) this.#run("first", () => this.#look(missing));
-    if (this.#known.get(this.#deepened)?.isFinal === false) this.#run("deeper", () => this.#deepen(this.#deepened));
+  // A sentence about the deeper search of the position on the board.
+  get depthNote() {
+    return this.#canDeepen(this.#deepened) ? "Looking deeper…" : this.#stopped.get(this.#deepened) ?? "";
   }
 
+  #canDeepen(moves) {
+    const analysis = this.#known.get(moves);
+    if (!analysis || this.#stopped.has(moves)) return false;
+    return !isSettled(analysis) && analysis.effort * DEEPER <= this.maxEffort;
+  }
+
+  // `shown` is {line, ply, deepens, reviewed}, or null if the page shows no analysis.
+  want(shown) {
+    if (!shown) return void (this.#view = this.#deepened = null);
+    const { line, ply, deepens, reviewed } = shown;
+    const [here, ...positions] = [ply, ...line.keys(), line.length].map((count) => moveText(line.slice(0, count)));
+    this.#view = { moves: moveText(line), reviewed: reviewed && { moves: moveText(reviewed.moves), opening: reviewed.opening } };
+    this.#deepened = deepens ? here : null;
+    if (!isSame(this.#view, this.#answered)) return void this.#run("read", () => {});
+
+    // A review takes the first looks itself. They start at the end, which helps with what is before.
+    const isReviewing = this.review?.steps > 0;
+    const missing = isReviewing ? undefined : positions.findLast((moves) => !this.#known.get(moves));
+    if (!isWhole(this.#known.get(here))) this.#run("first", () => ask("analyse", { moves: here }));
+    else if (missing !== undefined) this.#run("first", () => ask("analyse", { moves: missing, line: false }));
+    if (isReviewing) this.#run("review", () => ask("review-step", this.#view.reviewed));
+    else if (this.#canDeepen(this.#deepened)) this.#run("deeper", () => this.#deepen(here));
+  }
+
+  // One job of each kind at a time. A failure holds up nothing else, and the job is tried again.
   async #run(kind, job) {
-    if (this.#busy[kind]) return;
-    this.#busy[kind] = true;
-    await job();
-    this.#busy[kind] = false;
-    this.onNews();
-  }
-
-  // A failure holds up nothing but the analysis, which is tried again.
-  async #look(key) {
+    if (this.#busy.has(kind)) return;
+    this.#busy.add(kind);
     try {
-      await this.#fetch(key, 1);
-      this.failure = null;
+      await job();
+      await this.#read();
+      delete this.failures[kind];
     } catch (failure) {
-      this.failure = failure.message;
+      this.failures[kind] = failure.message;
       this.onNews();
       await sleep(RETRY_MS);
     }
+    this.#busy.delete(kind);
+    this.onNews();
   }
 
-  async #deepen(key) {
-    const known = this.#known.get(key);
-    if (known.effort === 1) await sleep(SETTLING_MS);
-    // If it fails, what is shown is still good.
-    if (key === this.#deepened) await this.#fetch(key, known.effort * DEEPER).catch(() => (known.isFinal = true));
-  }
-
-  async #fetch(moves, effort) {
+  async #deepen(moves) {
+    const { effort } = this.#known.get(moves);
+    if (effort === 1) await sleep(SETTLING_MS);
+    if (moves !== this.#deepened) return;
     const start = performance.now();
-    const analysis = await ask("analyse", { moves, effort });
-    const isSlow = effort > 1 && performance.now() - start > LONGEST_BEFORE_DEEPER_MS;
-    const isSettled = analysis.proved && (!analysis.value || !analysis.pegs.length || Boolean(analysis.length?.exact));
-    this.#known.set(moves, { analysis, effort, isFinal: isSettled || isSlow || effort * DEEPER > this.maxEffort });
-    // A proof carries over to the positions after, and a proved loss to the one before.
-    for (const { peg, proved } of analysis.pegs) if (proved) this.#forget(moves + pegName(peg));
-    if (analysis.proved && analysis.value < 0) this.#forget(moves.slice(0, -2));
+    try {
+      await ask("analyse", { moves, effort: effort * DEEPER });
+      if (performance.now() - start > LONGEST_BEFORE_DEEPER_MS) this.#stopped.set(moves, "");
+    } catch (failure) {
+      this.#stopped.set(moves, `The deeper search stopped: ${failure.message}`);
+    }
+  }
+
+  // One at a time, so that no answer is overwritten by an older one.
+  #read() {
+    const read = async (view) => view && this.#take(view, await ask("known", view));
+    return (this.#reading = this.#reading.catch(() => {}).then(() => read(this.#view)));
+  }
+
+  #take(view, { analyses, review }) {
+    for (const [moves, analysis] of Object.entries(analyses)) {
+      this.#known.set(moves, analysis);
+      if (!analysis) this.#stopped.delete(moves);
+    }
+    const earlier = isSame(view.reviewed, this.#answered?.reviewed) ? this.#review : null;
+    this.#answered = view;
+    delete this.failures.read;
+    this.#review = review && {
+      ...review,
+      mostSteps: Math.max(review.steps, earlier?.mostSteps ?? 0),
+      hasFinished: !review.steps || Boolean(earlier?.hasFinished),
+    };
   }
 }

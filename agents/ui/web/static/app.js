@@ -3,8 +3,9 @@
 import { Analyses } from "./analyses.js";
 import { ask, readMoves } from "./api.js";
 import { Arena } from "./arena.js";
+import { guardClicks } from "./clicks.js";
 import { drawControls, drawError, listAgents } from "./controls.js";
-import { byId, isRepeatClick, sleep } from "./dom.js";
+import { byId, sleep } from "./dom.js";
 import { AGENT_SETTINGS } from "./fields.js";
 import { drawGraph, plyAt } from "./graph.js";
 import { listenToKeys } from "./keys.js";
@@ -13,8 +14,8 @@ import { drawLevels } from "./levels.js";
 import { Link } from "./link.js";
 import { drawBranches, drawGames, drawMoves } from "./moves.js";
 import { Records, save } from "./records.js";
-import { Review, drawReview } from "./review.js";
-import { moveText } from "./rules.js";
+import { drawReview, mistakesOn } from "./review.js";
+import { isSameLine, moveText } from "./rules.js";
 import { Session } from "./session.js";
 import { drawHeadline, drawPlayers, drawPrompt, drawVerdict } from "./status.js";
 import { shortName, withName } from "./words.js";
@@ -27,8 +28,7 @@ const setup = await ask("setup");
 const link = new Link();
 const records = new Records(setup);
 const analyses = new Analyses(setup.maxEffort, update);
-let session = new Session(setup);
-let review = null;
+const session = new Session(setup);
 let isWatching = false;
 let isReadingLink = false;
 let isWaiting = false; // for an agent's move, or for the next game
@@ -56,9 +56,10 @@ function canMove() {
   return !board.isOver && !isWatching && (!isAtTheGame() || board.toMove === series.seat);
 }
 
-function canResume() {
+// A watched series that is over stays until "New game".
+function canRun() {
   const { series } = session.tables.watch;
-  return series.hasBegun && (!series.board.isOver || series.awaitsNextGame) && missingAgent() === undefined;
+  return (!series.board.isOver || series.awaitsNextGame) && missingAgent() === undefined;
 }
 
 // Wraps a user's action: whatever it does or throws, the page then shows.
@@ -89,30 +90,33 @@ const goToPosition = change((line, ply) => {
   session.table.show(line, ply);
 });
 const removeBranch = change((branch) => session.table.remove(branch));
-const showTable = change((name) => (session.shown = name));
-const study = change((record) => session.study(record));
+const showGame = change((name, number) => {
+  session.shown = name;
+  if (number !== session.table.number) session.table.showGame(number);
+});
 const arena = new Arena(byId("arena"), playPeg);
 
 function update() {
   if (isReadingLink) return;
   const { table, mode } = session;
-  isWatching &&= mode === "watch" && (!table.series.board.isOver || table.series.awaitsNextGame);
-  if (!review?.belongsTo(table)) review = null;
-  link.write(session);
-  const positions = [...table.line.keys(), table.line.length].map((ply) => table.line.slice(0, ply));
+  isWatching &&= mode === "watch" && canRun();
+  link.write(session, session.shelve());
+  const reviewed = mode === "analyse" ? table.reviewed : null;
   // Deepening would take time from an agent that is thinking.
-  const deepens = showsAnalysis() && !isWatching && agentToMove() === null;
-  analyses.want(showsAnalysis() ? [table.moves, ...positions] : [], deepens ? table.moves : null);
-  draw(positions.map(analyses.of));
+  const deepens = !isWatching && agentToMove() === null;
+  analyses.want(showsAnalysis() ? { line: table.line, ply: table.ply, deepens, reviewed } : null);
+  draw(reviewed);
   advance();
 }
 
-function draw(chances) {
+function draw(reviewed) {
   const { table, mode } = session;
-  const { board, colourOf, record } = table;
+  const { board, line, record } = table;
+  const { review, failures } = analyses;
+  const chances = [...line.keys(), line.length].map((ply) => analyses.of(line.slice(0, ply)));
+  const colourOf = (player) => table.colourOf(player);
   const nameIn = (players, player) => players && shortName(players[player], [...players, ...setup.agents]);
   const titleIn = (players, player) => withName(colourOf(player), nameIn(players, player));
-  const shownReview = mode === "analyse" ? review : null;
   const view = {
     table,
     board,
@@ -122,21 +126,21 @@ function draw(chances) {
     titleOf: (player) => titleIn(record.players, player),
     analysis: showsAnalysis() && !board.isOver ? chances[table.ply] : undefined,
     canMove: canMove(),
-    mistakes: shownReview?.mistakesIn(table.line) ?? [],
+    mistakes: mistakesOn(table, review),
   };
   arena.draw(view);
   drawLevels(byId("levels"), view, playPeg);
   drawHeadline(view, table.isLive && agentToMove() !== null);
-  drawVerdict(view, analyses.isDeepening(table.moves), showsAnalysis() && analyses.failure);
+  drawVerdict(view, analyses.depthNote, showsAnalysis() && (failures.read ?? failures.first));
   drawPlayers(view);
   drawPrompt(view, mode, missingAgent());
   drawMoves(view, goTo);
   drawBranches(view, goToPosition, removeBranch);
-  drawGames(session, showTable, study);
-  drawControls(session, { isWatching, canResume: canResume(), isReviewed: Boolean(shownReview?.covers(table.line)) });
+  drawGames(session, showGame);
+  drawControls(session, { isWatching, canRun: canRun(), isReviewed: Boolean(reviewed && isSameLine(reviewed.moves, line)) });
   byId("insight").hidden = !showsAnalysis();
   drawGraph(byId("graph"), chances, table.ply, view);
-  drawReview(shownReview, view, goToPosition);
+  drawReview(view, { reviewed, review, failure: failures.read ?? failures.review }, goToPosition);
   records.draw(table.series);
   drawError(error);
 }
@@ -153,11 +157,11 @@ async function advance() {
 }
 
 async function fetchMove() {
-  const { table } = session;
-  const { game } = table.series;
+  const { game } = session.table.series;
   const answer = ask("move", { moves: moveText(game.moves), agent: agentToMove() }).catch((failure) => ({ failure }));
   const [{ peg, failure }] = await Promise.all([answer, sleep(SHORTEST_TURN_MS[session.mode])]);
-  if (session.table.series.game !== game || agentToMove() === null) return;
+  const { table } = session;
+  if (table.series.game !== game || agentToMove() === null) return;
   if (!failure) table.play(peg);
   else if (failure.cause?.forfeit) table.series.concede(failure.message);
   else error = { message: failure.message, halts: true };
@@ -165,32 +169,31 @@ async function fetchMove() {
 
 function run() {
   isWatching = !isWatching;
-  if (!isWatching) return;
-  if (session.table.series.hasBegun && !canResume()) session.restart();
-  session.table.goLive();
+  if (isWatching) session.table.goLive();
 }
 
-async function startReview() {
-  const { table } = session;
+function startReview() {
+  session.table.review(session.table.line);
   session.enter("analyse");
-  const isNew = !review?.covers(table.line);
-  const started = (review = isNew ? new Review(table) : review);
   update();
   showReview();
-  if (!isNew) return;
-  await started.fetch();
-  // The server has proved more than it knew when it first looked at these positions.
-  const plies = started.mistakes.map(({ ply }) => ply);
-  const { moves } = started.record;
-  const isAffected = (ply) => ply >= Math.max(...plies) || plies.includes(ply) || plies.includes(ply - 1);
-  if (plies.length) for (const ply of moves.keys()) if (isAffected(ply)) analyses.forgetEstimate(moves.slice(0, ply));
+}
+
+function bringBack(entry) {
+  isWatching = false;
+  session.bringBack(entry);
 }
 
 async function followLink() {
   [isWatching, isReadingLink] = [false, true];
-  const { session: linked, problem } = await link.read(setup);
-  [session, isReadingLink] = [linked, false];
+  const problem = await link.read(session).finally(() => (isReadingLink = false));
   if (problem) throw new Error(problem);
+}
+
+async function start() {
+  const isBare = !location.hash;
+  await followLink();
+  if (isBare && setup.records.length) records.study(0, session);
 }
 
 async function loadPasted(event) {
@@ -208,8 +211,7 @@ async function openFile({ target }) {
   records.study(0, session);
 }
 
-// Each click of a double click counts for these.
-const repeatable = {
+const buttons = {
   "to-start": () => step(0),
   back: () => step(session.table.ply - 1),
   forward: () => step(session.table.ply + 1),
@@ -217,21 +219,16 @@ const repeatable = {
   "turn-left": () => arena.turn(-Math.PI / 8),
   "turn-right": () => arena.turn(Math.PI / 8),
   undo: () => (isAtTheGame() ? session.table.undo() : step(session.table.ply - 1)),
-};
-const single = {
   "new-game": () => session.restart(),
-  clear: () => session.restart(),
   "next-game": () => session.table.nextGame(),
-  return: () => (session.mode === "analyse" ? session.table.leaveBranch() : session.table.goLive()),
+  return: () => session.backToTheGame(),
   "play-on": () => session.startFromHere("play"),
   "watch-on"() {
     session.startFromHere("watch");
     isWatching = true;
   },
-  "bring-back"() {
-    session.bringBack();
-    isWatching = false;
-  },
+  "bring-back": () => bringBack(session.shelf.latest(session.shown)),
+  dismiss: () => session.shelf.dismiss(session.shown),
   review: startReview,
   save: () => save(session.table.series.records),
   "save-line": () => save([session.table.record]),
@@ -241,8 +238,7 @@ const single = {
 
 function listen() {
   const on = (id, type, action, beneath) => byId(id).addEventListener(type, change(action, beneath));
-  for (const [id, action] of Object.entries(repeatable)) on(id, "click", action);
-  for (const [id, action] of Object.entries(single)) on(id, "click", (event) => isRepeatClick(event) || action());
+  for (const [id, action] of Object.entries(buttons)) on(id, "click", () => action());
   for (const name in session.settings) {
     on(name, "change", ({ target: { value } }) => session.choose(name, AGENT_SETTINGS.includes(name) ? value : Number(value)));
   }
@@ -252,13 +248,19 @@ function listen() {
   on("hints", "change", ({ target }) => (session.hints = Number(target.checked)));
   on("graph", "click", (event) => step(plyAt(byId("graph"), event, session.table.line.length)));
   on("records", "change", ({ target }) => records.study(Number(target.value), session));
+  on("shelf", "change", ({ target }) => {
+    target.blur();
+    bringBack(session.shelf.entries[target.value]);
+  });
   on("paste", "submit", loadPasted, byId("paste"));
   on("file", "change", openFile, byId("file").closest(".row"));
   addEventListener("popstate", change(followLink)); // hashchange would come too late to stop a write
-  listenToKeys(change((name) => repeatable[name]()), playPeg);
+  listenToKeys(change((name) => buttons[name]()), playPeg);
+  guardClicks();
 }
 
 arrange();
 listAgents(setup.agents);
+await link.resume(session);
 listen();
-change(() => (setup.records.length && !location.hash ? records.study(0, session) : followLink()))();
+change(start)();

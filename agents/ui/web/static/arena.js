@@ -1,6 +1,6 @@
 // The arena in 3D: an orthographic view in SVG, drawn from the back to the front.
 
-import { classes, isRepeatClick, redraw, svg } from "./dom.js";
+import { classes, redraw, svg } from "./dom.js";
 import { PEGS, pegName } from "./rules.js";
 import { chanceText, lengthText } from "./words.js";
 
@@ -34,9 +34,7 @@ export class Arena {
       this.turn(across / 120, down / 200);
     });
     for (const type of ["pointerup", "pointercancel"]) element.addEventListener(type, () => (drag = null));
-    element.addEventListener("click", (event) => {
-      if (pressed && !isRepeatClick(event)) onPeg(Number(pressed));
-    });
+    element.addEventListener("click", () => pressed && onPeg(Number(pressed)));
   }
 
   turn(yaw, pitch = 0) {

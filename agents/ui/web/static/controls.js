@@ -2,7 +2,7 @@
 
 import { byId, html, redraw } from "./dom.js";
 import { AGENT_SETTINGS } from "./fields.js";
-import { shortName } from "./words.js";
+import { shortName, titleOfTable } from "./words.js";
 
 const SERIES_LENGTHS = [1, 3, 5, 7, 9];
 
@@ -20,31 +20,42 @@ function drawSettings(session) {
   byId("hints").checked = session.hints;
 
   const next = settings["best-of"] > 1 ? "New series" : "New game";
-  byId("new-game").textContent = next;
-  byId("pending").textContent = `These settings apply from the next “${next}”.`;
+  byId("new-game").textContent = session.mode === "analyse" ? "Empty board" : next;
+  byId("pending").textContent = session.hasPendingSettings ? `Your settings apply from “${next}”.` : "";
   byId("pending").hidden = !session.hasPendingSettings;
 }
 
-// The buttons beneath the board are those that can be the next thing to do.
-function drawActions({ mode, table }, { isWatching, canResume, isReviewed }) {
+// Each button beneath the board has its own place in every mode, so none comes beneath the pointer.
+function drawActions({ mode, shown, table }, { isWatching, canRun, isReviewed }) {
   const { series, isLive, board, branch, line } = table;
   const isPlaying = mode === "play" && isLive;
-  const isShown = {
-    run: mode === "watch",
-    "next-game": isPlaying && series.awaitsNextGame,
-    return: mode === "analyse" ? branch && series.hasBegun : !isLive && (mode === "play" || series.hasBegun),
-    review: mode === "analyse" || (isLive && board.isOver && !isWatching),
-    undo: isPlaying,
-    "play-on": mode === "analyse" || (mode === "play" && !isLive),
-    "new-game": isPlaying || (mode === "watch" && !isWatching && canResume),
+  const isAway = shown === "analyse" ? branch && series.hasBegun : mode === "analyse" || !isLive;
+  const isEnabled = {
+    return: isAway,
+    review: line.length > 0 && (mode === "analyse" || (board.isOver && !isWatching)),
+    undo: isPlaying && series.yourLastPly >= 0,
+    run: canRun,
+    "play-on": !isPlaying && !isWatching && !board.isOver,
+    "watch-on": !board.isOver,
+    "new-game": !isWatching && !(mode === "analyse" && table.isBlank),
   };
-  for (const [id, shown] of Object.entries(isShown)) byId(id).hidden = !shown;
-  byId("run").textContent = isWatching ? "Pause" : canResume ? "Resume" : "Start";
-  byId("return").classList.toggle("primary", mode === "play");
+  for (const [id, enabled] of Object.entries(isEnabled)) byId(id).disabled = !enabled;
+  byId("next-game").hidden = !(isPlaying && series.awaitsNextGame);
+  byId("return").hidden = !byId("next-game").hidden;
+  byId("return").classList.toggle("primary", mode === "play" && isAway);
+  byId("run").textContent = isWatching ? "Pause" : canRun && series.hasBegun ? "Resume" : "Start";
   byId("review").setAttribute("aria-pressed", isReviewed);
-  byId("review").disabled = !line.length;
-  byId("undo").disabled = series.yourLastPly < 0;
-  byId("play-on").disabled = byId("watch-on").disabled = board.isOver;
+}
+
+function drawShelf({ shelf, shown, setup }) {
+  const news = shelf.latest(shown)?.news;
+  byId("notice").hidden = !news;
+  byId("news").textContent = news ?? "";
+  const option = (entry, value) => html("option", { value }, titleOfTable(entry.mode, entry.table, setup.agents));
+  const heading = html("option", { value: -1, hidden: "", disabled: "" }, "Bring back an earlier game");
+  redraw(byId("shelf"), [heading, ...shelf.entries.map(option)]);
+  byId("shelf").hidden = !shelf.entries.length;
+  if (byId("shelf").value !== "-1") byId("shelf").value = -1;
 }
 
 export function drawControls(session, state) {
@@ -53,7 +64,7 @@ export function drawControls(session, state) {
   for (const part of document.querySelectorAll("[data-for]")) part.hidden = !part.dataset.for.includes(mode);
   drawSettings(session);
   drawActions(session, state);
-  byId("bring-back").hidden = !session.canBringBack;
+  drawShelf(session);
   byId("save").disabled = !table.series.records.length;
   byId("save-line").hidden = !table.branch;
   byId("back").disabled = byId("to-start").disabled = table.ply === 0;

@@ -21,8 +21,6 @@ export const classes = (flags) => Object.keys(flags).filter((name) => flags[name
 
 export const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 
-export const isRepeatClick = (event) => event?.detail > 1;
-
 // Changes a container's elements in place. Replacing them would lose the keyboard's focus, and
 // a click that an analysis arrives in the middle of.
 export function redraw(container, children) {

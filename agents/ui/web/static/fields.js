@@ -9,8 +9,13 @@ import { Table } from "./table.js";
 export const VERSION = "2";
 export const AGENT_SETTINGS = ["opponent", "first", "second"];
 
+// The last game's notes have plain names, and those of an earlier game end in its number.
+const noteName = (name, number, series) => (number === series.last ? name : `${name}-${number + 1}`);
+
 export function fieldsOfTables(tables, fields = new URLSearchParams()) {
-  for (const [mode, { series, branches, branch, ply }] of Object.entries(tables)) {
+  for (const [mode, table] of Object.entries(tables)) {
+    const { series, number, branches, branch, ply } = table;
+    if (table.isBlank && !series.records.length) continue;
     const add = (name, value) => fields.append(`${mode}.${name}`, value);
     for (const { moves, forfeit } of series.games) add("game", moveText(moves) + (forfeit ? `:${forfeit}` : ""));
     for (const name of series.players ?? []) add("player", name);
@@ -19,7 +24,12 @@ export function fieldsOfTables(tables, fields = new URLSearchParams()) {
     if (series.opening) add("opening", series.opening);
     if (series.bestOf > 1) add("best-of", series.bestOf);
     if (series.index !== null) add("record", series.index);
-    for (const line of branches) add("branch", moveText(line));
+    for (const each of series.games.keys()) {
+      const { branches: lines, reviewed } = table.notesOn(each);
+      for (const line of lines) add(noteName("branch", each, series), moveText(line));
+      if (reviewed) add(noteName("review", each, series), moveText(reviewed));
+    }
+    if (number !== series.last) add("shows", number + 1);
     if (branch) add("line", branches.indexOf(branch));
     add("ply", ply);
   }
@@ -27,9 +37,7 @@ export function fieldsOfTables(tables, fields = new URLSearchParams()) {
 }
 
 export function fieldsOf({ mode, shown, hints, settings, tables }) {
-  const isWorthKeeping = ([, table]) => !table.isBlank || table.series.records.length;
-  const fields = new URLSearchParams({ v: VERSION, mode, shown, ...settings, hints });
-  return fieldsOfTables(Object.fromEntries(Object.entries(tables).filter(isWorthKeeping)), fields);
+  return fieldsOfTables(tables, new URLSearchParams({ v: VERSION, mode, shown, ...settings, hints }));
 }
 
 const isBit = (number) => number < 2;
@@ -92,9 +100,16 @@ export class Reader {
     if (series.games.slice(0, -1).some((game) => !series.boardOf(game).isOver)) this.#damage("game");
 
     const table = new Table(series);
-    const branches = await Promise.all(all("branch").map((text) => this.line("branch", text)));
-    for (const branch of branches) table.show(branch);
-    table.show(branches[this.number(key("line"), null, (index) => index < branches.length)] ?? series.game.moves);
+    const linesOf = (name, number) => Promise.all(all(noteName(name, number, series)).map((text) => this.line(name, text)));
+    const tried = await Promise.all(series.games.map((_, number) => linesOf("branch", number)));
+    for (const [number, branches] of tried.entries()) {
+      table.showGame(number);
+      for (const branch of branches) table.show(branch);
+      for (const line of await linesOf("review", number)) table.review(line);
+    }
+    table.showGame(this.number(key("shows"), tried.length, (number) => number >= 1 && number <= tried.length) - 1);
+    const branches = tried[table.number];
+    table.show(branches[this.number(key("line"), null, (index) => index < branches.length)] ?? table.game.moves);
     table.goTo(this.number(key("ply"), table.line.length));
     return table;
   }

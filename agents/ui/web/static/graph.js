@@ -17,15 +17,18 @@ export function drawGraph(element, analyses, now, { colourOf, titleOf, mistakes 
     const { value, proved } = analyses[ply];
     return { x: across(ply), y: MIDDLE - REACH * (ply % 2 ? -value : value), proved };
   };
-  const points = analyses.flatMap((analysis, ply) => (analysis ? [pointAt(ply)] : []));
-  const curve = points.map(({ x, y }) => `${x},${y}`).join(" ");
-  const area = `${points[0]?.x ?? 0},${MIDDLE} ${curve} ${points.at(-1)?.x ?? 0},${MIDDLE}`;
+  // Nothing is drawn across a position that has no analysis yet.
+  const stretches = [[]];
+  analyses.forEach((analysis, ply) => (analysis ? stretches.at(-1).push(pointAt(ply)) : stretches.push([])));
+  const drawn = stretches.filter((points) => points.length);
+  const curve = (points) => points.map(({ x, y }) => `${x},${y}`).join(" ");
+  const area = (points) => `${points[0].x},${MIDDLE} ${curve(points)} ${points.at(-1).x},${MIDDLE}`;
   const half = (player) => {
     const frame = { y: player * MIDDLE, width: WIDTH, height: MIDDLE };
     return svg(
       "svg",
       { ...frame, viewBox: `0 ${frame.y} ${WIDTH} ${MIDDLE}` },
-      svg("polygon", { class: colourOf(player), points: area }),
+      drawn.map((points) => svg("polygon", { class: colourOf(player), points: area(points) })),
     );
   };
   const diamond = ({ x, y }) => svg("path", { class: "proof", d: `M${x},${y - 4} l4,4 -4,4 -4,-4 Z` });
@@ -36,8 +39,8 @@ export function drawGraph(element, analyses, now, { colourOf, titleOf, mistakes 
     half(1),
     svg("line", { class: "even", x1: 0, x2: WIDTH, y1: MIDDLE, y2: MIDDLE }),
     svg("line", { class: "now", x1: across(now), x2: across(now), y1: 0, y2: 2 * MIDDLE }),
-    svg("polyline", { class: "curve", points: curve }),
-    ...points.filter((point) => point.proved).map(diamond),
+    ...drawn.map((points) => svg("polyline", { class: "curve", points: curve(points) })),
+    ...drawn.flat().filter((point) => point.proved).map(diamond),
     ...mistakes.filter(({ ply }) => analyses[ply + 1]).map(({ ply }) => ring(pointAt(ply + 1))),
     caption(0, 16),
     caption(1, 2 * MIDDLE - 8),

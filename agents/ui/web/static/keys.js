@@ -13,7 +13,7 @@ export function listenToKeys(onAction, onPeg) {
     if (!(key in KEYS) && peg === null && column < 0) return;
     // A dropdown would take the key as a choice. It keeps up, down and space.
     event.preventDefault();
-    if (target.matches("select")) target.blur();
+    if (target.matches("select, [data-drops]")) target.blur();
     if (key in KEYS) onAction(KEYS[key]);
     else if (peg !== null) onPeg(peg);
   });

@@ -13,8 +13,9 @@ export function arrange() {
   });
 }
 
-// The review is the first card.
+// On a phone little of the side is in view, so the review goes to its top.
 export function showReview() {
-  byId("side").scrollTop = 0;
-  byId("findings").scrollIntoView({ block: "nearest" });
+  const side = byId("side");
+  side.scrollTop = byId("findings").offsetTop;
+  if (side.scrollHeight <= side.clientHeight) byId("findings").scrollIntoView({ block: "nearest" });
 }

@@ -1,6 +1,6 @@
 // The four levels seen from above. The cell where a disc would land is a button.
 
-import { classes, html, isRepeatClick, redraw } from "./dom.js";
+import { classes, html, redraw } from "./dom.js";
 import { pegName } from "./rules.js";
 import { chanceText, lengthText } from "./words.js";
 
@@ -29,7 +29,7 @@ function cellButton({ board, analysis, colourOf, canMove }, level, peg, onPeg) {
     "aria-label": `${pegName(peg)}, level ${level + 1}, ${colour} ${chance} ${length && `in ${length}`}`.trim(),
     "data-length": length || false,
     disabled: !(next && canMove),
-    onclick: (event) => isRepeatClick(event) || onPeg(peg),
+    onclick: () => onPeg(peg),
   };
   // Without its percent sign, a rough figure fits the cell at a size that can be read.
   return html("button", attributes, opinion?.rough ? chance.slice(0, -1) : chance);

@@ -1,66 +1,75 @@
-// Keeps the session in the URL. A game that takes another's place gets a new entry in the browser's
-// history, so Back brings the old one back. The entry also keeps what "Bring back" needs.
+// Keeps the session in the URL, and in the tab's storage together with the shelf.
+//
+// A table that loses something gets a new stamp, and the history a new entry. The browser's Back
+// then brings back the tables whose stamps differ, and leaves the others alone.
 
-import { Reader, VERSION, fieldsOf, fieldsOfTables } from "./fields.js";
+import { Reader, VERSION, fieldsOf } from "./fields.js";
 import { isPlainLink, upgrade } from "./plain-link.js";
+import { MODES } from "./session.js";
+import { restore, store } from "./storage.js";
 
 const RETRY_MS = 1000;
-const STORE = "replaced";
 
-// Chromium drops the state of an entry that changes during its reload, as when an agent moves.
-function stateBeforeReload() {
-  try {
-    return performance.getEntriesByType("navigation")[0]?.type === "reload" ? sessionStorage.getItem(STORE) : null;
-  } catch {
-    return null; // storage is turned off
-  }
+const stampsFor = (modes) => Object.fromEntries(modes.map((mode) => [mode, Math.random()]));
+
+// `problem` is a sentence for the user, or null.
+async function readAddress(setup) {
+  const fields = new URLSearchParams(location.hash.slice(1));
+  const isReadable = !location.hash || fields.get("v") === VERSION || isPlainLink(fields);
+  const reader = new Reader(isReadable ? fields : new URLSearchParams(), setup);
+  if (isPlainLink(fields)) await upgrade(reader);
+  const linked = await reader.session();
+  const damage = reader.damaged.size ? `Part of this link is damaged (${[...reader.damaged].join(", ")}). The rest is shown.` : null;
+  const problem = isReadable ? damage : "This link cannot be read. A link to a position ends like #moves=a1d4d1.";
+  return { linked, problem };
 }
 
 export class Link {
   #hash = null; // of the session as it was last read or written
-  #replacements = 0;
-  #isDamaged = false; // if so it stays as it is, in the address bar and then in the history
+  #stamps = stampsFor(MODES);
+  #needsNewEntry = false;
   #retry;
 
-  // `problem` is a sentence for the user, or null.
-  async read(setup) {
-    clearTimeout(this.#retry);
-    const fields = new URLSearchParams(location.hash.slice(1));
-    const isReadable = !location.hash || fields.get("v") === VERSION || isPlainLink(fields);
-    const reader = new Reader(isReadable ? fields : new URLSearchParams(), setup);
-    if (isPlainLink(fields)) await upgrade(reader);
-    const session = await reader.session();
-    const replaced = history.state?.replaced ?? (this.#hash === null ? stateBeforeReload() : null);
-    session.replaced = await new Reader(new URLSearchParams(replaced ?? ""), setup).tables();
-
-    const damage = reader.damaged.size ? `Part of this link is damaged (${[...reader.damaged].join(", ")}). The rest is shown.` : null;
-    const problem = isReadable ? damage : "This link cannot be read. A link to a position ends like #moves=a1d4d1.";
-    this.#isDamaged = problem !== null;
-    this.#hash = this.#isDamaged ? `#${fieldsOf(session)}` : location.hash;
-    this.#replacements = 0;
-    return { session, problem };
+  // Gives a new session what this tab had before the page was loaded.
+  async resume(session) {
+    this.#stamps = (await restore(session)) ?? this.#stamps;
+    session.shelve();
   }
 
-  write(session) {
+  // Shows what the address holds. Returns a sentence about any damage to it, or null.
+  async read(session) {
     clearTimeout(this.#retry);
-    const hash = `#${fieldsOf(session)}`;
-    if (hash === this.#hash || this.#store(hash, session)) {
-      [this.#hash, this.#replacements] = [hash, session.replacements];
-    } else {
-      this.#retry = setTimeout(() => this.write(session), RETRY_MS);
+    const stamps = history.state?.stamps; // only an entry that this page wrote has them
+    const { linked, problem } = await readAddress(session.setup);
+    for (const mode of MODES) {
+      const table = linked.tables[mode];
+      // A link leaves alone the modes that it says nothing of. The bare address starts afresh.
+      const isLinked = !table.isBlank || mode === linked.shown || !location.hash;
+      if (session.tables[mode].isBlank || (!stamps && isLinked)) session.tables[mode] = table;
+      else if (stamps && stamps[mode] !== this.#stamps[mode] && !table.isBlank) session.bringBack({ mode, table });
     }
+    session.lookLike(linked);
+    const lost = session.shelve();
+    this.#stamps = stamps ?? { ...this.#stamps, ...stampsFor(lost) };
+    // A damaged link stays as it is, in the address bar and then in the history.
+    this.#needsNewEntry = problem !== null;
+    this.#hash = problem ? `#${fieldsOf(session)}` : null;
+    return problem;
   }
 
-  // False if the browser refused. They all do after many changes in a row, as from a held key.
-  #store(hash, { replaced, replacements }) {
-    const state = { replaced: String(fieldsOfTables(replaced)) };
+  // `lost` has the modes whose tables have just lost something.
+  write(session, lost = []) {
+    clearTimeout(this.#retry);
+    this.#stamps = { ...this.#stamps, ...stampsFor(lost) };
+    this.#needsNewEntry ||= lost.length > 0;
+    store(session, this.#stamps);
+    const hash = `#${fieldsOf(session)}`;
+    if (hash === this.#hash) return;
     try {
-      if (replacements !== this.#replacements || this.#isDamaged) history.pushState(state, "", hash);
-      else history.replaceState(state, "", hash);
-      sessionStorage.setItem(STORE, state.replaced);
-    } catch {} // some refuse by throwing, and others in silence
-    const isStored = location.hash === hash;
-    if (isStored) this.#isDamaged = false;
-    return isStored;
+      history[this.#needsNewEntry ? "pushState" : "replaceState"]({ stamps: this.#stamps }, "", hash);
+    } catch {}
+    // Browsers refuse after many changes in a row, as from a held key: some throw, and some do not.
+    if (location.hash === hash) [this.#hash, this.#needsNewEntry] = [hash, false];
+    else this.#retry = setTimeout(() => this.write(session), RETRY_MS);
   }
 }

@@ -1,7 +1,7 @@
 // The move list, its branches, and the other games that Analyse can look at.
 
 import { byId, classes, html, redraw } from "./dom.js";
-import { moveText, pegName } from "./rules.js";
+import { moveText, pegName, sharedMoves } from "./rules.js";
 
 const MOST_MOVES_IN_A_LABEL = 6;
 const TITLES = { play: "Your game", watch: "Watched game", analyse: "Analysis board" };
@@ -25,7 +25,7 @@ export function drawMoves({ table, colourOf, titleOf, mistakes }, onPly) {
 function labelOf(branch, table) {
   const fork = table.forkOf(branch);
   const others = table.branches.filter((other) => other !== branch);
-  const own = Math.max(fork, ...others.map((other) => branch.findIndex((peg, ply) => other[ply] !== peg)));
+  const own = Math.max(fork, ...others.map((other) => sharedMoves(branch, other)));
   const from = (ply, count) => `${ply + 1}. ${moveText(branch.slice(ply, ply + count), " ")}`;
   const isFar = own >= fork + MOST_MOVES_IN_A_LABEL;
   const end = isFar ? own + 3 : fork + MOST_MOVES_IN_A_LABEL;
@@ -33,23 +33,30 @@ function labelOf(branch, table) {
   return `Tried: ${text}${end < branch.length ? " …" : ""}`;
 }
 
+// The rows of the list. A removed branch leaves a gap until the list next grows, so that no other
+// branch's × slides beneath the pointer.
+let rows = { series: null, number: null, branches: [] };
+
 export function drawBranches({ table }, onPosition, onRemove) {
+  const { series, number, game, branches } = table;
+  const isSameList = rows.series === series && rows.number === number && branches.every((branch) => rows.branches.includes(branch));
+  if (!isSameList) rows = { series, number, branches };
   const entry = (branch) => {
+    if (!branches.includes(branch)) return html("div", { class: "gap" });
     const label = labelOf(branch, table);
-    const remove = html("button", { class: "remove", "aria-label": `Remove ${label}`, onclick: () => onRemove(branch) }, "×");
+    const remove = html("button", { class: "remove", "data-drops": "", "aria-label": `Remove ${label}`, onclick: () => onRemove(branch) }, "×");
     return html("span", { class: "branch" }, choice(branch === table.branch, () => onPosition(branch), label), remove);
   };
-  const { series, branches } = table;
-  const played = html("span", { class: "played" }, choice(!table.branch, () => onPosition(series.game.moves), "★ Played game"));
-  redraw(byId("branches"), [...(branches.length && series.hasBegun ? [played] : []), ...branches.map(entry)]);
+  const played = html("span", { class: "played" }, choice(!table.branch, () => onPosition(game.moves), "★ Played game"));
+  redraw(byId("branches"), [...(rows.branches.length && series.hasBegun ? [played] : []), ...rows.branches.map(entry)]);
 }
 
-export function drawGames({ mode, shown, tables }, onTable, onRecord) {
-  const entries = Object.entries(tables).flatMap(([name, { series, isBlank }]) => {
-    if (isBlank) return [];
-    const title = (index) => TITLES[name] + (series.games.length > 1 ? ` ${index + 1}` : "");
-    const earlier = series.games.slice(0, -1).map((_, index) => choice(false, () => onRecord(series.record(index)), title(index)));
-    return [...earlier, choice(name === shown, () => onTable(name), title(earlier.length))];
+export function drawGames({ mode, shown, tables }, onGame) {
+  const entries = Object.entries(tables).flatMap(([name, table]) => {
+    const { games } = table.series;
+    const title = (number) => TITLES[name] + (games.length > 1 ? ` ${number + 1}` : "");
+    const entry = (_, number) => choice(name === shown && number === table.number, () => onGame(name, number), title(number));
+    return table.isBlank ? [] : games.map(entry);
   });
   const isAChoice = entries.length > (tables[shown].isBlank ? 0 : 1);
   redraw(byId("games"), mode === "analyse" && isAChoice ? entries : []);

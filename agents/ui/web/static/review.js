@@ -1,44 +1,25 @@
-// The server's review of a line. It is asked for once, and stays while the user tries other moves.
+// The review of a line, which stays while the user tries other moves.
 
-import { ask } from "./api.js";
 import { byId, classes, html, redraw } from "./dom.js";
-import { isSameLine, moveText, pegName, startsWith } from "./rules.js";
+import { isSameLine, pegName, startsWith } from "./rules.js";
 import { chanceText } from "./words.js";
 
-export class Review {
-  summary = "Reviewing…";
-  mistakes = [];
-  hasFailed = false;
+// Until a review has finished once, its list changes too much to be read.
+const listed = (review) => (review?.hasFinished ? review.mistakes : []);
 
-  constructor(table) {
-    Object.assign(this, { table, record: table.record, games: table.series.games.length });
-  }
-
-  async fetch() {
-    const { moves, opening } = this.record;
-    try {
-      Object.assign(this, await ask("review", { moves: moveText(moves), opening }));
-    } catch (failure) {
-      Object.assign(this, { summary: `The review failed: ${failure.message}`, hasFailed: true });
-    }
-  }
-
-  // Whether its line is still on this table, played or tried as it was.
-  belongsTo(table) {
-    const { moves, players } = this.record;
-    const lines = players ? [table.series.game.moves] : [table.series.game.moves, ...table.branches];
-    return table === this.table && table.series.games.length === this.games && lines.some((line) => startsWith(line, moves));
-  }
-
-  covers = (line) => !this.hasFailed && isSameLine(this.record.moves, line);
-
-  // Those of its mistakes that were made in this line too.
-  mistakesIn = (line) => this.mistakes.filter(({ ply }) => startsWith(line, this.record.moves.slice(0, ply + 1)));
+// Those of a review's mistakes that were made in the table's line too.
+export function mistakesOn({ line, reviewed }, review) {
+  return listed(review).filter(({ ply }) => startsWith(line, reviewed.moves.slice(0, ply + 1)));
 }
 
-export function drawReview(review, { table, titleIn }, onPosition) {
+function noteOn(review, failure) {
+  return failure && review?.steps !== 0 ? `The review is held up: ${failure}` : review?.note ?? "Reviewing…";
+}
+
+// `reviewed` is the line's record, or null to show no review.
+export function drawReview({ table, titleIn }, { reviewed, review, failure }, onPosition) {
   const entry = ({ ply, peg, best, before, after, proved, verdict }) => {
-    const { moves, players } = review.record;
+    const { moves, players } = reviewed;
     const change = [before, after].map((value, index) => chanceText({ value, proved: proved[index] })).join(" → ");
     const move = `${ply + 1}. ${pegName(peg)} by ${titleIn(players, ply % 2)} ${verdict}`.trim();
     const attributes = {
@@ -48,7 +29,9 @@ export function drawReview(review, { table, titleIn }, onPosition) {
     };
     return html("button", attributes, `${move}: ${change}. Best was ${pegName(best)}`);
   };
-  byId("findings").hidden = !review;
-  byId("review-note").textContent = review?.summary ?? "";
-  redraw(byId("mistakes"), (review?.mistakes ?? []).map(entry));
+  byId("findings").hidden = !reviewed;
+  byId("review-note").textContent = reviewed ? noteOn(review, failure) : "";
+  byId("progress").hidden = Boolean(review?.hasFinished);
+  byId("progress").value = review?.mostSteps ? 1 - review.steps / review.mostSteps : 0;
+  redraw(byId("mistakes"), listed(review).map(entry));
 }

@@ -7,6 +7,12 @@ export const moveText = (moves, gap = "") => moves.map(pegName).join(gap);
 export const startsWith = (line, start) => start.every((peg, ply) => line[ply] === peg);
 export const isSameLine = (one, other) => one.length === other.length && startsWith(one, other);
 
+// How many moves two lines have in common before they part.
+export function sharedMoves(one, other) {
+  const fork = one.findIndex((peg, ply) => other[ply] !== peg);
+  return fork < 0 ? one.length : fork;
+}
+
 export function boardAfter(moves, lines) {
   const owners = Array(64).fill(null);
   const heights = Array(16).fill(0);

@@ -3,7 +3,9 @@
 // The rules are the rule sheet's: the first to a set number of wins is champion, and a tie counts
 // for nobody. Each side keeps its colour, and the starter alternates. One game is a series of one.
 
-import { boardAfter } from "./rules.js";
+import { boardAfter, isSameLine, startsWith } from "./rules.js";
+
+const RULES = ["players", "you", "redStarts", "opening", "bestOf"];
 
 export class Series {
   // These four describe the first game.
@@ -19,8 +21,27 @@ export class Series {
     Object.assign(this, { lines }, fields);
   }
 
+  copy() {
+    return new Series(this.lines, this);
+  }
+
+  // Whether all that was played in the other series was played in this one too.
+  holds(other) {
+    if (!other.hasBegun) return true;
+    const hasGame = ({ moves, forfeit }, index) => {
+      const own = this.games[index];
+      return own && (forfeit ? own.forfeit === forfeit && isSameLine(own.moves, moves) : startsWith(own.moves, moves));
+    };
+    return RULES.every((name) => String(this[name]) === String(other[name])) && other.games.every(hasGame);
+  }
+
+  // The index of the last game.
+  get last() {
+    return this.games.length - 1;
+  }
+
   // Game `index` with all that a record says of it.
-  record(index = this.games.length - 1) {
+  record(index = this.last) {
     const isSwapped = index % 2 === 1;
     const players = this.players && (isSwapped ? [...this.players].reverse() : this.players);
     return { ...this.games[index], players, redStarts: this.redStarts !== isSwapped, opening: index ? 0 : this.opening };
@@ -35,6 +56,21 @@ export class Series {
     return forfeit ? { ...board, forfeit, isOver: true, winner: 1 - board.toMove } : board;
   }
 
+  // The user's place in the order of play of game `index`, or null.
+  seatIn(index) {
+    return this.you === null ? null : this.you ^ (index % 2);
+  }
+
+  // The score after game `index`, in its order of play.
+  winsAfter(index) {
+    const wins = [0, 0];
+    this.games.slice(0, index + 1).forEach((game, earlier) => {
+      const { winner } = this.boardOf(game);
+      if (winner !== null) wins[winner ^ ((index - earlier) % 2)]++;
+    });
+    return wins;
+  }
+
   // From here on, a player is one of the last game.
 
   get game() {
@@ -46,7 +82,7 @@ export class Series {
   }
 
   get seat() {
-    return this.you === null ? null : this.you ^ ((this.games.length - 1) % 2);
+    return this.seatIn(this.last);
   }
 
   // The name of the agent whose turn it is, or null.
@@ -56,12 +92,7 @@ export class Series {
   }
 
   get wins() {
-    const wins = [0, 0];
-    this.games.forEach((game, index) => {
-      const { winner } = this.boardOf(game);
-      if (winner !== null) wins[winner ^ ((this.games.length - 1 - index) % 2)]++;
-    });
-    return wins;
+    return this.winsAfter(this.last);
   }
 
   get champion() {

@@ -2,6 +2,7 @@
 // game. Analyse can look at any of the three.
 
 import { Series } from "./series.js";
+import { Shelf } from "./shelf.js";
 import { Table } from "./table.js";
 
 export const MODES = ["play", "watch", "analyse"];
@@ -10,8 +11,7 @@ export class Session {
   mode = "play";
   shown = "play"; // whose table is on the board
   hints = 0;
-  replaced = {}; // for each mode, the table that its own took the place of
-  replacements = 0;
+  shelf = new Shelf();
 
   constructor(setup) {
     this.setup = setup;
@@ -50,10 +50,21 @@ export class Session {
   choose(name, value) {
     this.settings[name] = value;
     for (const mode of MODES) {
-      const { series, branches } = this.tables[mode];
+      const { series, notes } = this.tables[mode];
       if (series.hasBegun || !this.#differsFromSettings(mode)) continue;
-      this.tables[mode] = Object.assign(this.newTable(mode), { branches });
+      this.tables[mode] = Object.assign(this.newTable(mode), { notes });
     }
+  }
+
+  // Takes all but the tables from another session.
+  lookLike({ mode, shown, hints, settings }) {
+    Object.assign(this, { mode, shown, hints, settings });
+    if (mode !== "analyse" && this.table.number !== this.table.series.last) this.table.goLive();
+  }
+
+  // Returns the modes whose tables have lost something, which is now on the shelf.
+  shelve() {
+    return this.shelf.watch(this.tables);
   }
 
   enter(mode) {
@@ -63,10 +74,6 @@ export class Session {
   }
 
   #replace(mode, table) {
-    if (!this.tables[mode].isBlank) {
-      this.replaced[mode] = this.tables[mode];
-      this.replacements++;
-    }
     this.tables[mode] = table;
     this.mode = this.shown = mode;
   }
@@ -75,26 +82,39 @@ export class Session {
     this.#replace(this.mode, this.newTable(this.mode));
   }
 
-  get canBringBack() {
-    return this.shown === this.mode && Boolean(this.replaced[this.mode]);
+  // A series that has gone on since is not wound back: it only gets its branches again.
+  bringBack({ mode, table }) {
+    const now = this.tables[mode];
+    const hasGoneOn = now.series.hasBegun === table.series.hasBegun && now.series.holds(table.series);
+    if (hasGoneOn) now.merge(table);
+    else this.tables[mode] = table.copy();
+    // Only Analyse shows a game of a series other than the last.
+    const isEarlier = this.tables[mode].number < this.tables[mode].series.last;
+    if (isEarlier) this.mode = "analyse";
+    else if (this.shown !== mode) this.mode = mode;
+    this.shown = mode;
   }
 
-  // The two tables change places, so neither is lost.
-  bringBack() {
-    const table = this.replaced[this.mode];
-    delete this.replaced[this.mode];
-    this.#replace(this.mode, table);
+  // From Analyse, a played or a watched game is gone back to in its own mode.
+  backToTheGame() {
+    if (this.shown === "analyse") this.table.leaveBranch();
+    else this.enter(this.shown);
   }
 
   // A new game whose opening is the position on the board. No disc changes colour.
   startFromHere(mode) {
-    const { moves, record, series, board } = this.table;
-    const rules = this.#rulesOf(mode, series.seat ?? board.toMove);
+    const { moves, record, series, number, board } = this.table;
+    const rules = this.#rulesOf(mode, series.seatIn(number) ?? board.toMove);
     const given = { bestOf: 1, redStarts: record.redStarts, opening: moves.length, games: [{ moves, forfeit: null }] };
     this.#replace(mode, this.newTable(mode, { ...rules, ...given }));
   }
 
+  // A game that was studied before comes back with its branches and its review.
   study({ moves, forfeit = null, players = null, opening = 0, redStarts = false }, index = null) {
-    this.#replace("analyse", this.newTable("analyse", { players, opening, redStarts, index, games: [{ moves, forfeit }] }));
+    const fresh = this.newTable("analyse", { players, opening, redStarts, index, games: [{ moves, forfeit }] });
+    const shelved = this.shelf.entries.filter(({ mode }) => mode === "analyse").map(({ table }) => table);
+    const isTheSame = ({ series }) => series.holds(fresh.series) && fresh.series.holds(series);
+    fresh.notes = [this.tables.analyse, ...shelved].find(isTheSame)?.notes ?? [];
+    this.#replace("analyse", fresh);
   }
 }

@@ -15,18 +15,18 @@ export function drawHeadline({ board, colourOf, nameOf }, isThinking) {
   document.body.classList.toggle("thinking", isThinking);
 }
 
-export function drawVerdict({ board, analysis, titleOf }, isDeepening, failure) {
+export function drawVerdict({ board, analysis, titleOf }, depthNote, failure) {
   const chance = analysis && chanceText(analysis).toLowerCase();
   const verdict = analysis?.proved ? `Proved ${chance}` : `About ${chance}`;
   byId("verdict").textContent = analysis ? `${verdict} for ${titleOf(board.toMove)}` : failure ? `No analysis: ${failure}` : "";
   byId("length").textContent = analysis?.length ? ` in ${lengthText(analysis)}` : "";
-  byId("best-line").textContent = `Best line: ${analysis ? moveText(analysis.line, " ") : "–"}`;
+  byId("best-line").textContent = `Best line: ${moveText(analysis?.line ?? [], " ") || "–"}`;
   const visits = analysis?.pegs[0].visits.toLocaleString("en");
   const depth = analysis && !analysis.pegs[0].proved ? `${visits} simulations of the best peg. ` : "";
-  byId("depth").textContent = depth + (analysis && isDeepening ? "Looking deeper…" : "");
+  byId("depth").textContent = depth + depthNote;
 }
 
-export function drawPlayers({ table: { series, branch, record }, colourOf, nameOf }) {
+export function drawPlayers({ table: { series, number, branch, record }, colourOf, nameOf }) {
   const isSeries = series.bestOf > 1 && !branch;
   const side = (colour) => {
     const player = Number(colourOf(1) === colour);
@@ -36,10 +36,10 @@ export function drawPlayers({ table: { series, branch, record }, colourOf, nameO
       { class: "player", "data-colour": colour },
       html("span", { class: `chip ${colour}`, role: "img", "aria-label": colour }),
       html("span", { class: "name", title: record.players?.[player] ?? name }, name),
-      isSeries && html("b", { class: "wins" }, series.wins[player]),
+      isSeries && html("b", { class: "wins" }, series.winsAfter(number)[player]),
     );
   };
-  const round = isSeries ? `Game ${series.games.length}, best of ${series.bestOf}` : branch && series.hasBegun ? "tried line" : "v";
+  const round = isSeries ? `Game ${number + 1}, best of ${series.bestOf}` : branch && series.hasBegun ? "tried line" : "v";
   redraw(byId("players"), [side(COLOURS[0]), html("span", { id: "round", class: isSeries && "series" }, round), side(COLOURS[1])]);
 }
 
@@ -51,16 +51,17 @@ function seriesNews(series, { titleOf }) {
   return `${replay}${capitalised(titleOf(1))} starts the next game.`;
 }
 
+// A phone shows only the first lines, so a forfeit's reason, which can be long, comes last.
 export function drawPrompt(view, mode, missingAgent) {
   const { table, board, titleOf } = view;
-  const { series, branch, isLive, ply, line } = table;
-  const isBack = !branch && !isLive;
-  const sentences = [
-    board.forfeit && `${capitalised(titleOf(board.toMove))} forfeits: ${board.forfeit.replace(/\.?$/, ".")}`,
-    isBack && `You are looking back, at move ${ply} of ${line.length}.`,
+  const { series, branch, isLive, isAtResult, ply, line } = table;
+  const say = (id, ...sentences) => (byId(id).textContent = sentences.filter(Boolean).join(" "));
+  say(
+    "state",
+    !branch && !isAtResult && `You are looking back, at move ${ply} of ${line.length}.`,
     branch && (series.hasBegun || mode !== "analyse") && "This line is only tried out, and does not count.",
     isLive && seriesNews(series, view),
     isLive && missingAgent !== undefined && `This server has no agent “${missingAgent}”, so the game cannot go on.`,
-  ];
-  byId("prompt").textContent = sentences.filter(Boolean).join(" ");
+  );
+  say("forfeit", board.forfeit && `${capitalised(titleOf(board.toMove))} forfeits: ${board.forfeit.replace(/\.?$/, ".")}`);
 }

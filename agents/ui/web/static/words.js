@@ -1,5 +1,7 @@
 // How figures and names are written, wherever they appear.
 
+import { moveText } from "./rules.js";
+
 export const capitalised = (text) => text[0].toUpperCase() + text.slice(1);
 
 export function chanceText({ value, proved, rough }) {
@@ -26,4 +28,15 @@ export function shortName(name, names) {
   while (start < end - 1 && isShared(start)) start++;
   while (start < end - 1 && isShared(end - 1 - parts.length)) end--;
   return `${start ? "…" : ""}${parts.slice(start, end).join("")}${end < parts.length ? "…" : ""}`;
+}
+
+const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
+
+// Enough to tell a table from the others on the shelf.
+export function titleOfTable(mode, { series, line, notes }, agents) {
+  const players = series.players?.map((name) => shortName(name, [...series.players, ...agents])).join(" v ");
+  const size = series.last ? counted(series.games.length, "game") : counted(line.length, "move");
+  const tried = notes.flatMap((each) => each?.branches ?? []).length;
+  const parts = [players, size, tried && counted(tried, "tried line"), moveText(line.slice(0, 4), " ")];
+  return `${capitalised(mode)}: ${parts.filter(Boolean).join(", ")}`;
 }

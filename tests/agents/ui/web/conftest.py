@@ -103,7 +103,7 @@ def page(tab, address):
     page.goto(address)
     page.wait_for_selector(".cell")
     yield page
-    page.evaluate("sessionStorage.clear()")
+    page.evaluate("() => { sessionStorage.clear(); Storage.prototype.setItem = () => {}; }")
     assert not problems
 
 

@@ -1,5 +1,6 @@
 import json
 import re
+from pathlib import Path
 
 import pytest
 import truth
@@ -12,10 +13,7 @@ from stackers_env.records import GameRecord, write_records
 expect = pytest.importorskip("playwright.sync_api").expect
 
 STARTER_WINS = "a1 b1 a1 b1 a1 b1 a1"
-FAILING_ANALYSIS = """() => {
-    const real = fetch;
-    window.fetch = (url, how) => (url.endsWith("analyse") ? Promise.reject() : real(url, how));
-}"""
+FAILING_ANALYSIS = "route == 'analyse' || route == 'known'"
 
 
 def shows(page, **texts):
@@ -49,6 +47,25 @@ def play(page, pegs):
     for peg in pegs.split():
         page.wait_for_selector(".cell:enabled")
         page.keyboard.type(peg)
+
+
+def in_view(page, *selectors):
+    for selector in selectors:
+        expect(page.locator(selector)).to_be_in_viewport(ratio=0.99)
+
+
+def fail(page, condition):
+    """Requests that meet a condition on `route` and `body` time out, until the next reload."""
+    page.evaluate(
+        f"""() => {{
+            const real = fetch;
+            window.fetch = async (url, how) => {{
+                const [route, body] = [url.split("/").at(-1), JSON.parse(how.body)];
+                if (!({condition})) return real(url, how);
+                return new Response('{{"detail": "it took too long"}}', {{ status: 504 }});
+            }};
+        }}"""
+    )
 
 
 def test_the_command_serves_its_records_and_a_series_against_a_real_agent(page, tmp_path):
@@ -109,8 +126,7 @@ def test_a_series_changes_only_by_its_players_moves_and_undo(page, save_records)
     page.click("#next-game")
     play(page, "c3")
     page.keyboard.type("uu")
-    shows(page, round="Game 2")
-    expect(page.locator("#bring-back")).to_be_hidden()
+    shows(page, round="Game 2", news="Moves were taken back")
     play(page, "a1 a1 a1 a1")
     has_players(page, "you1", "twin1")
     page.keyboard.type("uu")
@@ -153,6 +169,8 @@ def test_a_record_stays_as_it_was_played(page, save_records, tmp_path):
     expect(page.locator("#branches > span")).to_have_text(labels)
     page.click(".remove >> nth=1")
     expect(page.locator("#branches > span")).to_have_text(labels[:2])
+    has_moves(page, "a1 b1 a1 b1 c1 b1 c2 b1")
+    page.click("#return")
     has_moves(page, STARTER_WINS)
 
     # To play on from it is a new game, whose opening was given.
@@ -175,7 +193,7 @@ def test_a_tie_is_played_again(page):
 
 def test_a_watched_series_is_the_agents_own_whatever_the_user_tries(page, gate, save_records):
     gate.clear()
-    page.evaluate(FAILING_ANALYSIS)
+    fail(page, FAILING_ANALYSIS)
     play(page, "c3")
     page.click("[data-mode=watch]")
     page.select_option("#first", label="slow")
@@ -193,16 +211,18 @@ def test_a_watched_series_is_the_agents_own_whatever_the_user_tries(page, gate, 
     page.keyboard.press("Home")
     page.reload()
     shows(page, run="Resume")
-    page.evaluate(FAILING_ANALYSIS)
+    fail(page, FAILING_ANALYSIS)
     page.click("#run")
-    shows(page, prompt="Champion: yellow (slow), by 2\N{EN DASH}1.", run="Start")
+    shows(page, prompt="Champion: yellow (slow), by 2\N{EN DASH}1.")
+    expect(page.locator("#run")).to_be_disabled()  # it was "Pause" a moment ago
     page.click("#back")
     has_players(page, "slow2", "twin1")
     assert [game.board for game in save_records()] == [Board.from_moves(STARTER_WINS)] * 3
 
     page.select_option("#first", label="quitter")
+    page.click("#new-game")
     page.click("#run")
-    shows(page, prompt="Yellow (quitter) forfeits: it gave <b>up</b>. Champion: red (twin), by 2")
+    shows(page, state="Champion: red (twin), by 2", forfeit="(quitter) forfeits: it gave <b>up</b>")
     results = [(game.players[game.winner], len(game.board.moves)) for game in save_records()]
     assert results == [("twin", 0), ("twin", 1)]
 
@@ -299,32 +319,30 @@ def test_branches_and_proofs_survive_a_reload(page):
 
 
 def test_a_phone_keeps_board_state_and_next_action_in_view(page):
-    def in_view(*selectors):
-        for selector in ("#levels", "#status", "#players", "#prompt", *selectors):
-            expect(page.locator(selector)).to_be_in_viewport(ratio=0.99)
+    def on_stage(*selectors):
+        in_view(page, "#levels", "#status", "#players", "#prompt", *selectors)
 
     page.set_viewport_size({"width": 390, "height": 720})
     page.select_option("#best-of", "3")
     play(page, "c3 c3 d1 d2")
     shows(page, status="Red wins", mover="stacker")
-    in_view("#next-game", "#review")
+    on_stage("#next-game", "#review")
 
     page.click("#review")
     losing = "#mistakes button >> nth=0"
     expect(page.locator(losing)).to_have_text(
         re.compile(r"7\. d2 by yellow \(you\) .*lost the game: .* → Loss\. Best was b1")
     )
-    entries = page.locator("#mistakes button").all_inner_texts()
-    in_view(losing)
+    on_stage(losing)
     page.click(losing)
     expect(page.locator(".cell.best")).to_have_attribute("data-peg", "1")
     page.click(".cell.best")
-    expect(page.locator("#mistakes button")).to_have_text(entries)
-    in_view(losing, "#return")
+    expect(page.locator(losing)).to_contain_text("7. d2 by yellow (you)")
+    on_stage(losing, "#return")
     page.click("#moves button >> nth=1")
-    in_view("#forward")
+    on_stage("#forward")
     page.click("[data-mode=watch]")
-    in_view("#run")
+    on_stage("#run")
 
     names = [f"runs/quick/checkpoints/000000{number}.safetensors" for number in (10, 20)]
     follow(page, f"moves=a1&player={names[0]}&player={names[1]}")
@@ -394,3 +412,241 @@ def test_an_answer_that_is_cut_short_is_a_failure(page):
         }"""
     )
     assert "does not answer" in outcome
+
+
+# No click loses a game, a series or a branch.
+
+SAMPLES = Path(__file__).parents[3] / "samples" / "page"
+WON = STARTER_WINS.replace(" ", "")
+SERIES = f"v=2&best-of=3&play.player=you&play.player=stacker&play.best-of=3&play.game={WON}"
+PAUSED = "v=2&mode=watch&first=slow&watch.player=slow&watch.player=twin&watch.game=a1b1"
+
+
+def middle_of(page, selector):
+    box = page.locator(selector).bounding_box()
+    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+
+def has_branches(page, *labels):
+    expect(page.locator(".branch")).to_contain_text(list(labels))
+    expect(page.locator(".branch")).to_have_count(len(labels))
+
+
+def test_a_series_outlasts_analysis_and_every_button(page, save_records):
+    follow(page, f"{SERIES}&play.branch-1=c3&play.game=a1b1a1")
+    shows(page, round="Game 2")
+    page.click("[data-mode=analyse]")
+    page.keyboard.type("d4d3")
+    page.click("#return")
+    expect(page.locator("[data-mode=play]")).to_have_attribute("aria-pressed", "true")
+    expect(page.locator("#play-on")).to_be_disabled()
+
+    page.keyboard.press("ArrowLeft")
+    page.click("#play-on")
+    shows(page, news="Your series was put away")
+    page.click("#bring-back")
+    page.click("#return")
+    has_players(page, "you1", "stacker0")
+
+    # An earlier game is still a part of its series, and keeps its branches.
+    page.click("[data-mode=analyse]")
+    page.click("#games button:has-text('Your game 1')")
+    page.reload()
+    shows(page, round="Game 1", status="Yellow wins")
+    has_branches(page, "1. c3")
+    assert [len(record.board.moves) for record in save_records()] == [7, 3]
+
+    page.click("#return")
+    page.click("#new-game")
+    play(page, "a1")
+    page.keyboard.press("Enter")
+    has_moves(page, "a1 b1")
+    expect(page.locator("#shelf option:enabled")).to_have_count(2)
+
+
+def test_pause_and_resume_share_a_spot_and_back_restores_one_mode(page, gate):
+    gate.clear()
+    follow(page, PAUSED)
+    shows(page, run="Resume")
+    spot = middle_of(page, "#run")
+    for label in ("Pause", "Resume", "Pause", "Resume"):
+        page.mouse.click(*spot)
+        shows(page, run=label)
+    has_moves(page, "a1 b1")
+    gate.set()
+
+    page.click("#new-game")
+    shows(page, news="The watched game was put away", run="Start")
+    page.click("[data-mode=play]")
+    play(page, "a1 a1 a1 a1")
+    shows(page, status="Yellow wins")
+    go_back(page)
+    has_moves(page, "a1 b1")
+    page.click("[data-mode=play]")
+    has_moves(page, STARTER_WINS)
+
+
+def test_a_removed_branch_leaves_a_gap_and_comes_back(page):
+    page.click("[data-mode=analyse]")
+    page.keyboard.type("a1d4d1a4b2uc3")
+    page.click(".remove >> nth=1")
+    has_moves(page, "a1 d4 d1 a4 b2")
+    expect(page.locator(".cell.yellow, .cell.red")).to_have_count(4)
+
+    page.keyboard.type("c2uc1")
+    page.locator(".remove >> nth=0").scroll_into_view_if_needed()
+    spot = middle_of(page, ".remove >> nth=0")
+    page.mouse.dblclick(*spot)
+    page.mouse.click(*spot)
+    page.keyboard.press("Enter")
+    has_branches(page, "a4 c2", "a4 c1")
+
+    # What was tried since stays.
+    page.keyboard.type("ud3")
+    page.click("#bring-back")
+    has_branches(page, "a4 b2", "a4 c2", "a4 c1", "a4 d3")
+    page.click("#bring-back")
+    shows(page, branches="a4 c3")
+    expect(page.locator("#notice")).to_be_hidden()
+
+
+def test_a_record_keeps_its_branch_and_its_review(page, tmp_path):
+    games = [GameRecord(Board.from_moves(moves), ("Ann", "Bo")) for moves in ("c3", STARTER_WINS)]
+    write_records(tmp_path / "games.jsonl", games)
+    page.set_input_files("#file", tmp_path / "games.jsonl")
+    page.select_option("#records", "1")
+    page.click("#review")
+    page.keyboard.type("ud4")
+    page.select_option("#records", "0")
+    expect(page.locator("#findings")).to_be_hidden()
+    page.select_option("#records", "1")
+    has_branches(page, "7. d4")
+    shows(page, mistakes="6. b1 by red (Bo)")
+
+
+def test_undo_links_and_the_bare_address_lose_nothing(page, address):
+    follow(page, SERIES)
+    page.click("#undo")
+    has_players(page, "you0", "stacker0")
+    page.click("#bring-back")
+    has_players(page, "you1", "stacker0")
+
+    follow(page, "mode=play&moves=c3b1")
+    shows(page, news="Your series was put away")
+    paste(page, "d4")
+    has_moves(page, "d4")
+    page.goto(address)
+    page.wait_for_selector(".cell")
+    has_moves(page, "")
+    page.select_option("#shelf", label="Play: you v stacker, 7 moves, a1 b1 a1 b1")
+    has_players(page, "you1", "stacker0")
+    expect(page.locator("#shelf option:enabled")).to_contain_text(["c3 b1"])
+
+
+def test_what_each_version_stored_opens(page, address):
+    samples = sorted(SAMPLES.glob("*.json"))
+    assert len(samples) == 2
+    for sample in (json.loads(path.read_text()) for path in samples):
+        page.goto(f"{address}icon.svg")
+        page.evaluate("sessionStorage.clear()")
+        page.evaluate("all => { Object.assign(sessionStorage, all); }", sample["storage"])
+        page.goto(address + sample["hash"])
+        has_moves(page, "c3 b1")
+        page.click("#bring-back")
+        shows(page, round="Game 2, best of 3")
+        has_players(page, "you1", "stacker0")
+        has_branches(page, "d4")
+
+
+def test_the_smallest_phone_shows_every_message_and_moves_no_button(page):
+    def places():
+        return [page.locator(each).bounding_box() for each in ("#review", "#play-on", "#new-game")]
+
+    page.set_viewport_size({"width": 320, "height": 568})
+    first = places()
+    forfeit = "it+went+on+and+on+" * 20
+    follow(page, f"{SERIES}&play.game=:{forfeit}&colour=1")
+    shows(page, state="Champion: yellow (you)")
+    in_view(page, "[data-mode=analyse]", "#state", "#pending", "#new-game")
+    assert places() == first
+    page.click("#new-game")
+    in_view(page, "#news", "#bring-back")
+    page.click("[data-mode=analyse]")
+    assert places() == first
+
+    page.keyboard.type("a1ua2")
+    page.click(".remove >> nth=0")
+    in_view(page, "#news", "#bring-back")
+    assert page.locator("html").evaluate("root => root.scrollWidth <= root.clientWidth")
+
+
+# The review, the board and the graph show the same figures.
+
+# In one go, as a deeper analysis may come at any time.
+FIGURES = """() => {
+    const all = (selector) => [...document.querySelectorAll(selector)];
+    const now = document.querySelector("#graph .now").getAttribute("x1");
+    const points = all("#graph .curve").flatMap((curve) => curve.getAttribute("points").split(" "));
+    return {
+        entry: all("#mistakes [aria-pressed=true]")[0]?.textContent,
+        cells: all(".cell.next").map((cell) => [cell.ariaLabel.slice(0, 2), cell.textContent]),
+        best: all(".cell.best")[0]?.ariaLabel.slice(0, 2),
+        height: Number(points.find((point) => point.startsWith(`${now},`))?.split(",")[1]),
+    };
+}"""
+
+
+def unseen_start(page):
+    """The browsers share a server, which remembers what it has analysed."""
+    return "c4" if page.context.browser.browser_type.name == "firefox" else "b4"
+
+
+def check_the_chosen_entry(page):
+    seen = page.evaluate(FIGURES)
+    parts = re.fullmatch(r"(\d+)\. (\w+) by .*: (\S+) → (\S+)\. Best was (\w+)", seen["entry"])
+    number, peg, before, after, best = parts.groups()
+    cells = dict(seen["cells"])
+    assert (seen["best"], cells[best], cells[peg]) == (best, before, after)
+    assert best != peg
+    chance = int({"Win": "100%", "Tie": "50%", "Loss": "0%"}.get(before, before)[:-1])
+    first_players = 50 + 50 * (60 - seen["height"]) / 52
+    assert first_players == pytest.approx(chance if int(number) % 2 else 100 - chance, abs=1)
+
+
+def test_an_entry_agrees_with_the_board_and_the_graph_as_they_deepen(page):
+    paste(page, "b2 a2 b2 d3 c3 b2 a1 c1 d4")
+    page.click("#review")
+    shows(page, review_note="The move that lost")
+    page.click("#mistakes button:not(:has-text('Win')) >> nth=0")
+    check_the_chosen_entry(page)
+    shows(page, depth=re.compile(r"simulations of the best peg\. $"))
+    shows(page, review_note="The move that lost")
+    check_the_chosen_entry(page)
+
+
+def test_what_is_not_known_yet_is_not_drawn_and_failures_are_told(page):
+    fail(page, "route == 'review-step' || body.effort || body.line === false")
+    paste(page, f"{unseen_start(page)} d2 a3 d2 b1 b1 c1")
+    shows(page, depth="The deeper search stopped: it took too long")
+    page.click("#moves button >> nth=3")
+    page.click("#review")
+    shows(page, verdict="About", review_note="The review is held up: it took too long")
+    curves = page.locator("#graph .curve").evaluate_all("all => all.map(c => c.points.length)")
+    assert len(curves) > 1
+    assert sum(curves) < 8
+
+
+def test_a_review_shows_its_progress(page):
+    page.evaluate(
+        """() => {
+            const real = fetch;
+            let steps = 0;
+            const isHeld = (url) => url.endsWith("review-step") && ++steps > 1;
+            window.fetch = (url, how) => (isHeld(url) ? new Promise(() => {}) : real(url, how));
+        }"""
+    )
+    fail(page, "route == 'analyse'")
+    paste(page, f"{unseen_start(page)} a3 a3 d2")
+    page.click("#review")
+    shows(page, review_note="Reviewing… looking at move 3")
+    expect(page.locator("#progress")).to_be_visible()
