@@ -1,77 +1,101 @@
-"""A game with passes, from its rules to a match and a plot: Othello on a 6x6 board."""
+"""Othello, from its rules to a match. Without the decorator, the same class runs in Python."""
 
-import agents
+import numpy as np
+
+import stackers_env
 import training
 
-DIRECTIONS = [(down, right) for down in (-1, 0, 1) for right in (-1, 0, 1) if down or right]
+EMPTY, MINE, THEIRS, PLAYABLE = range(4)  # a state holds one of these for each square
+DIRECTIONS = np.array(
+    [(down, right) for down in (-1, 0, 1) for right in (-1, 0, 1) if down or right]
+)
 
-State = tuple[int, ...]  # for each square: 1 if it is the mover's, -1 if the other's, else 0
 
-
+@stackers_env.compiled
 class Othello:
-    def __init__(self, size: int = 6) -> None:
+    def __init__(self, size: int = 8) -> None:
         self.size, self.squares = size, size * size
         self.actions = self.squares + 1  # the last action is the pass
         self.most_moves = 2 * self.squares
-        self.rays = [[self.ray(n, *way) for way in DIRECTIONS] for n in range(self.squares)]
+        grid = np.arange(self.squares).reshape(size, size)
+        turns = [np.rot90(side, n).ravel() for side in (grid, grid.T) for n in range(4)]
+        planes = np.arange(3 * self.squares).reshape(3, -1)
+        self.symmetries = [(planes[:, turn].ravel(), [*turn, self.squares]) for turn in turns]
+        # A state has a rim of empty squares, so that no walk along a line can leave it.
+        self.places = (grid // size + 1) * (size + 2) + grid % size + 1
+        self.steps = DIRECTIONS @ (size + 2, 1)
 
-    def ray(self, square: int, down: int, right: int) -> list[int]:
-        row, column = divmod(square, self.size)
-        steps = [(row + n * down, column + n * right) for n in range(1, self.size)]
-        return [r * self.size + c for r, c in steps if 0 <= r < self.size and 0 <= c < self.size]
+    def start(self) -> np.ndarray:
+        state, middle = np.zeros((self.size + 2) ** 2, np.int8), self.size // 2
+        state[self.places[middle - 1 : middle + 1, middle - 1 : middle + 1]] = (2, 1), (1, 2)
+        return self.marked(state)
 
-    def flips(self, state: State, square: int, player: int) -> list[int]:
-        flipped = []
-        for ray in self.rays[square]:
-            for length, other in enumerate(ray):
-                if state[other] != -player:
-                    flipped += ray[:length] if state[other] else []
-                    break
-        return flipped
+    def flips(self, state: np.ndarray, place: int, step: int) -> int:
+        """How many discs a move at `place` would turn in one direction."""
+        length = 0
+        while state[place + (length + 1) * step] == THEIRS:
+            length += 1
+        return length if state[place + (length + 1) * step] == MINE else 0
 
-    def placements(self, state: State, player: int) -> list[int]:
-        return [n for n in range(self.squares) if not state[n] and self.flips(state, n, player)]
+    def marked(self, state: np.ndarray) -> np.ndarray:
+        for place in self.places.flat:
+            if state[place] == EMPTY:
+                for step in self.steps:
+                    if self.flips(state, place, step):
+                        state[place] = PLAYABLE
+                        break
+        return state
 
-    def start(self) -> State:
-        first = (self.size // 2 - 1) * (self.size + 1)
-        discs = {first: -1, first + 1: 1, first + self.size: 1, first + self.size + 1: -1}
-        return tuple(discs.get(n, 0) for n in range(self.squares))
+    def passed(self, state: np.ndarray) -> np.ndarray:
+        other = np.empty_like(state)
+        for place in range(len(state)):
+            other[place] = 3 - state[place] if state[place] else EMPTY
+        return self.marked(other)
 
-    def legal(self, state: State) -> list[int]:
+    def legal(self, state: np.ndarray) -> list[int]:
         """A player with no square passes. The game ends when neither player has one."""
-        return self.placements(state, 1) or ([self.squares] if self.placements(state, -1) else [])
+        squares = [n for n, place in enumerate(self.places.flat) if state[place] == PLAYABLE]
+        if not squares and self.passed(state).max() == PLAYABLE:
+            squares.append(self.squares)
+        return squares
 
-    def play(self, state: State, action: int) -> State:
-        taken = [action, *self.flips(state, action, 1)] if action < self.squares else []
-        return tuple(-1 if n in taken else -disc for n, disc in enumerate(state))
+    def play(self, state: np.ndarray, action: int) -> np.ndarray:
+        after = state.copy()
+        if action < self.squares:
+            place = self.places.flat[action]
+            for step in self.steps:
+                for distance in range(self.flips(state, place, step) + 1):
+                    after[place + distance * step] = MINE
+        return self.passed(after)
 
-    def result(self, state: State) -> int:
-        return (sum(state) > 0) - (sum(state) < 0)
+    def result(self, state: np.ndarray) -> int:
+        return np.sign(np.sum(state == MINE) - np.sum(state == THEIRS))
 
-    def observe(self, state: State) -> list[list[list[bool]]]:
-        rows = [state[n : n + self.size] for n in range(0, self.squares, self.size)]
-        return [[[disc == side for disc in row] for row in rows] for side in (1, -1)]
+    def observe(self, state: np.ndarray) -> np.ndarray:
+        """Planes of the mover's discs, the other's, and the squares that can be played."""
+        planes = np.empty((3, self.size, self.size), np.float32)
+        for plane in range(3):
+            for row in range(self.size):
+                for column in range(self.size):
+                    planes[plane, row, column] = state[self.places[row, column]] == plane + 1
+        return planes
 
-    def observe_waiting(self, state: State) -> list[list[list[bool]]]:
-        return self.observe(state)[::-1]
+    def observe_waiting(self, state: np.ndarray) -> np.ndarray:
+        return self.observe(self.passed(state))
 
-    def state_text(self, state: State) -> str:
+    def state_text(self, state: np.ndarray) -> str:
         """Optional, like `action_name`. People see them in `stackers play`."""
-        marks = [".XO"[disc] for disc in state]
-        return "\n".join(
-            " ".join(marks[n : n + self.size]) for n in range(0, len(marks), self.size)
-        )
+        return "\n".join(" ".join(".XO."[n] for n in row) for row in state[self.places])
 
-    def action_name(self, state: State, action: int) -> str:
+    def action_name(self, state: np.ndarray, action: int) -> str:
         row, column = divmod(action, self.size)
-        return "pass" if action == self.squares else f"{'abcdefgh'[column]}{row + 1}"
+        return "pass" if action == self.squares else f"{chr(ord('a') + column)}{row + 1}"
 
 
-def main(size: int = 6, games: int = 100, settings: dict | None = None) -> None:
-    agents.check_game(Othello(size))
-    keys = {"game.rules": Othello, "game.arguments": {"size": size}} | (settings or {"minutes": 3})
+def main(size: int = 8, games: int = 100, settings: dict | None = None) -> None:
+    keys = {"game.rules": Othello, "game.arguments": {"size": size}} | (settings or {})
     run = training.train("quick", "runs/examples/othello", overrides=keys)
-    print(training.match(run.agent("sims=100"), "mcts,sims=100", games))
+    print(training.match(run.agent("sims=100"), "mcts,sims=1000", games))
     print("The plots are in", training.write_report(run))
 
 

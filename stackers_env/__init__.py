@@ -10,6 +10,7 @@ from stackers_env import stackers_v0, symmetry
 from stackers_env.errors import InputError
 from stackers_env.games.gravity.board import Board
 from stackers_env.games.gravity.game import LINES, SYMMETRIES, Game
+from stackers_env.games.own.state import compiled
 from stackers_env.observations import observe
 from stackers_env.records import GameRecord, read_records, write_records
 
@@ -20,6 +21,7 @@ __all__ = [
     "Game",
     "GameRecord",
     "InputError",
+    "compiled",
     "observe",
     "read_records",
     "stackers_v0",

@@ -9,7 +9,8 @@ import pytest
 from commandline import ROOT, environment, succeed
 
 import training
-from examples import adversary, from_records, othello, own_loop, reanalyse, scaling_study
+from examples import adversary, from_records, hex, othello, own_loop, reanalyse, scaling_study
+from stackers_env.games.lookup import find_game
 
 
 @pytest.mark.parametrize(
@@ -81,6 +82,28 @@ def test_othello_goes_from_its_rules_to_a_plot(tmp_path, monkeypatch, capsys):
     othello.main(size=4, games=2, settings={"iterations": 1, "workers": 1, "monitor.games": 4})
     assert "against mcts" in capsys.readouterr().out
     assert (tmp_path / "runs/examples/othello/report/elo.png").exists()
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [("othello:Othello", "othello"), ("hex:Hex(size=5)", "hex(board_size=5)")],
+    ids=["othello", "hex"],
+)
+def test_an_example_plays_as_openspiel_does(ours, theirs):
+    rules = pytest.importorskip("pyspiel").load_game(theirs)
+    for states in find_game(f"python:examples.{ours}").random_games(1500):
+        truth = rules.new_initial_state()
+        for state, action in zip(states, states[-1].moves, strict=False):
+            assert state.legal_moves == truth.legal_actions()
+            truth.apply_action(action)
+        assert truth.is_terminal()
+        assert states[-1].value_for(0) == truth.returns()[0]
+
+
+def test_hex_goes_from_its_rules_to_a_match(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    hex.main(size=5, games=2, settings={"iterations": 1, "workers": 1, "monitor.games": 0})
+    assert "against mcts" in capsys.readouterr().out
 
 
 def test_an_adversary_beats_a_small_victim(tmp_path, monkeypatch, capsys):

@@ -14,11 +14,13 @@ from stackers_env.games.compiled import (
     is_legal,
     list_moves,
     mover,
-    observe,
+    observe_packed,
     play,
 )
-from stackers_env.games.interface import Array, Flags, Integers
+from stackers_env.games.interface import Array, Flags, Floats, Integers, Packed
 from stackers_env.kernels.jit import as_bool, as_int, kernel
+
+DICE = np.dtype([("seed", "u8")])
 
 
 @kernel
@@ -101,6 +103,6 @@ def choose_as_baseline(
 
 
 @kernel
-def observe_all(rules: CompiledRules, positions: Words, seen: Array) -> None:
-    for row in range(len(positions)):
-        observe(rules, positions[row], mover(rules, positions[row]), seen[row])
+def observe_all(rules: CompiledRules, packed: Packed, seen: Floats) -> None:
+    for row in range(len(packed)):
+        observe_packed(rules, packed[row], seen[row])

@@ -10,7 +10,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from stackers_env.games.interface import Array
+from stackers_env.games.interface import Array, Floats, Packed
 from stackers_env.kernels.bits import NONE, Bits, scramble
 from stackers_env.kernels.jit import Record, as_bool, kernel, method
 
@@ -22,7 +22,6 @@ UNDECIDED = 2
 DEFERRED = 3
 """In place of a result, from rules that only Python can play."""
 NO_ACTION = 2**16 - 1
-DICE = np.dtype([("seed", "u8")])
 
 
 class CompiledRules(Protocol):
@@ -101,6 +100,12 @@ def likeness(rules: CompiledRules, position: Words, before: Words) -> tuple[Bits
 def observe(rules: CompiledRules, position: Words, player: int, seen: Array) -> None:
     """Write what a player sees, in one row."""
     raise NotImplementedError
+
+
+@method
+def observe_packed(rules: CompiledRules, packed: Packed, seen: Floats) -> None:
+    """What the mover sees, in a position or in a row of `Packed`."""
+    observe(rules, packed, mover(rules, packed), seen)
 
 
 @method

@@ -169,6 +169,17 @@ class Step(NamedTuple):
     """Of the games that are over: 1, 0 or -1 for the first player."""
 
 
+class Grid(NamedTuple):
+    """Of a game that is seen as planes of 0 and 1, or of -1 too."""
+
+    examples: NDArray[np.int8]
+    """`[n, planes, rows, columns]`: enough observations to show what a cell can hold."""
+    seen_orders: Integers
+    """`action_orders`, for the numbers of an observation."""
+    action_cells: Integers
+    """The cell of each action, or -1."""
+
+
 class AnyGame:
     """A game for two players, with no chance and nothing hidden. `str` gives its name."""
 
@@ -205,6 +216,10 @@ class AnyGame:
     def largest_inputs(self) -> Floats:
         """How large each number of an observation gets."""
         return np.ones(self.shape, np.float32)
+
+    def grid(self) -> Grid | None:
+        """What a window network needs to know, if the game suits one."""
+        return None
 
     def sides(self, red_starts: bool = False) -> tuple[str, ...]:
         """What people call the players, in order of play."""
@@ -334,6 +349,12 @@ class CompiledGame(AnyGame):
         if not _kernels().replay(self.compiled_rules(), moves, lengths, before, last):
             raise InputError(f"{self} no longer allows a move of a game that was played")
         return before, last
+
+    def baseline_actions(self, positions: Positions, tactical: bool, seeds: Sequence[int]) -> Any:
+        dice = np.array([(int(seed) % 2**64,) for seed in seeds], _kernels().DICE)
+        actions = np.zeros(len(positions), np.int64)
+        _kernels().choose_as_baseline(self.compiled_rules(), positions, tactical, dice, actions)
+        return actions.tolist()
 
     def random_openings(self, size: int, most: int, rng: np.random.Generator) -> list[Array]:
         moves, lengths = np.zeros((size, most), np.int64), np.zeros(size, np.int64)

@@ -10,7 +10,7 @@ from stackers_env.errors import InputError
 from stackers_env.games.gravity.game import STACKERS, Game, canonical
 from stackers_env.games.interface import AnyGame
 from stackers_env.games.own.checks import checked_game
-from stackers_env.games.own.game import PythonGame
+from stackers_env.games.own.game import RulesGame
 from stackers_env.games.own.state import Rules
 from stackers_env.games.own.survey import Survey
 from stackers_env.io.imports import import_callable, own, reference_to
@@ -77,7 +77,7 @@ def name_with(reference: str, arguments: Mapping[str, Any]) -> str:
     return f"{reference}({keywords})" if keywords else str(reference)
 
 
-def rules_named(reference: str, arguments: Mapping[str, Any]) -> PythonGame:
+def rules_named(reference: str, arguments: Mapping[str, Any]) -> RulesGame:
     if reference.startswith(OPENSPIEL):
         return _spiel_game(reference.removeprefix(OPENSPIEL))
     return _python_game(
@@ -86,7 +86,7 @@ def rules_named(reference: str, arguments: Mapping[str, Any]) -> PythonGame:
 
 
 @lru_cache(maxsize=16)
-def _python_game(make_rules: Callable[..., Any], name: str, arguments: str) -> PythonGame:
+def _python_game(make_rules: Callable[..., Any], name: str, arguments: str) -> RulesGame:
     try:
         rules = make_rules(**ast.literal_eval(arguments))
     except Exception as error:  # the user's code may raise anything
@@ -95,7 +95,7 @@ def _python_game(make_rules: Callable[..., Any], name: str, arguments: str) -> P
 
 
 @lru_cache(maxsize=16)
-def _spiel_game(name: str) -> PythonGame:
+def _spiel_game(name: str) -> RulesGame:
     from stackers_env.games.own.spiel import SpielRules  # which needs an extra
 
     return checked_game(SpielRules(name), OPENSPIEL + name.removesuffix("()"))

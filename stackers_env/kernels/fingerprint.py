@@ -18,13 +18,13 @@ from numba.core.extending import _Intrinsic
 _LIBRARIES = ("builtins", "llvmlite", "math", "numba", "numpy", "operator")
 
 
-def _names_in(code: CodeType) -> list[str]:
+def names_in(code: CodeType) -> list[str]:
     """The globals and attributes that some code may read."""
-    inner = (name for c in code.co_consts if isinstance(c, CodeType) for name in _names_in(c))
+    inner = (name for c in code.co_consts if isinstance(c, CodeType) for name in names_in(c))
     return [*code.co_names, *inner]
 
 
-def _is_library(module: str | None) -> bool:
+def is_library(module: str | None) -> bool:
     return (module or "").partition(".")[0] in _LIBRARIES
 
 
@@ -42,7 +42,7 @@ class Fingerprint:
                 return self._function(value.py_func), self._describe(value.targetoptions)
             case _Intrinsic():
                 return self._function(value._defn), _source_of(value._defn)
-            case FunctionType() if not _is_library(value.__module__):
+            case FunctionType() if not is_library(value.__module__):
                 return self._function(value)
             case CodeType():
                 return value.co_code, value.co_names, self._describe(value.co_consts)
@@ -51,7 +51,7 @@ class Fingerprint:
             case types.BaseNamedTuple():
                 kind: Any = value
                 return self._describe([kind.instance_class, kind.types])
-            case type() if not _is_library(value.__module__):
+            case type() if not is_library(value.__module__):
                 methods = {k: v for k, v in vars(value).items() if isinstance(v, Dispatcher)}
                 return repr(value), getattr(value, "_fields", ()), self._describe(methods)
             case dict():
@@ -67,7 +67,7 @@ class Fingerprint:
     def _function(self, function: FunctionType) -> str:
         if function not in self.functions:
             self.functions[function] = ""  # it may call itself
-            code, names = function.__code__, _names_in(function.__code__)
+            code, names = function.__code__, names_in(function.__code__)
             enclosed = [cell.cell_contents for cell in function.__closure__ or ()]
             named = _values(function.__globals__, names, set())
             parts = [function.__module__, function.__qualname__, code, function.__defaults__]
@@ -79,7 +79,7 @@ def _values(namespace: dict[str, Any], names: list[str], seen: set[ModuleType]) 
     """What `names` stand for, in a namespace and in the modules that it names."""
     values = [namespace[name] for name in names if name in namespace]
     for module in [value for value in values if isinstance(value, ModuleType)]:
-        if module not in seen and not _is_library(module.__name__):
+        if module not in seen and not is_library(module.__name__):
             values += _values(vars(module), names, seen | {module})
     return values
 

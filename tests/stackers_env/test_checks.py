@@ -12,7 +12,7 @@ from users_games import Boxes, Nim
 from examples.tictactoe import TicTacToe
 from stackers_env import InputError
 from stackers_env.games.lookup import check_game, find_game
-from stackers_env.games.own.game import PythonGame
+from stackers_env.games.own.game import RulesGame
 
 
 def nim_with(**members):
@@ -113,7 +113,7 @@ def test_a_most_moves_that_cuts_off_every_game_is_refused():
 
 
 def test_a_long_game_takes_memory_in_proportion():
-    game = PythonGame(type("Endless", (Nim,), {"play": lambda *_: 5})(most_moves=4000), "endless")
+    game = RulesGame(type("Endless", (Nim,), {"play": lambda *_: 5})(most_moves=4000), "endless")
     tracemalloc.start()
     states = game.read([0] * 4000).history()
     _, peak = tracemalloc.get_traced_memory()

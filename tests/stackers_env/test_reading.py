@@ -6,7 +6,7 @@ from users_games import Nim
 from examples.othello import Othello
 from stackers_env import InputError
 from stackers_env.games.lookup import find_game
-from stackers_env.games.own.game import PythonGame
+from stackers_env.games.own.game import RulesGame
 from stackers_env.records import parse_line
 
 
@@ -14,11 +14,11 @@ def unchecked(name):
     pytest.importorskip("pyspiel")
     from stackers_env.games.own.spiel import SpielRules
 
-    return PythonGame(SpielRules(name), name)
+    return RulesGame(SpielRules(name), name)
 
 
 def named(*names):
-    return PythonGame(type("Named", (Nim,), {"action_name": lambda _, __, a: names[a]})(), "nim")
+    return RulesGame(type("Named", (Nim,), {"action_name": lambda _, __, a: names[a]})(), "nim")
 
 
 @pytest.mark.parametrize(

@@ -144,10 +144,11 @@ class GravityRules(NamedTuple):
 
     @kernel
     def observe(self, position: Words, player: int, seen: Array) -> None:
-        here, cells = stored(self.game, position), self.game.cells
-        is_mover = disc_count(here) & 1 == player
-        _unpack(here.me if is_mover else here.you, seen, as_int(0), cells)
-        _unpack(here.you if is_mover else here.me, seen, cells, cells)
+        like, cells = no_cells(self.game), self.game.cells
+        me, you = read_like(position, 0, like), read_like(position, 1, like)
+        is_mover = count(me | you) & 1 == player
+        _unpack(me if is_mover else you, seen, as_int(0), cells)
+        _unpack(you if is_mover else me, seen, cells, cells)
 
     @kernel
     def mark_legal(self, position: Words, mask: Array) -> None:

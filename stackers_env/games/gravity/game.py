@@ -17,7 +17,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from stackers_env.errors import InputError
 from stackers_env.games.gravity.geometry import Geometry, as_words
-from stackers_env.games.interface import Array, CompiledGame, Flags, Integers, Moves
+from stackers_env.games.interface import Array, CompiledGame, Flags, Grid, Integers, Moves
 
 if TYPE_CHECKING:
     from stackers_env.games.gravity.bitboards import Discs
@@ -78,6 +78,14 @@ class Game(Geometry, CompiledGame):
         floor = self.rows, self.columns
         grid, image = (2, self.levels, *floor), (*floor, 2 * self.levels)
         return {"flat": self.shape, "grid": grid, "image": image}
+
+    def grid(self) -> Grid | None:
+        if self.levels > 1 or self.cells < 3:
+            return None
+        example = self.observations(self.positions([self.start().after(0).after(1)]), np.int8)
+        seen_orders = np.hstack([self.action_orders, self.cells + self.action_orders])
+        planes = example.reshape(1, 2, self.rows, self.columns)
+        return Grid(planes, seen_orders, np.arange(self.cells))
 
     def start(self) -> Board:
         return self._board_class(self)

@@ -5,6 +5,7 @@ A `RulesState` checks what is cheap to check at every move. The rest is here.
 
 import numbers
 import random
+import traceback
 from collections.abc import Callable, Iterable, Sequence
 from itertools import cycle, product
 from typing import Any, NamedTuple
@@ -13,16 +14,18 @@ import numpy as np
 
 from stackers_env.errors import InputError
 from stackers_env.games.interface import Array
-from stackers_env.games.own.game import PythonGame
-from stackers_env.games.own.state import RulesState, fault
+from stackers_env.games.own.game import RulesGame
+from stackers_env.games.own.state import ContractError, RulesState, fault
 
 _MOVES = 4000  # in all the random games
+_FIRST_MOVES, _COMPARED_MOVES = 100, 1000  # of compiled rules, which Python plays slowly
 _MOST_PAIRS = 16  # of symmetries that are tried one after the other, each way
 _LARGEST = 2**16 - 1
 _METHODS = "start", "legal", "play", "result", "observe"
+_WHY_UNEQUAL = "Numba works out small integers in 64 bits, and lets those overflow"
 
 
-def checked_game(rules: Any, name: str) -> PythonGame:
+def checked_game(rules: Any, name: str) -> RulesGame:
     if missing := [
         part for part in ("actions", "most_moves", *_METHODS) if not hasattr(rules, part)
     ]:
@@ -32,10 +35,30 @@ def checked_game(rules: Any, name: str) -> PythonGame:
             raise InputError(
                 f"{name}: {part} should be a whole number from 1 to {_LARGEST:,}, not {size!r:.40}"
             )
-    _Checker(rules, name).run()
-    game = PythonGame(rules, name)
+    if getattr(rules, "_is_compiled", False):
+        from stackers_env.games.own.compiled import CompiledRulesGame  # which loads Numba
+        from stackers_env.games.own.compiler import Compiler
+
+        in_python = _Checker(Compiler(rules, name).in_python(), name)
+        in_python.run(_FIRST_MOVES)  # Python's errors are plainer than Numba's
+        game: RulesGame = CompiledRulesGame(rules, name)
+        in_python.compare(game)
+    else:
+        game = RulesGame(rules, name)
+    _Checker(game.rules, name).run(_MOVES)
     _ = game.survey  # which refuses a result from the wrong side
     return game
+
+
+def failure_in(rules: Any, name: str, state: Array, action: int | None) -> str:
+    """Why compiled rules failed in a state or in playing an action there, as Python shows it."""
+    place = f"the state {state.tolist()}"
+    place = f"In {place:.600}" if action is None else f"After the action {action} in {place:.600}"
+    try:
+        _Checker(rules, name).examine(state, action)
+    except ContractError as error:
+        return f"{name} breaks the contract of agents.Rules. {place}, {error.what}"
+    return f"{name} fails only when it is compiled. {place}, it raised an error. {_WHY_UNEQUAL}"
 
 
 def _is_whole(value: object) -> bool:
@@ -56,11 +79,20 @@ class _Guarded:
         def call(*arguments: Any) -> Any:
             try:
                 return found(*arguments)
+            except InputError:
+                raise  # compiled rules have already said what is wrong
             except Exception as error:  # the user's code may raise anything
-                reason = f"raised {type(error).__name__}: {error}"
+                reason = f"raised {type(error).__name__}: {error}{_line_of(error)}"
                 raise self._fault(f"{member}()", reason) from error
 
         return call
+
+
+def _line_of(error: Exception) -> str:
+    """The innermost line in the file of the member that was called."""
+    frames = traceback.extract_tb(error.__traceback__)[1:]
+    own = [frame for frame in frames if frame.filename == frames[0].filename]
+    return f" (in {own[-1].name}, line {own[-1].lineno})" if own else ""
 
 
 class _View(NamedTuple):
@@ -82,18 +114,38 @@ class _Checker:
     def __init__(self, rules: Any, name: str) -> None:
         self._name, self._moves = name, tuple[int, ...]()
         self._rules: Any = _Guarded(rules, self._fault)
-        self._game = PythonGame(self._rules, name)
+        self._game = RulesGame(self._rules, name)
         self._last_seen: tuple[Any, Any] = None, None
 
     def _fault(self, member: str, problem: str) -> InputError:
         return fault(self._name, member, problem, self._moves)
 
-    def run(self) -> None:
+    def compare(self, compiled: RulesGame) -> None:
+        """Follow some games of the compiled rules in Python."""
+        for states in compiled.random_games(_COMPARED_MOVES):
+            self._moves, ours = (), self._game.start()
+            for theirs in states:
+                if moves := theirs.moves:
+                    self._moves = moves
+                    ours = ours.after(moves[-1])
+                if member := _first_difference(ours, theirs):
+                    problem = f"gives another answer when it is compiled. {_WHY_UNEQUAL}"
+                    raise self._fault(f"{member}()", problem)
+
+    def examine(self, state: Array, action: int | None) -> None:
+        """Ask all that compiled code would have asked."""
+        after = state if action is None else self._played(state, action)
+        if np.shape(after) != state.shape:
+            raise self._fault("play()", f"should always give the shape {list(state.shape)}")
+        self._view(after)
+
+    def run(self, most_moves: int) -> None:
         first = self._view(self._rules.start())
+        self._check_action_cells(first.seen.shape)
         if not first.legal:
             raise self._fault("legal()", "should list some actions")
         symmetries, rng, moves = cycle(self._symmetries(first.seen) or [None]), random.Random(0), 0
-        while moves < _MOVES:
+        while moves < most_moves:
             self._moves = ()
             state = self._rules.start()
             if not _is_same(self._view(state), first):
@@ -102,6 +154,17 @@ class _Checker:
             moves += len(views)
             if symmetry := next(symmetries):
                 self._follow(symmetry, views, self._moves)
+
+    def _check_action_cells(self, shape: tuple[int, ...]) -> None:
+        if (given := getattr(self._rules, "action_cells", None)) is None:
+            return
+        cells, actions = int(np.prod(shape[1:])), self._game.actions
+        listed = list(given) if isinstance(given, Iterable) else []
+        if len(listed) != actions or not all(_is_whole(c) and -1 <= c < cells for c in listed):
+            problem = (
+                f"should hold {actions} whole numbers, each a cell from 0 to {cells - 1} or -1"
+            )
+            raise self._fault("action_cells", problem)
 
     def _random_game(self, state: Any, rng: random.Random) -> list[_View]:
         views = [self._view(state)]
@@ -209,6 +272,25 @@ class _Checker:
             if view.legal:
                 self._moves = (*self._moves, images[moves[ply]])
                 state = self._played(state, self._moves[-1])
+
+
+def _first_difference(ours: RulesState, theirs: RulesState) -> str | None:
+    def sees_the_same(player: int) -> bool:
+        a, b = ours.observation(player), theirs.observation(player)
+        return a is None or b is None or np.allclose(a, b, atol=1e-5)
+
+    agreements = {
+        "play": lambda: (
+            np.shape(ours.state) == theirs.state.shape
+            and np.allclose(ours.state, theirs.state, rtol=1e-5 * (theirs.state.dtype.kind == "f"))
+        ),
+        "mover": lambda: ours.to_move == theirs.to_move,
+        "legal": lambda: ours.legal_moves == theirs.legal_moves,
+        "result": lambda: ours.winner == theirs.winner,
+        "observe": lambda: sees_the_same(ours.to_move),
+        "observe_waiting": lambda: sees_the_same(1 - ours.to_move),
+    }
+    return next((member for member, agrees in agreements.items() if not agrees()), None)
 
 
 def _is_pair_of_orders(pair: Any, unturned: list[list[int]]) -> bool:

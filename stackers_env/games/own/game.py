@@ -17,6 +17,7 @@ from stackers_env.games.interface import (
     Array,
     Flags,
     Floats,
+    Grid,
     Integers,
     Moves,
     Packed,
@@ -32,13 +33,14 @@ if TYPE_CHECKING:
     from stackers_env.games.compiled import CompiledRules
 
 _FINGERPRINT_MOVES = 500
+_GRID_MOVES = 3000  # a change would give saved window networks other inputs
 
 
 def batch_of(states: Iterable[RulesState]) -> Positions:
     return np.fromiter(states, object)
 
 
-class PythonGame(AnyGame):
+class RulesGame(AnyGame):
     """Make one with `find_game`, which checks the rules first."""
 
     def __init__(self, rules: Rules, name: str) -> None:
@@ -55,7 +57,7 @@ class PythonGame(AnyGame):
     def __eq__(self, other: object) -> bool:
         """Rules are the same if they play the same, whatever they are called."""
         return self is other or (
-            isinstance(other, PythonGame) and self.fingerprint == other.fingerprint
+            isinstance(other, RulesGame) and self.fingerprint == other.fingerprint
         )
 
     def __hash__(self) -> int:
@@ -65,7 +67,7 @@ class PythonGame(AnyGame):
         return self
 
     def __reduce__(self) -> tuple[object, ...]:
-        return PythonGame, (self.rules, str(self._name))
+        return RulesGame, (self.rules, str(self._name))
 
     def start(self) -> RulesState:
         return RulesState(self, self.rules.start())
@@ -213,6 +215,19 @@ class PythonGame(AnyGame):
         return packed.astype(dtype, copy=False)
 
     def compiled_rules(self) -> CompiledRules:
-        from stackers_env.games.own.in_python import rules_in_python  # which loads Numba
+        from stackers_env.games.own.kernels import RulesInPython  # which loads Numba
 
-        return rules_in_python(self.actions)
+        return RulesInPython(np.zeros((2, 0), np.uint64), np.zeros(self.actions, np.uint16))
+
+    def grid(self) -> Grid | None:
+        lowest, highest = self.survey.lowest, self.survey.highest
+        if len(self.shape) != 3 or lowest.min() < -1 or highest.max() > 1:
+            return None
+        games = self.random_games(_GRID_MOVES)
+        seen = np.concatenate([self.seen_in(states[:-1]) for states in games])
+        if not np.array_equal(seen, planes := seen.astype(np.int8)):
+            return None
+        cells, own = seen[0, 0].size, np.arange(self.actions)
+        usual = np.where((own < cells) & (self.actions - cells in (0, 1)), own, -1)
+        given = getattr(self.rules, "action_cells", None)
+        return Grid(planes, self.seen_orders, usual if given is None else np.array([*given], int))

@@ -1,5 +1,6 @@
 """One of OpenSpiel's games as `Rules`. A state is a `pyspiel.State`."""
 
+import math
 import threading
 from typing import Any
 
@@ -58,6 +59,9 @@ class SpielRules:
         self.most_moves = min(2 * game.max_game_length(), _LONGEST)
         planes, *sides = game.observation_tensor_shape()
         self._shape, self._observer = (2 * planes, *sides), _Observer(game)
+        each, others = divmod(self.actions, math.prod(sides))
+        if each and not others:  # these games number their moves cell by cell
+            self.action_cells = np.arange(self.actions) // each
 
     def __reduce__(self) -> tuple[object, ...]:
         return SpielRules, (self._name,)

@@ -6,7 +6,7 @@ import operator
 from collections.abc import Sequence
 from contextlib import suppress
 from copy import deepcopy
-from typing import TYPE_CHECKING, Any, Protocol, Self
+from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,8 +16,9 @@ from stackers_env.games.interface import Array, Move, State
 from stackers_env.games.own.reading import action_named, names_in
 
 if TYPE_CHECKING:
-    from stackers_env.games.own.game import PythonGame
+    from stackers_env.games.own.game import RulesGame
 
+Class = TypeVar("Class", bound=type)
 Trail = tuple[Any, ...]
 """Empty, or an earlier trail and the last action. A game's states so share their moves."""
 
@@ -31,6 +32,7 @@ class Rules(Protocol):
     - `symmetries` holds pairs of orders, such that `observation.ravel()[first]` goes with
       `policy[second]`. Samples are then turned at random.
     - `observe_waiting(state)` is `observe` from the side of the player who is not to move.
+    - `action_cells` holds each action's cell in the planes of an observation, or -1.
     - `state_text(state)` and `action_name(state, action)` are shown to people.
     """
 
@@ -55,9 +57,31 @@ class Rules(Protocol):
         """What the network sees, from the mover's side. The shape is always the same."""
 
 
+def compiled(rules: Class) -> Class:
+    """Have Numba compile a class of `Rules`, so that its game runs inside the engine.
+
+    Its state must be one NumPy array, of a fixed shape and type. `legal`, `play`, `result`,
+    `observe`, `mover` and `observe_waiting` may allocate, call each other and `numba.njit`
+    functions, and read the numbers and arrays on `self`. The class itself stays plain Python.
+    """
+    if not isinstance(rules, type):
+        raise InputError(f"@stackers_env.compiled goes on a class, not on {rules!r:.60}")
+    rules._is_compiled = True  # type: ignore[attr-defined]
+    return rules
+
+
+class ContractError(InputError):
+    what = ""
+    """The member at fault and its problem, without the moves that lead there."""
+
+
 def fault(game: object, member: str, problem: str, moves: Sequence[int]) -> InputError:
     place = f"After the moves {[int(move) for move in moves]}" if moves else "At the start"
-    return InputError(f"{game} breaks the contract of agents.Rules. {place}, {member} {problem}")
+    error = ContractError(
+        f"{game} breaks the contract of agents.Rules. {place}, {member} {problem}"
+    )
+    error.what = f"{member} {problem}"
+    return error
 
 
 class RulesState(State):
@@ -67,14 +91,14 @@ class RulesState(State):
     """
 
     __slots__ = ("_trail", "game", "legal_moves", "ply", "state", "to_move", "winner")
-    game: PythonGame
+    game: RulesGame
     legal_moves: list[int]
     ply: int
     to_move: int
     winner: int | None
 
     def __init__(
-        self, game: PythonGame, state: Any, ply: int = 0, to_move: int = 0, trail: Trail = ()
+        self, game: RulesGame, state: Any, ply: int = 0, to_move: int = 0, trail: Trail = ()
     ) -> None:
         """`to_move` is 0 for the first player. Rules that have a `mover` overrule it."""
         self.game, self.state, self.ply, self.to_move, self._trail = (
@@ -100,7 +124,7 @@ class RulesState(State):
             self.legal_moves = []
 
     @classmethod
-    def reached_by(cls, game: PythonGame, state: Any, moves: Sequence[int], to_move: int) -> Self:
+    def reached_by(cls, game: RulesGame, state: Any, moves: Sequence[int], to_move: int) -> Self:
         trail: Trail = ()
         for action in moves:
             trail = trail, action

@@ -12,7 +12,7 @@ from stackers_env.errors import InputError
 from stackers_env.games.interface import Floats
 
 if TYPE_CHECKING:
-    from stackers_env.games.own.game import PythonGame
+    from stackers_env.games.own.game import RulesGame
 
 _MOVES = 4000
 _MOVES_IN_DOUBT = 40_000  # before a game is taken to have only one kind of end
@@ -45,7 +45,7 @@ class Survey(NamedTuple):
         )
 
 
-def survey_of(game: PythonGame) -> Survey:
+def survey_of(game: RulesGame) -> Survey:
     """It refuses a `result` that is plainly from one player's side, whoever is to move."""
     winners, results, lengths, cut_off = Counter[int | None](), set[int](), list[int](), 0
     lowest = highest = game.seen_in([game.start()])[0]

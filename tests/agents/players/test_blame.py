@@ -75,9 +75,9 @@ def test_a_player_off_turn_sees_its_own_side_or_nothing():
     env = stackers_v0.env(game=Othello(size=4))
     env.reset()
     env.step(env.last()[0]["action_mask"].argmax())
-    assert env.state().sum(axis=(1, 2)).tolist() == [4, 1]
+    assert env.state().sum(axis=(1, 2)).tolist() == [4, 1, 3]
     assert (env.observe("player_0")["observation"] == env.state()).all()
-    assert env.observe("player_1")["observation"].sum(axis=(1, 2)).tolist() == [1, 4]
+    assert env.observe("player_1")["observation"].sum(axis=(1, 2)).tolist() == [1, 4, 3]
     silent = stackers_v0.env(game=Nim)
     assert not silent.observe("player_1")["observation"].any()
     with pytest.raises(NotImplementedError, match="observe_waiting"):
