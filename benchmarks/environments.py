@@ -121,6 +121,11 @@ def main(rounds: int = 12) -> None:
         "Pgx connect_four": pgx_job(pgx.make("connect_four")),
     }
     compare(f"{GAMES:,} games", vector, rounds)
+    othello = {
+        "examples.othello in make_vec": vector_job(game="python:examples.othello:Othello"),
+        "Pgx othello": pgx_job(pgx.make("othello")),
+    }
+    compare(f"{GAMES:,} games of Othello", othello, rounds)
 
 
 if __name__ == "__main__":

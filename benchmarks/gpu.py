@@ -31,7 +31,7 @@ Keys = dict[str, Any]
 
 CASES: dict[str, Keys] = {
     "default": {},
-    "python": {"game.rules": "python:examples.othello:Othello"},
+    "python": {"game.rules": "python:examples.tictactoe:TicTacToe"},
     "resnet": {"network.architecture": "resnet", "network.width": 32, "network.depth": 3},
     "large": {"network.features": "lines", "network.width": 1024, "network.depth": 2},
 }

@@ -14,7 +14,7 @@ from benchmarks import checkouts
 from training import train
 
 NETWORK = "pretrained-v1"
-HELPERS = {"checkouts", "release_side", "timing"}
+HELPERS = {"checkouts", "grhino", "release_side", "timing"}
 ON_RAY = {"cluster"}  # which `cluster_scenario.py` runs
 
 # For each: the arguments of its `main`, and something that it prints only at the end.
@@ -22,7 +22,7 @@ SMALLEST = {
     "ablations": ({"minutes": 0.01, "seeds": 1, "only": "default"}, "the default"),
     "baselines": ({"games": 2, "only": "v1,sims=0"}, r"with tactics: \d+"),
     "datasets": ({"share": 0.0001}, r"minari.*MB of memory"),
-    "environments": ({"rounds": 1}, r"Stackers in Pgx .*x"),
+    "environments": ({"rounds": 1}, r"Pgx othello .*x"),
     "games": ({"minutes": 0, "iterations": 1, "rounds": 1}, r"mctx .*1\.00x"),
     "gil": ({"network": NETWORK, "seconds": 1}, r"GIL for [\d.]+%"),
     "gpu": ({"device": "cpu", "seconds": 0.01, "only": "default"}, r"(?s)and back.*\n0 failed"),
@@ -31,9 +31,8 @@ SMALLEST = {
     "learning": ({"commit": "HEAD", "minutes": 0.01, "games": 2}, r"(?s)(against .*%.*){3}"),
     "opponents": ({"games": 8, "steps": 2}, r"sims=32 .*act"),
     "own_games": (
-        {"names": "hex(board_size=3)", "workers": 1, "games": 2}
-        | {"minutes": 0.01, "example_minutes": 0.01, "tictactoe_simulations": "0"},
-        r"(?s)4,520 positions.*hex.*share",
+        {"only": "clobber", "minutes": 0.02, "share": 0, "commit": "HEAD"},
+        r"same run of HEAD: [\d.]+%",
     ),
     "own_loop": ({"iterations": 1, "rounds": 1}, r"ratio \d+%"),
     "positions": ({"count": 0}, "all"),
@@ -64,7 +63,8 @@ def test_none_is_left_out():
 
 def train_here(folder, flags, checkout=ROOT):
     """Spares each run its own start of Python, and its rating."""
-    keys = {"minutes": float(flags.split()[-1]), "monitor.games": 0}
+    keys = {"iterations": 1, "workers": 1, "monitor.games": 0}
+    keys |= dict(re.findall(r"--set (\S+?)=(\S+)", flags))
     return train("smoke", folder, overrides=keys).path
 
 
@@ -74,7 +74,7 @@ def test_it_runs_and_reports(name, capsys, monkeypatch):
     if "commit" in arguments and not (checkouts.ROOT / ".git").exists():
         pytest.skip("needs a clone")
     module = import_module(f"benchmarks.{name}")
-    if name == "learning":
+    if name in ("learning", "own_games"):
         monkeypatch.setattr(module, "train", train_here)
     try:
         module.main(**arguments)

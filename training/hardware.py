@@ -28,7 +28,7 @@ from training.play.worker import Worker
 
 _PROBE_BATCHES = (16, 128, 1024)
 _SLOW_STEP = 0.1  # seconds, beyond which a larger batch is not timed
-_WINDOW_BYTES = 2**29
+_WINDOW_BYTES = 192 * 2**20
 _THREAD_BYTES = 16 * 2**20  # its stack, and its evaluator's memo
 _PROCESS_BYTES = 200 * 2**20  # with torch loaded
 _USUAL_MOVES = 200  # in a long game
@@ -66,7 +66,7 @@ def fitted(config: Config, cluster_cores: int | None, automatic: Collection[str]
 
 
 def _with_a_window_that_fits(config: Config) -> Config:
-    """`sized` never imports a user's rules, so it cannot know how large their samples are."""
+    """A large board or observation makes large samples."""
     if "window" in config.learning.model_fields_set:
         return config
     room = max(_WINDOW_BYTES // sample_dtype(config.game.load()).itemsize, 100)

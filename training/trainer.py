@@ -33,6 +33,7 @@ from training.runs.saved_state import Snapshot, prefixed, under, unpack
 _SHORTEST_STRETCH = 0.05  # seconds between two pauses
 _PASSES_A_STEP = 3  # a backward pass counts as two forward ones
 _MOST_BARREN_GAMES = 1000
+_MOST_UNSAVED_BYTES = 20 * 2**20  # as a save makes several copies of them
 
 
 class Trainer:
@@ -107,6 +108,8 @@ class Trainer:
                 "decided every move. Give selfplay.openings that leave the game open"
             )
         self._unsaved.append(played.games)
+        if sum(games.moves.nbytes for games in self._unsaved) > _MOST_UNSAVED_BYTES:
+            self._next_save = 0.0
         progress.games += len(played.games)
         progress.simulations += played.simulations
         progress.evaluations += played.evaluations

@@ -16,8 +16,16 @@ from torch import Tensor, nn
 
 from agents.network.config import NetworkConfig
 from agents.network.features import features_of
-from agents.network.features.interface import NO_OUTPUT, Indices, Reader, read_inputs
-from agents.network.sharing import Sharing, layer_sharing
+from agents.network.features.interface import (
+    NO_OUTPUT,
+    Indices,
+    Local,
+    Reader,
+    read_inputs,
+    read_local,
+)
+from agents.network.local import CHANNELS, LocalWeights, local_backward, local_forward
+from agents.network.sharing import Sharing, layer_sharing, pool_sharing
 from stackers_env.games.interface import Floats, Packed
 from stackers_env.kernels.jit import inlined, kernel
 from stackers_env.kernels.lanes import LANES, aligned_zeros, at_least, load, store, sum_of, where
@@ -42,13 +50,16 @@ def _room_for(rows: int, inputs: int) -> _Active:
 
 
 @kernel
-def _list_features(reader: Reader, packed: Packed, active: _Active, wanted: Indices) -> None:
+def _list_features(
+    reader: Reader, packed: Packed, active: _Active, wanted: Indices, local_rows: Indices
+) -> None:
     """`wanted` gets the row of the head that gives each action's logit."""
     for row in range(len(packed)):
         start = active.starts[row]
         end = start + np.uintp(
             read_inputs(reader, packed[row], active.indices[start:], wanted[row])
         )
+        read_local(reader, local_rows[row])
         active.starts[row + 1] = end
         for entry in range(start, end):
             active.values[entry] = 1
@@ -159,7 +170,7 @@ def _head_outputs(units: Floats, wanted: Indices, head: Floats, bias: Floats, ou
                 total = load(head[index, 0]) * load(units[row, 0])
                 for part in range(1, units.shape[1]):
                     total = total + load(head[index, part]) * load(units[row, part])
-                out[row, output] = bias[index] + sum_of(total)
+                out[row, output] += bias[index] + sum_of(total)
 
 
 @kernel
@@ -250,6 +261,35 @@ def _positive(units: Floats) -> _Active:
     return _Active(active.starts, active.indices[:size], active.values[:size])
 
 
+class _LocalPass:
+    """The local layer and the mixing of its pool, for one batch."""
+
+    def __init__(
+        self, local: Local, mixing: _Layer, parameters: list[Floats], rows: Indices
+    ) -> None:
+        *weights, self._weight, self._bias = parameters
+        self._mixing, self._given = mixing, (local, LocalWeights(*weights), rows)
+        self._channels = np.empty((len(rows), len(local.cell_kinds), CHANNELS), np.float32)
+
+    def forward(self, outputs: Floats) -> Floats:
+        """Writes its logits, and returns what it adds to the first layer."""
+        size = len(outputs)
+        pooled = np.empty((size, CHANNELS), np.float32)
+        local_forward(*self._given, self._channels, pooled, outputs)
+        starts = CHANNELS * np.arange(size + 1, dtype=np.uintp)
+        indices = np.tile(np.arange(CHANNELS, dtype=np.int32), size)
+        self._pooled = _Active(starts, indices, pooled.ravel())
+        return self._mixing.forward(self._pooled, self._weight, self._bias, _NOTHING)
+
+    def backward(self, by_stream: Floats, by_output: Floats) -> list[Floats]:
+        by_pooled = np.zeros((len(by_output), CHANNELS), np.float32)
+        by_mixing = self._mixing.backward(self._pooled, self._weight, by_stream, by_pooled.ravel())
+        by_weight = LocalWeights(*(aligned_zeros(w.shape, np.float32) for w in self._given[1]))
+        by_channel = aligned_zeros(self._channels.shape[1:], np.float32)
+        local_backward(*self._given, self._channels, by_pooled, by_output, by_channel, by_weight)
+        return [*by_weight, *by_mixing]
+
+
 class _Trace(NamedTuple):
     """What a forward pass leaves for the backward one."""
 
@@ -258,6 +298,7 @@ class _Trace(NamedTuple):
     blocks: list[tuple[Floats, _Active]]  # the input of each, and its inner layer's output
     slopes: NDArray[Any]  # of the activation before the head
     at_head: tuple[Floats, Indices, Floats]
+    local: _LocalPass | None
 
 
 class SparseMLP:
@@ -267,6 +308,7 @@ class SparseMLP:
         *trunk, self._head = layer_sharing(config)
         self._layers = [_Layer(sharing, index == 0) for index, sharing in enumerate(trunk)]
         self._features = features_of(config)
+        self._mixing = _Layer(pool_sharing(trunk[0], CHANNELS), is_first=True)
         outcomes = len(self._head.bias) - 3 + np.arange(3)
         self._outputs = np.append(np.arange(self._features.actions), outcomes).astype(np.int32)
         self._is_squared = config.activation == "squared"
@@ -279,15 +321,20 @@ class SparseMLP:
         return outputs
 
     def forward(self, parameters: list[Floats], packed: Packed) -> tuple[Floats, _Trace]:
-        weights, biases, size = parameters[::2], parameters[1::2], len(packed)
+        own, size = 2 * len(self._layers) + 2, len(packed)  # any further ones are the local layer's
+        weights, biases, local = parameters[:own:2], parameters[1:own:2], self._features.local
 
         def layer(n: int, active: _Active, skipped: Floats = _NOTHING) -> Floats:
             return self._layers[n].forward(active, weights[n], biases[n], skipped)
 
         features = _room_for(size, self._features.most_active)
         wanted = np.tile(self._outputs, (size, 1))
-        _list_features(self._features.reader(), packed.reshape(size, -1), features, wanted)
-        stream, blocks = layer(0, features), []
+        rows = np.empty((size, local.starts[-1] if local else 0), np.int32)
+        _list_features(self._features.reader(), packed.reshape(size, -1), features, wanted, rows)
+        outputs = np.zeros(wanted.shape, np.float32)
+        local_pass = _LocalPass(local, self._mixing, parameters[own:], rows) if local else None
+        stream = layer(0, features, local_pass.forward(outputs) if local_pass else _NOTHING)
+        blocks = []
         for n in range(1, len(self._layers), 2):
             inner = _positive(layer(n, _positive(stream)))
             blocks.append((stream, inner))
@@ -300,13 +347,13 @@ class SparseMLP:
         if self._is_squared:
             units *= units
         at_head = units, wanted, head.reshape(len(head), -1, LANES)
-        outputs = np.zeros(wanted.shape, np.float32)
         _head_outputs(*at_head, biases[-1][self._head.bias], outputs)
-        return outputs, _Trace(weights, features, blocks, slopes, at_head)
+        return outputs, _Trace(weights, features, blocks, slopes, at_head, local_pass)
 
     def backward(self, trace: _Trace, by_output: Floats) -> list[Floats]:
         """The gradient by each parameter."""
-        (weights, features, blocks, slopes, (units, wanted, head)), layers = trace, self._layers
+        weights, features, blocks, slopes, (units, wanted, head), local_pass = trace
+        layers = self._layers
         by_stream, by_head = (aligned_zeros(like.shape, np.float32) for like in (units, head))
         by_bias = np.zeros(len(head), np.float32)
         _head_gradients(units, wanted, head, by_output, by_head, by_bias, by_stream)
@@ -322,6 +369,8 @@ class SparseMLP:
             gradients[:0] = (
                 layers[n].backward_from_few(stream, weights[n], by_inner, by_stream) + outer
             )
+        if local_pass:
+            gradients += local_pass.backward(by_stream, by_output)
         return layers[0].backward(features, weights[0], by_stream, _NOTHING.ravel()) + gradients
 
 

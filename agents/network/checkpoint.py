@@ -10,7 +10,9 @@ from pydantic import BaseModel, ValidationError, field_validator
 from safetensors import SafetensorError
 
 from agents.network.config import NetworkConfig
-from agents.network.sharing import layer_sharing
+from agents.network.features import features_of
+from agents.network.local import CHANNELS, local_shapes
+from agents.network.sharing import layer_sharing, pool_sharing
 from agents.runtime.archive import Arrays, DamagedFileError, Format, read_header
 from agents.runtime.game_config import GameConfig
 from agents.runtime.machine import require_memory
@@ -112,6 +114,8 @@ def load_checkpoint(path: Path) -> Checkpoint:
             f"the rules of {config.game} have changed since {path} was trained: they play or "
             f"observe differently. Put them back, or train anew with --set start_from={path}"
         )
+    if config.is_compilable and not _fits(config, checkpoint.weights):
+        raise DamagedFileError(f"{path} is damaged: its weights do not fit its architecture")
     return replace(checkpoint, config=config)
 
 
@@ -128,8 +132,6 @@ def read_checkpoint(path: Path) -> Checkpoint:
     require_memory(config.bytes_needed, f"the network in {path}")
     if not all(np.isfinite(array).all() for array in weights.values()):
         raise DamagedFileError(f"{path} is damaged: some weights are not finite")
-    if config.is_compilable and not _fits(config, weights):
-        raise DamagedFileError(f"{path} is damaged: its weights do not fit its architecture")
     fingerprint = header.fingerprint if "fingerprint" in raw_header else _runs_fingerprint(path)
     return Checkpoint(config, weights, header.knowledge, header.trained, fingerprint)
 
@@ -144,10 +146,15 @@ def _runs_fingerprint(path: Path) -> str:
 
 
 def _fits(config: NetworkConfig, weights: Arrays) -> bool:
-    if 8 * sum(array.size for array in weights.values()) < config.weight_count:
+    if 8 * sum(array.size for array in weights.values()) < config.depth * config.width**2:
         return False  # known without building tables of the size that the header claims
-    return {name: array.shape for name, array in weights.items()} == {
-        f"layers.{index}.{part}": (places.max() + 1,)
-        for index, sharing in enumerate(layer_sharing(config))
+    sharings = layer_sharing(config)
+    layers, shapes = {f"layers.{n}": sharing for n, sharing in enumerate(sharings)}, {}
+    if local := features_of(config).local:
+        layers["mixing"] = pool_sharing(sharings[0], CHANNELS)
+        shapes = {f"local.{name}": shape for name, shape in local_shapes(local).items()}
+    return {name: array.shape for name, array in weights.items()} == shapes | {
+        f"{name}.{part}": (places.max() + 1,)
+        for name, sharing in layers.items()
         for part, places in sharing._asdict().items()
     }

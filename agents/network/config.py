@@ -12,13 +12,14 @@ from pydantic import (
     model_validator,
 )
 
-from agents.network.features import NAMES, feature_layout
+from agents.network.features import BUILT_IN, NAMES, WINDOWS, feature_layout, has_windows
 from agents.runtime.game_config import Arguments, GameConfig
 from stackers_env.errors import InputError
 from stackers_env.games.gravity.game import Game
 from stackers_env.io.imports import allowed, code_name, own, remember
 
 _MOST_PATTERNS = 50_000  # inputs; a board with more gets `lines` by default
+_WINDOWS_WIDTH = 128
 _BLOCKS = 2  # by default, for a network that must work out for itself what patterns would show
 
 
@@ -30,8 +31,8 @@ class NetworkConfig(BaseModel):
     architecture: Annotated[str, PlainValidator(code_name("mlp", "resnet"))] = Field(
         "mlp", description="mlp, resnet or python:module:Class"
     )
-    features: Annotated[str, PlainValidator(code_name(*NAMES))] = Field(
-        "patterns", description="patterns, lines, discs or python:module:function"
+    features: Annotated[str, PlainValidator(code_name(*BUILT_IN))] = Field(
+        "patterns", description="patterns, lines, windows, discs or python:module:function"
     )
     width: int = Field(192, ge=1, le=65_536)
     depth: int = Field(0, ge=0, le=256)
@@ -51,10 +52,10 @@ class NetworkConfig(BaseModel):
         config._game = game
         if not game.board and self.features in NAMES and self.features != "discs":
             raise InputError(f'network.features = "{self.features}" needs a board: use "discs"')
-        if config.is_compilable and self.width % config.orientations:
+        is_shared = config.is_compilable and config.has_board_features and self.share_weights
+        if is_shared and self.width % (orientations := len(config.board.symmetries)):
             raise InputError(
-                f"network.width must be a multiple of {config.orientations} while share_weights "
-                "is true"
+                f"network.width must be a multiple of {orientations} while share_weights is true"
             )
         return config
 
@@ -69,6 +70,8 @@ class NetworkConfig(BaseModel):
     def _parts_fit(self) -> Self:
         if self.architecture == "resnet" and self.features != "discs":
             raise InputError('the resnet architecture needs features = "discs"')
+        if self.features == WINDOWS and self.architecture != "mlp":
+            raise InputError('features = "windows" needs the mlp architecture')
         if self.arguments and not self.architecture.startswith("python:"):
             raise InputError("arguments are for an architecture of your own")
         remember(self.architecture, self.features)
@@ -78,24 +81,21 @@ class NetworkConfig(BaseModel):
         return hash((self.architecture, self.features, self.width, self.depth))
 
     @property
-    def has_built_in_features(self) -> bool:
+    def has_board_features(self) -> bool:
         return self.features in NAMES and self.game.board is not None
 
     @property
     def is_compilable(self) -> bool:
         """Whether the network can run without torch."""
-        return self.architecture == "mlp" and self.has_built_in_features and self.policy == "cells"
+        if self.features == WINDOWS:
+            return True
+        return self.architecture == "mlp" and self.has_board_features and self.policy == "cells"
 
     @property
     def board(self) -> Game:
-        """The game's board. Ask only where `has_built_in_features` is true."""
+        """The game's board. Ask only where `has_board_features` is true."""
         assert self.game.board
         return self.game.board
-
-    @property
-    def orientations(self) -> int:
-        """How many symmetries of the board share the compiled network's weights."""
-        return len(self.board.symmetries) if self.share_weights else 1
 
     @property
     def users_code(self) -> list[str]:
@@ -107,8 +107,9 @@ class NetworkConfig(BaseModel):
     def weight_count(self) -> int:
         """Roughly how many weights the network has once shared ones are written out."""
         block = 2 * self.width**2 * (27 if self.architecture == "resnet" else 1)
-        is_known = self.has_built_in_features
-        inputs = feature_layout(self.board).sizes[self.features] if is_known else 1024
+        inputs = 32_768 if self.features == WINDOWS else 1024
+        if self.has_board_features:
+            inputs = feature_layout(self.board).sizes[self.features]
         return inputs * self.width + self.depth * block
 
     @property
@@ -119,15 +120,29 @@ class NetworkConfig(BaseModel):
 
 def with_defaults(keys: Mapping[str, Any], game: GameConfig, knowledge: bool) -> dict[str, Any]:
     """The keys of a `[network]` table, and the defaults that follow from them and from the game."""
-    architecture, defaults = keys.get("architecture", "mlp"), dict[str, Any]()
-    if not knowledge or not game.board:
-        defaults = {"features": "discs", "share_weights": False}
-    elif architecture == "resnet":
-        defaults = {"features": "discs"}
-    elif architecture != "mlp" or feature_layout(game.board).sizes["patterns"] > _MOST_PATTERNS:
-        defaults = {"features": "lines"}  # only the built-in network skips inputs that are 0
-    if architecture != "mlp" or (defaults | dict(keys)).get("features", "patterns") != "patterns":
+    features = keys.get("features") or _default_features(keys, game, knowledge)
+    defaults: dict[str, Any] = {"features": features}
+    if features != WINDOWS and not (knowledge and game.board):
+        defaults["share_weights"] = False
+    if features == WINDOWS:
+        defaults["width"] = _WINDOWS_WIDTH
+    if keys.get("architecture", "mlp") != "mlp" or features not in ("patterns", WINDOWS):
         defaults["depth"] = _BLOCKS
-    if (defaults | dict(keys)).get("depth") or "depth" in defaults:
+    if keys.get("depth") or "depth" in defaults:
         defaults["activation"] = "relu"  # squaring is for a lone layer, to weigh pairs of patterns
+    if features == NetworkConfig().features:
+        del defaults["features"]
     return defaults | dict(keys)
+
+
+def _default_features(keys: Mapping[str, Any], game: GameConfig, knowledge: bool) -> str:
+    architecture = keys.get("architecture", "mlp")
+    if not knowledge or architecture == "resnet":
+        return "discs"
+    if architecture == "mlp" and has_windows(game.load()):
+        return WINDOWS
+    if not game.board:
+        return "discs"
+    if architecture != "mlp" or feature_layout(game.board).sizes["patterns"] > _MOST_PATTERNS:
+        return "lines"  # only the built-in network skips inputs that are 0
+    return "patterns"

@@ -11,6 +11,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils.flop_counter import FlopCounterMode
 
 from agents.network.config import NetworkConfig
+from agents.network.local_module import LocalLayer
 from agents.network.modules import build, example_inputs
 from agents.runtime.torch_state import seeded
 
@@ -71,4 +72,6 @@ def cost_of(config: NetworkConfig) -> Cost:
         network.requires_grad_(False)(inputs)
     needed = {each.overloadpacket for each in operators.seen if _needs_counting(each)}
     is_complete = needed <= counter.flop_registry.keys()
-    return Cost(parameters, counter.get_total_flops() // len(inputs) if is_complete else None)
+    looked_up = sum(each.looked_up for each in network.modules() if isinstance(each, LocalLayer))
+    flops = counter.get_total_flops() // len(inputs) + 2 * looked_up
+    return Cost(parameters, flops if is_complete else None)

@@ -15,9 +15,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from agents.network.config import NetworkConfig
-from agents.network.features import NAMES, features_of
+from agents.network.features import BUILT_IN, WINDOWS, features_of
 from agents.network.features.interface import ones_in
-from agents.network.sharing import Sharing, layer_sharing
+from agents.network.local import CHANNELS
+from agents.network.local_module import LocalLayer
+from agents.network.sharing import Sharing, layer_sharing, pool_sharing
 from agents.runtime.torch_state import seeded
 from stackers_env.errors import InputError
 from stackers_env.games.interface import Packed
@@ -86,7 +88,7 @@ class ResidualMLP(ScaledNetwork):
 
     def __init__(self, config: NetworkConfig, layers: Sequence[SharedLinear | nn.Linear]) -> None:
         super().__init__([layers[0].in_features])
-        self.board = config.board if config.is_compilable else None
+        self.board = config.board if config.is_compilable and config.has_board_features else None
         self.is_squared = config.activation == "squared"
         self.layers = nn.ModuleList(layers)
         for block_end in layers[2:-1:2]:
@@ -94,19 +96,36 @@ class ResidualMLP(ScaledNetwork):
         layers[-1].weight.data *= 0.1
 
     def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
-        first, *blocks, head = self.layers
-        stream = first(self.scaled(inputs.flatten(1)))
-        for inner, outer in zip(blocks[::2], blocks[1::2], strict=True):
-            stream = stream + outer(inner(stream.relu()).relu_())
-        units = stream.relu()
-        outputs = head(units.square() if self.is_squared else units)
-        logits, outcome = outputs[:, :-3], outputs[:, -3:]
+        logits, outcome = self._from_first_layer(self.layers[0](self.scaled(inputs.flatten(1))))
         if not self.board:
             return logits, outcome
         cells, pegs = self.board.cells, self.board.pegs
         taken = inputs[:, :cells] + inputs[:, cells : 2 * cells]
         supported = functional.pad(taken, (pegs, 0), value=1.0)[:, :cells]
         return (logits * (supported - taken)).unflatten(1, (-1, pegs)).sum(1), outcome
+
+    def _from_first_layer(self, stream: Tensor) -> tuple[Tensor, Tensor]:
+        _, *blocks, head = self.layers
+        for inner, outer in zip(blocks[::2], blocks[1::2], strict=True):
+            stream = stream + outer(inner(stream.relu()).relu_())
+        units = stream.relu()
+        outputs = head(units.square() if self.is_squared else units)
+        return outputs[:, :-3], outputs[:, -3:]
+
+
+class WindowNetwork(ResidualMLP):
+    """Takes observations. Its local layer adds to its first layer, and to its logits."""
+
+    def __init__(self, config: NetworkConfig) -> None:
+        sharings = layer_sharing(config)
+        super().__init__(config, [*map(SharedLinear, sharings)])
+        self.local = LocalLayer(features_of(config))
+        self.mixing = SharedLinear(pool_sharing(sharings[0], CHANNELS))
+
+    def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        pooled, local_logits = self.local(seen := inputs.flatten(1))
+        logits, outcome = self._from_first_layer(self.layers[0](seen.relu()) + self.mixing(pooled))
+        return logits + local_logits, outcome
 
 
 class ResNet(ScaledNetwork):
@@ -152,13 +171,13 @@ def network_inputs(
     dtype: torch.dtype = torch.float32,
 ) -> Tensor:
     """The features of a batch. Of built-in ones, only the indices of the ones go to the device."""
-    if config.has_built_in_features:
+    if config.has_board_features:
         features = features_of(config)
         inputs = torch.zeros(len(positions), features.size, dtype=dtype, device=device)
         inputs.view(-1).index_fill_(0, torch.from_numpy(ones_in(features, positions)).to(device), 1)
         return inputs
     seen = config.game.load().observations(positions)
-    if config.features not in NAMES:
+    if config.features not in BUILT_IN:
         seen = import_callable(config.features)(seen)
     return torch.as_tensor(seen).to(device).to(dtype)
 
@@ -183,6 +202,8 @@ def build(config: NetworkConfig, seed: int = 0) -> nn.Module:
 
 def _build_unscaled(config: NetworkConfig, seed: int = 0) -> nn.Module:
     with seeded(seed):
+        if config.features == WINDOWS:
+            return WindowNetwork(config)
         if config.is_compilable:
             return ResidualMLP(config, [*map(SharedLinear, layer_sharing(config))])
         if config.architecture == "resnet":

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from agents.network.checkpoint import Checkpoint
-from agents.network.features import NAMES
+from agents.network.features import BUILT_IN
 from agents.network.policy import PolicyValue
 from agents.network.portable import from_observations
 from stackers_env.errors import InputError
@@ -39,7 +39,7 @@ def _tensors(outputs: object) -> Iterator[Tensor]:
 def network_as_onnx(checkpoint: Checkpoint, rules: bool = True) -> bytes:
     network, input_name, example = from_observations(checkpoint.config, checkpoint.weights)
     if rules and checkpoint.config.game.load().has_tactics:
-        if checkpoint.config.features not in NAMES:
+        if checkpoint.config.features not in BUILT_IN:
             raise InputError(
                 "your own features cannot go into an ONNX model, and it needs them to win and "
                 "block. Export the bare network with --no-rules (rules=False)"

@@ -3,14 +3,14 @@
 These modules say in matrices what `features/` says in bits. A test holds the two equal.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from agents.network.config import NetworkConfig
-from agents.network.features import NAMES, feature_layout
+from agents.network.features import BUILT_IN, feature_layout
 from agents.network.features.layout import CODES, MOST_COUNTED, PEG_STATES, PLACES, TEMPO_SIZES
 from agents.network.modules import example_inputs, for_inference
 from agents.runtime.archive import Arrays
@@ -210,14 +210,14 @@ class PatternFeatures(LineFeatures):
         ]
 
 
-FEATURES = {"discs": nn.Identity, "lines": LineFeatures, "patterns": PatternFeatures}
-"""Each is called with the board."""
+FEATURES: dict[str, Any] = {"lines": LineFeatures, "patterns": PatternFeatures}
+"""Each is called with the board. The other built-in networks take observations as they are."""
 
 
 def from_observations(config: NetworkConfig, weights: Arrays) -> tuple[nn.Module, str, Tensor]:
     """The module, what its input is, and an example. A user's own features cannot be included."""
     network, game = for_inference(config, weights), config.game.load()
-    if config.features not in NAMES:
+    if config.features not in BUILT_IN:
         return network, "features", example_inputs(config)
-    network = nn.Sequential(FEATURES[config.features](game), network).eval()
+    network = nn.Sequential(FEATURES.get(config.features, nn.Identity)(game), network).eval()
     return network, "observations", torch.from_numpy(game.observations(game.packed(game.starts(2))))

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from agents.network.config import NetworkConfig
 from agents.network.features import features_of
+from agents.network.features.interface import Features
 
 Table = NDArray[np.int64]
 
@@ -30,10 +31,13 @@ class Sharing(NamedTuple):
 
 
 def _hidden_symmetries(inputs: Table, width: int) -> Table:
-    """Hidden units come in groups, one for each orientation, which symmetries shuffle."""
-    numbers, units = {way.tobytes(): n for n, way in enumerate(inputs)}, width // len(inputs)
+    """Hidden units come in groups, one for each orientation, which symmetries shuffle.
+
+    A width that the groups do not divide is rounded up.
+    """
+    numbers, units = {way.tobytes(): n for n, way in enumerate(inputs)}, -(-width // len(inputs))
     composed = np.array([[numbers[s[t].tobytes()] for t in inputs] for s in inputs])
-    group, unit = np.divmod(np.arange(width), units)
+    group, unit = np.divmod(np.arange(units * len(inputs)), units)
     return np.asarray(composed[:, group] * units + unit)
 
 
@@ -49,18 +53,24 @@ def _share(inputs: Table, outputs: Table) -> Sharing:
     return Sharing(_number_orbits(smallest), _number_orbits(outputs.min(axis=0)))
 
 
-@lru_cache(maxsize=4)
 def layer_sharing(config: NetworkConfig) -> list[Sharing]:
     """For the input layer, the two layers of each block, and the head.
 
     The head has the logits of the moves, then three for win, tie and loss.
     """
-    features = features_of(config)
-    inputs, moves = features.input_symmetries, features.output_symmetries
+    return _sharing(features_of(config), config.width, config.depth, config.share_weights)
+
+
+@lru_cache(maxsize=4)
+def _sharing(features: Features, width: int, depth: int, share_weights: bool) -> list[Sharing]:
+    ways = slice(None if share_weights else 1)
+    inputs, moves = features.input_symmetries[ways], features.output_symmetries[ways]
     head = np.hstack([moves, np.tile(moves.shape[1] + np.arange(3), (len(inputs), 1))])
-    if config.share_weights:
-        hidden = _hidden_symmetries(inputs, config.width)
-    else:
-        inputs, hidden, head = inputs[:1], np.arange(config.width)[None], head[:1]
-    blocks = [_share(hidden, hidden)] * (2 * config.depth) if config.depth else []
+    hidden = _hidden_symmetries(inputs, width)
+    blocks = [_share(hidden, hidden)] * (2 * depth) if depth else []
     return [_share(inputs, hidden), *blocks, _share(hidden, head)]
+
+
+def pool_sharing(first: Sharing, inputs: int) -> Sharing:
+    """For inputs to the first hidden layer that no symmetry changes."""
+    return Sharing(first.bias[:, None] * inputs + np.arange(inputs), first.bias)

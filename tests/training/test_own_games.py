@@ -6,6 +6,7 @@ from functools import cache
 import gymnasium
 import numpy as np
 import pytest
+import users_games
 from commandline import fail, succeed
 from pettingzoo.test import api_test
 from users_games import Boxes, Nim, Wide
@@ -32,7 +33,7 @@ def exact_value(turn):
 def errors(agent, name, start=0):
     game = find_game(name)
     turns = {
-        turn.state: turn for turns in game.random_games(3000) for turn in turns[start:-1]
+        str(turn.state): turn for turns in game.random_games(3000) for turn in turns[start:-1]
     }.values()
     pairs = zip(turns, agent.choose_pegs(list(turns)), strict=True)
     return sum(exact_value(turn.play(action)) != exact_value(turn) for turn, action in pairs)
@@ -53,7 +54,7 @@ def test_a_run_learns_and_is_measured(run):
 
 def test_every_search_knows_that_a_player_may_move_twice(tmp_path):
     run = training.train("quick", tmp_path, overrides=TINY | {"game.rules": Boxes})
-    assert errors(run.agent("sims=5000"), BOXES) == 0
+    assert errors(run.agent("sims=14000"), BOXES) == 0  # the whole tree has 13,700 nodes
     for agent in [run.agent("sims=300,backend=plain"), agents.load("mcts", seed=0, game=Boxes)]:
         assert errors(agent, BOXES, start=3) == 0  # these two prove nothing
     assert errors(agents.load("random", seed=0, game=Boxes), BOXES, start=3) > 0
@@ -161,3 +162,38 @@ def test_an_openspiel_game_trains_a_resnet_and_needs_no_trust(tmp_path):
     keys = {"game.rules": "openspiel:hex(board_size=3)", "network.architecture": "resnet"}
     training.train("quick", tmp_path, overrides=TINY | keys | {"network.width": 4})
     assert training.match(f"{tmp_path},sims=100", "random", 20).score > 0.7
+
+
+def test_a_run_goes_on_whether_or_not_its_rules_are_compiled(tmp_path, monkeypatch):
+    keys = TINY | {"game.rules": "python:users_games:Kalah", "game.arguments": {"stones": 1}}
+    plain = training.train("quick", tmp_path, overrides=keys)
+    assert not plain.agent().game.is_compiled
+    monkeypatch.setattr(users_games, "Kalah", users_games.CompiledKalah)
+    run = training.train("quick", tmp_path, overrides=keys | {"iterations": 3, "workers": 2})
+    name = "python:users_games:Kalah(stones=1)"
+    assert run.agent().game.is_compiled
+    for agent in (run.agent("sims=3000"), run.agent("sims=3000,threads=2")):
+        assert errors(agent, name) == 0
+    assert errors(agents.load("mcts,sims=3000", seed=0, game=name), name) == 0
+
+
+def test_a_fault_in_compiled_rules_stops_a_search_and_leaves_it_usable():
+    agent = agents.load(
+        agents.new_module(game=users_games.Trap, width=8, depth=0), game=users_games.Trap
+    )
+    safe = agent.game.read([1, 1, 1])
+    before = agent(safe)
+    with pytest.raises(InputError, match=r"play\(\) raised IndexError"):
+        agent(agent.game.read([0] * 7))
+    assert agent(safe) == before
+
+
+def test_a_window_network_learns_and_resumes_exactly(tmp_path):
+    keys = {"game.rules": "python:examples.hex:Hex(size=5)", "workers": 1, "monitor.games": 0}
+    keys |= {"selfplay.parallel_games": 32, "selfplay.moves_per_iteration": 2048}
+    keys |= {"learning.batch_size": 128, "iterations": 8}
+    whole = training.train("quick", tmp_path / "a", overrides=keys)
+    training.train("quick", tmp_path / "b", [lambda run: run.stop()], overrides=keys)
+    parts = training.train("quick", tmp_path / "b", overrides=keys)
+    np.testing.assert_equal(*(run.agent().checkpoint.weights for run in (whole, parts)))
+    assert training.match(whole.agent("sims=0"), "tactical", 100).score > 0.8

@@ -193,7 +193,7 @@ class Config(Section):
             raise InputError("with search.simulations = 0, total_simulations is never reached")
         if self.selfplay.precision == "int8" and not self.network.is_compilable:
             raise InputError(
-                "selfplay.precision int8 needs a board, and the built-in mlp and features"
+                "selfplay.precision int8 needs the built-in mlp, on a board or with windows"
             )
         return self
 
@@ -205,7 +205,7 @@ class Config(Section):
     @property
     def plays_in_python(self) -> bool:
         """Whether the search or the rules hold the GIL, so that workers must be processes."""
-        return self.is_plain or not self.game.board
+        return self.is_plain or not self.game.load().is_compiled
 
     @property
     def users_code(self) -> list[str]:

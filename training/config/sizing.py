@@ -7,13 +7,15 @@ and not on more games than it can learn from. `benchmarks/scheduling.py` checks 
 import math
 from typing import NamedTuple
 
+from agents.network.features import WINDOWS
 from training.config.files import Keys, changed, keys_of
 from training.config.schema import MOST_MOVES, Config
 
 SIZED = (
-    *("search.simulations", "search.considered"),
+    *("search.simulations", "search.considered", "search.value_scale"),
     *("selfplay.parallel_games", "selfplay.moves_per_iteration"),
     *("learning.batch_size", "learning.reuse", "learning.learning_rate", "learning.window"),
+    "learning.weight_decay",
 )
 
 
@@ -39,6 +41,18 @@ _DEEPER = _Recipe(
         "learning.window": 1_000_000,
     }
 )
+# With no tactics, a short search must trust its values more. Decay clears the noise from rare rows.
+_WINDOWS = _Recipe(
+    {
+        "search.simulations": 12,
+        "search.value_scale": 1.2,
+        "learning.reuse": 1.5,
+        "learning.weight_decay": 0.2,
+    },
+    simulations=(12, 48),
+    workers_fed=1.5,
+    least_reuse=1.0,
+)
 # Python makes moves some twenty times as slowly, so games are scarce and each gets little search.
 _IN_PYTHON = _Recipe(
     _DEEPER.keys
@@ -49,6 +63,18 @@ _IN_PYTHON = _Recipe(
         "learning.batch_size": 256,
         "learning.reuse": 4.0,
         "learning.learning_rate": 3e-3,
+    }
+)
+
+_WINDOWS_IN_PYTHON = _Recipe(
+    _WINDOWS.keys
+    | {
+        "search.simulations": 8,
+        "selfplay.parallel_games": 128,
+        "selfplay.moves_per_iteration": 2048,
+        "learning.batch_size": 512,
+        "learning.reuse": 4.0,
+        "learning.learning_rate": 5e-3,
     }
 )
 
@@ -65,16 +91,21 @@ def learner_threads(cores: int) -> int:
 
 
 def _recipe(config: Config) -> _Recipe:
+    network = config.network
+    if network.features == WINDOWS:
+        return _WINDOWS_IN_PYTHON if config.plays_in_python else _WINDOWS
     if config.plays_in_python:
         return _IN_PYTHON
-    network = config.network
     is_one_layer = network.is_compilable and (network.features, network.depth) == ("patterns", 0)
     return _ONE_LAYER if is_one_layer else _DEEPER
 
 
 def sized(config: Config, workers: int, plays_on_gpu: bool = False) -> Config:
     """The config with every key of `SIZED` set, so that a resumed run keeps them."""
-    recipe, chosen = _recipe(config), keys_of(config, only_set=True)
+    chosen = keys_of(config, only_set=True)
+    if chosen.keys() >= {*SIZED}:
+        return config  # a saved run's, whose rules may not be allowed to load
+    recipe = _recipe(config)
     keys = keys_of(Config()) | recipe.keys
     is_int8 = config.network.is_compilable and config.selfplay.precision in ("auto", "int8")
     if plays_on_gpu and not config.plays_in_python:
@@ -94,16 +125,17 @@ def _for_int8(
 ) -> Keys:
     """Only workers in int8 can outrun the learner. Then reuse falls, and simulations rise."""
     default, threads = keys["search.simulations"], learner_threads(workers)
+    step = min(default, 16)
     if not simulations:
         # A short run gains more from many games, and a long one from good ones.
         length = minutes * workers / _CORE_MINUTES or 1
         fewest, most = recipe.simulations
-        simulations = min(max(16 * int(default * math.sqrt(length) / 16), fewest), most)
+        simulations = min(max(step * int(default * math.sqrt(length) / step), fewest), most)
     fed = recipe.workers_fed * math.sqrt(threads) * simulations / default
     surplus = max(1.0, (workers - threads) / fed)
     relief = min(surplus, keys["learning.reuse"] / recipe.least_reuse)
     return {
-        "search.simulations": 16 * round(simulations * surplus / relief / 16),
+        "search.simulations": step * round(simulations * surplus / relief / step),
         "learning.reuse": round(keys["learning.reuse"] / relief, 1),
         "learning.batch_size": keys["learning.batch_size"] * threads,
     }

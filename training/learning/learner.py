@@ -173,7 +173,7 @@ class Learner:
         if self._sparse:
             with torch.enable_grad():
                 self._sparse(batch.positions)[1].sum().backward()
-        elif self._config.network.has_built_in_features:
+        elif self._config.network.has_board_features:
             network_inputs(self._config.network, batch.positions, self._device, self._dtype)
 
     def gradients(self, batch: Batch) -> Losses:

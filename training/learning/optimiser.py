@@ -13,14 +13,15 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from agents.network.modules import SharedLinear
+from agents.network.modules import ResidualMLP, SharedLinear
 
 _MEMORY = 0.99  # of the sums that estimate the mean
 
 
 def hidden_layers(network: nn.Module) -> list[SharedLinear]:
-    """The hidden layers of the built-in MLP on a board. Any other network gives none."""
-    return [layer for layer in network.modules() if isinstance(layer, SharedLinear)][:-1]
+    """Those of the built-in MLP with shared layers. Any other network gives none."""
+    layers: Any = network.layers[:-1] if isinstance(network, ResidualMLP) else []
+    return [layer for layer in layers if isinstance(layer, SharedLinear)]
 
 
 class CentredAdamW(torch.optim.AdamW):

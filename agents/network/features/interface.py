@@ -1,6 +1,6 @@
 """What the compiled network knows of its inputs. It knows nothing else of the game."""
 
-from typing import Protocol, Self
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,10 +14,17 @@ NO_OUTPUT = -1
 
 
 class Reader(Protocol):
-    """A `NamedTuple` with a `read_inputs` kernel."""
+    """A `NamedTuple` with a `read_inputs` kernel. Each thread needs its own."""
 
-    def copy(self) -> Self:
-        """One for another thread."""
+
+class Local(NamedTuple):
+    """How the local layer of a window network lies over a grid."""
+
+    rows: int  # in its table
+    starts: NDArray[np.uintp]  # where each cell's rows begin in `read_local`'s list, and its end
+    cell_kinds: NDArray[np.uint32]  # symmetric cells are of one kind, and share their weights
+    action_cells: Indices  # or -1
+    action_kinds: Indices
 
 
 class Features(Protocol):
@@ -27,6 +34,11 @@ class Features(Protocol):
     size: int
     most_active: int
     """A bound on the inputs that are 1 at once."""
+
+    @property
+    def local(self) -> Local | None: ...
+
+    def __hash__(self) -> int: ...
 
     @property
     def input_symmetries(self) -> Integers:
@@ -47,6 +59,11 @@ def read_inputs(reader: Reader, position: Packed, active: Indices, outputs: Indi
     write that, or `NO_OUTPUT`.
     """
     raise NotImplementedError
+
+
+@method
+def read_local(reader: Reader, rows: Indices) -> None:
+    """List each cell's rows of the local table, for the position that was read last."""
 
 
 @kernel

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from agents.network.features import patterns
-from agents.network.features.interface import NO_OUTPUT, Indices
+from agents.network.features.interface import NO_OUTPUT, Indices, Local
 from agents.network.features.layout import feature_layout, feature_tables
 from stackers_env.games.compiled import Words
 from stackers_env.games.gravity.bitboards import (
@@ -143,20 +143,16 @@ class BoardReader(NamedTuple):
             cells = without_lowest(cells)
         return list_active(game, self.layout, here, active)
 
-    def copy(self) -> "BoardReader":
-        return self
-
 
 class BoardFeatures:
     """One of `NAMES`, as `Features`."""
 
+    local: Local | None = None
+
     def __init__(self, game: Game, name: str) -> None:
         layout = feature_layout(game)
-        self.actions, self.size, self.most_active = (
-            game.pegs,
-            layout.sizes[name],
-            layout.most_active,
-        )
+        self.actions, self.size = game.pegs, layout.sizes[name]
+        self.most_active = layout.most_active
         self._game, self._name = game, name
 
     @property

@@ -184,6 +184,23 @@ def sum_int16_rows(
 
 
 @intrinsic
+def sum_channels(_context: Any, total: Any, table: Any, active: Any, size: Any, step: Any) -> Any:
+    """`total[:] = step * sum(table[active[:size]])`, where `table` is int16 `[rows, TILE / 2]`."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        total, table, active = _pointers(context, builder, signature, args)
+        running, lanes = cgutils.alloca_once_value(builder, _PAIRS(None)), _PAIRS.count
+        with cgutils.for_range(builder, args[3]) as loop:
+            row = _at(builder, table, builder.load(builder.gep(active, [loop.index])), _PAIRS)
+            _add_to(builder, running, builder.load(row, align=2))
+        summed = builder.sitofp(builder.load(running), ir.VectorType(ir.FloatType(), lanes))
+        result = builder.fmul(summed, spread(builder, args[4], lanes))
+        builder.store(result, builder.bitcast(total, result.type.as_pointer()), align=4)
+
+    return types.void(total, table, active, types.intp, types.float32), generate
+
+
+@intrinsic
 def positive_lanes(_context: Any, values: Any) -> Any:
     """A mask of which of the first `TILE` float32 `values` are above zero."""
 

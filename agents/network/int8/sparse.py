@@ -4,26 +4,37 @@ Most features are 0 and most hidden units are switched off by their ReLU, so a l
 of a few rows of its weights. That is as fast for one position as for a batch.
 """
 
-from collections.abc import Mapping
+from copy import deepcopy
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from agents.network.config import NetworkConfig
 from agents.network.features import features_of
-from agents.network.features.interface import NO_OUTPUT, Reader, read_inputs
+from agents.network.features.interface import (
+    NO_OUTPUT,
+    Features,
+    Indices,
+    Local,
+    Reader,
+    read_inputs,
+    read_local,
+)
 from agents.network.int8.simd import (
     TILE,
     pack_for_summing,
     pack_for_weighing,
     positive_lanes,
+    sum_channels,
     sum_int16_rows,
     sum_rows,
     weigh_rows,
 )
-from agents.network.sharing import Sharing, layer_sharing
+from agents.network.local import CHANNELS, LocalWeights, local_logit, pool
+from agents.network.sharing import Sharing, layer_sharing, pool_sharing
+from agents.runtime.archive import Arrays
 from stackers_env.games.compiled import NO_ACTION, Actions, Words, hash_of
 from stackers_env.games.interface import Floats
 from stackers_env.kernels.bits import Bits, lowest, without_lowest
@@ -61,6 +72,18 @@ class Scratch(NamedTuple):
     shares: NDArray[np.int16]  # and those as parts of `_FULL_SHARE`
     stream: Floats  # [tiles * TILE]
     inner: Floats
+    local_rows: Indices
+    channels: Floats  # [cells, CHANNELS]
+    pooled: Floats
+
+
+class Int8Local(NamedTuple):
+    """The local layer of a window network."""
+
+    layout: Local
+    weights: LocalWeights  # whose table is in int16
+    step: np.float32  # what 1 in the table is worth
+    mixing: Layers
 
 
 class Int8Network(NamedTuple):
@@ -68,6 +91,7 @@ class Int8Network(NamedTuple):
 
     reader: Reader
     first: Layers
+    local: Int8Local | None
     blocks: Layers
     is_squared: bool  # the activation before the head
     head: Floats  # [rows, tiles * TILE]; the last three are for a win, a tie and a loss
@@ -102,7 +126,7 @@ class Int8Network(NamedTuple):
         """One for another thread, with the same weights."""
         scratch = Scratch(*(aligned(part, part.dtype) for part in self.scratch))
         memos = np.zeros(self.memos.shape, _MEMO)
-        return self._replace(reader=self.reader.copy(), scratch=scratch, memos=memos)
+        return self._replace(reader=deepcopy(self.reader), scratch=scratch, memos=memos)
 
     def with_weights_of(self, newer: "Int8Network") -> "Int8Network":
         """Takes the place of this network. Reusing its memory is much cheaper than a new one."""
@@ -134,8 +158,8 @@ def _plan(sharing: Sharing, inputs: int, width: int) -> _Plan:
 
 
 @lru_cache(maxsize=4)
-def _plans(config: NetworkConfig, width: int) -> list[_Plan]:
-    """Of the first layer, and of any layer in a block."""
+def _plans(config: NetworkConfig, _features: Features, width: int) -> list[_Plan]:
+    """Of the first layer, and of any layer in a block. Edited rules have other features."""
     first, *blocks, _ = layer_sharing(config)
     hidden = [_plan(sharing, width, width) for sharing in blocks[:1]]
     return [_plan(first, first.weight.shape[1], width), *hidden]
@@ -166,6 +190,18 @@ def _quantise_first(sharing: Sharing, plan: _Plan, weight: Floats, bias: Floats)
     return Layers(rows, plan.places[None] * steps.itemsize, scales, biases, is_int16)
 
 
+def _quantise_local(local: Local, first: Sharing, width: int, arrays: Arrays) -> Int8Local:
+    table, pooling, policy = (arrays[f"local.{name}"] for name in LocalWeights._fields)
+    # No cell's sum can then overflow its 16 bits.
+    step = max(np.abs(table).max(), 1e-12) / (_FULL_SHARE // np.diff(local.starts).max())
+    steps = aligned(np.rint(table / step), np.int16)
+    weights = LocalWeights(steps, aligned(pooling), aligned(policy))
+    sharing, weight, bias = pool_sharing(first, CHANNELS), "mixing.weight", "mixing.bias"
+    plan = _plan(sharing, TILE, width)
+    mixing = _quantise_blocks([sharing], plan, [arrays[weight]], [arrays[bias]])
+    return Int8Local(local, weights, np.float32(step), mixing)
+
+
 def _quantise_blocks(
     sharings: list[Sharing], plan: _Plan, weights: list[Floats], biases: list[Floats]
 ) -> Layers:
@@ -183,17 +219,18 @@ def _quantise_blocks(
     )
 
 
-def compile_network(config: NetworkConfig, arrays: Mapping[str, NDArray[Any]]) -> Int8Network:
+def compile_network(config: NetworkConfig, arrays: Arrays) -> Int8Network:
     first, *blocks, head = sharings = layer_sharing(config)
     weights, biases = (
         [arrays[f"layers.{n}.{part}"].astype(np.float32) for n in range(len(sharings))]
         for part in ("weight", "bias")
     )
-    features, width = features_of(config), -(-config.width // TILE) * TILE
-    plans = _plans(config, width)
+    features, width = features_of(config), -(-len(first.bias) // TILE) * TILE
+    plans, local = _plans(config, features, width), features.local
     return Int8Network(
         features.reader(),
         _quantise_first(first, plans[0], weights[0], biases[0]),
+        _quantise_local(local, first, width, arrays) if local else None,
         _quantise_blocks(blocks, plans[-1], weights[1:-1], biases[1:-1]),
         config.activation == "squared",
         _padded(list(weights[-1][head.weight]), width),
@@ -201,7 +238,13 @@ def compile_network(config: NetworkConfig, arrays: Mapping[str, NDArray[Any]]) -
         Scratch(
             np.zeros(max(features.most_active, width), np.int32),
             np.arange(features.actions, dtype=np.int32),
-            *(aligned_zeros((width,), kind) for kind in ("f4", "i2", "f4", "f4")),
+            aligned_zeros((width,), np.float32),
+            aligned_zeros((width,), np.int16),
+            aligned_zeros((width,), np.float32),
+            aligned_zeros((width,), np.float32),
+            np.zeros(local.starts[-1] if local else 0, np.int32),
+            aligned_zeros((len(local.cell_kinds) if local else 0, CHANNELS), np.float32),
+            aligned_zeros((TILE,), np.float32),
         ),
         _new_memos(features.actions),
     )
@@ -267,6 +310,25 @@ def _first_layer(layer: Layers, scratch: Scratch, size: int) -> None:
 
 
 @kernel
+def _add_local(local: Int8Local | None, reader: Reader, scratch: Scratch) -> None:
+    if local is not None:  # which Numba settles as it compiles
+        read_local(reader, scratch.local_rows)
+        starts, table = local.layout.starts, local.weights.table
+        for cell in range(len(scratch.channels)):
+            rows, size = scratch.local_rows[starts[cell] :], starts[cell + 1] - starts[cell]
+            sum_channels(scratch.channels[cell], table, rows, size, local.step)
+        pool(local.layout, local.weights, scratch.channels, scratch.pooled)
+        _add_layer(scratch.stream, local.mixing, as_int(0), scratch.pooled, scratch)
+
+
+@kernel
+def _local_output(local: Int8Local | None, scratch: Scratch, action: int) -> np.float32:
+    if local is not None:
+        return local_logit(local.layout, local.weights, scratch.channels, action)
+    return np.float32(0)
+
+
+@kernel
 def _output(network: Int8Network, index: int) -> np.float32:
     """One output of the head. Only a few are needed, so this one layer is dense."""
     total = network.head_biases[index]
@@ -280,6 +342,7 @@ def _forward(network: Int8Network, position: Words, actions: Actions, logits: Fl
     scratch, blocks = network.scratch, network.blocks
     size = read_inputs(network.reader, position, scratch.rows, scratch.outputs)
     _first_layer(network.first, scratch, size)
+    _add_local(network.local, network.reader, scratch)
     for inner in range(0, len(blocks.places), 2):
         for unit in range(len(scratch.inner)):
             scratch.inner[unit] = 0
@@ -291,7 +354,10 @@ def _forward(network: Int8Network, position: Words, actions: Actions, logits: Fl
 
     for place in range(len(actions)):
         row = NO_OUTPUT if actions[place] == NO_ACTION else scratch.outputs[actions[place]]
-        logits[place] = 0 if row == NO_OUTPUT else _output(network, as_int(row))
+        logits[place] = 0
+        if row != NO_OUTPUT:
+            row = as_int(row)
+            logits[place] = _output(network, row) + _local_output(network.local, scratch, row)
     first = len(network.head) - 3
     win, tie, loss = (
         _output(network, first),

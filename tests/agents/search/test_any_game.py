@@ -13,13 +13,13 @@ from agents.search.compiled.deep import DeepMCTS
 from agents.search.compiled.tree import ROOT
 from agents.search.settings import match_settings
 from stackers_env import Game
-from stackers_env.games.own.game import PythonGame
+from stackers_env.games.own.game import RulesGame
 
 BLIND = {"knowledge": False, "chains": False, "proofs": False, "transpositions": False}
 
 
 def in_python(game):
-    return PythonGame(StateRules(game), str(game))
+    return RulesGame(StateRules(game), str(game))
 
 
 def evaluator_of(game):
@@ -142,7 +142,7 @@ class Corridor:
 
 
 def test_the_search_knows_that_reaching_most_moves_is_a_tie():
-    rules = PythonGame(Corridor(), "corridor")
+    rules = RulesGame(Corridor(), "corridor")
     search = MCTS(SearchSettings(300, skip_forced=False), rules)
     results = search.run(partial(truth.arbitrary, actions=2), rules.positions([0, 1]))
     assert results[["peg", "value", "proved"]].tolist() == [(1, 0, True), (1, 0, True)]
@@ -158,7 +158,7 @@ def test_the_search_knows_that_reaching_most_moves_is_a_tie():
 )
 def test_rules_that_break_their_contract_are_refused(change, reason):
     vars(broken := Corridor()).update(change)
-    rules = PythonGame(broken, "corridor")
+    rules = RulesGame(broken, "corridor")
     with pytest.raises(ValueError, match=reason):
         MCTS(SearchSettings(9), rules).run(partial(truth.arbitrary, actions=2), rules.starts(1))
 
