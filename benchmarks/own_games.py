@@ -1,4 +1,4 @@
-"""Games that are not boards of pegs, trained on every core with no setting but their name.
+"""Games that are not boards of pegs, trained with no setting but their name.
 
 Needs the `bench` extra, git and Debian's `grhino`, and takes an hour. A run that is already in OUT
 is not trained again. The values in `hex7.jsonl` are from Benzene's exact solver.
@@ -24,6 +24,7 @@ def show(title: str, result: training.MatchResult) -> None:
 def main(
     only: str = "",
     minutes: float = 5,
+    workers: int = 0,
     share: float = 1,
     commit: str = "f40eda7",
     out: Path = Path("runs/own-games"),
@@ -31,7 +32,7 @@ def main(
     """ONLY is a pattern for the games' names. SHARE is of the usual number of games in a match."""
 
     def trained(name: str, rules: str) -> training.Run:
-        flags = f"--set game.rules={rules} --minutes {minutes}"
+        flags = f"--set game.rules={rules} --workers {workers} --minutes {minutes}"
         finished = training.Run(train(out / name, flags), trust=True)
         for last in finished.metrics[-1:]:
             rate, memory = (
@@ -63,7 +64,7 @@ def main(
             training.match(agent, "mcts,sims=100", games(200)),
         )
         with checked_out(commit) as checkout:
-            flags = f"--set game.rules={rules} --minutes {minutes}"
+            flags = f"--set game.rules={rules} --workers {workers} --minutes {minutes}"
             earlier = training.Run(train(out / f"{name}-{commit}", flags, checkout))
         result = training.match(agent, earlier.agent("sims=100"), games(200))
         show(f"against the same run of {commit}", result)

@@ -18,17 +18,20 @@ import numba
 import numpy as np
 from numba import types
 from numba.core import ir
-from numba.core.compiler import run_frontend
+from numba.core.compiler import CompilerBase, DefaultPassBuilder
+from numba.core.compiler_machinery import FunctionPass, register_pass
 from numba.core.dispatcher import Dispatcher
 from numba.core.errors import TypingError
 from numba.core.registry import CPUDispatcher
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate
+from numba.core.untyped_passes import IRProcessing
 
 from stackers_env.errors import InputError
 from stackers_env.kernels.fingerprint import is_library, names_in
 from stackers_env.kernels.jit import extending, intrinsic
 
 _OPTIONS = {"nopython": True, "boundscheck": True, "no_cfunc_wrapper": True, "parallel": False}
+_WRAPPING = "Failed in", "- Resolution failure"
 _CONSTANTS = np.ndarray, np.generic, bool, int, float, str, tuple, type(None), np.dtype, type
 
 
@@ -39,9 +42,6 @@ class _Function(CPUDispatcher):
 
     def compile(self, sig: Any) -> Any:
         try:
-            if self.is_compiling:
-                raise TypingError("a method cannot call itself. Use a loop, or an njit function")
-            self._compiler.locals = self.locals | _empty_lists(self.py_func)
             compiled = super().compile(sig)
         except Exception as error:
             self.failures.setdefault(self.py_func, error)
@@ -50,15 +50,38 @@ class _Function(CPUDispatcher):
         return compiled
 
 
-def _empty_lists(function: Callable[..., Any]) -> dict[str, Any]:
-    """Numba cannot infer a type for `return []`, so it is told that those hold actions."""
-    found = {}
-    for block in run_frontend(function).blocks.values():
-        match block.body[-3:]:
-            case [ir.Assign(value=ir.Expr(op="build_list")) as made, _cast, ir.Return()]:
-                if not made.value.items:
-                    found[made.target.name] = types.List(types.int64)
-    return found
+@numba.njit
+def _no_actions() -> list[int]:
+    return [0][:0]
+
+
+@register_pass(mutates_CFG=False, analysis_only=False)
+class _TypeEmptyLists(FunctionPass):
+    """Numba cannot infer a type for `return []`, so that becomes `return _no_actions()`."""
+
+    _name = "stackers_type_empty_lists"
+
+    def __init__(self) -> None:  # Numba's own is abstract
+        super().__init__()
+
+    def run_pass(self, state: Any) -> bool:
+        for block in state.func_ir.blocks.values():
+            match block.body[-3:]:
+                case [ir.Assign(value=ir.Expr(op="build_list")) as made, _cast, ir.Return()]:
+                    if not made.value.items:
+                        name = block.scope.redefine("$no_actions", made.loc)
+                        value = ir.Global("_no_actions", _no_actions, made.loc)
+                        block.body.insert(-3, ir.Assign(value, name, made.loc))
+                        made.value = ir.Expr.call(name, (), (), made.loc)
+        return True
+
+
+class _Pipeline(CompilerBase):
+    def define_pipelines(self) -> list[Any]:
+        passes = DefaultPassBuilder.define_nopython_pipeline(self.state)
+        passes.add_pass_after(_TypeEmptyLists, IRProcessing)
+        passes.finalize()
+        return [passes]
 
 
 class Compiler:
@@ -152,6 +175,8 @@ class Compiler:
             key = self._kind, member
 
             def generic(self, args: tuple[Any, ...], kws: Any) -> Any:
+                if function.dispatcher.is_compiling:
+                    raise TypingError(f"{member}() calls itself. Use a loop, or an njit function")
                 return function.get_call_type(self.context, (owner, *args), kws).as_method()
 
         return types.BoundFunction(Method, owner)
@@ -176,7 +201,7 @@ class Compiler:
         function = FunctionType(source.__code__, names, None, source.__defaults__, cells)
         function.__kwdefaults__ = source.__kwdefaults__
         options = getattr(given, "targetoptions", {}) | _OPTIONS
-        checked: Any = _Function(function, getattr(given, "locals", {}), options)
+        checked: Any = _Function(function, getattr(given, "locals", {}), options, _Pipeline)
         checked.failures, self._copies[given] = self._failures, checked
 
         used = names_in(source.__code__)
@@ -205,7 +230,7 @@ class Compiler:
 def _headline(error: Exception) -> str:
     """The first sentence of a message that runs to pages, with any call that it goes on to show."""
     lines = [line.strip() for line in re.sub(r"\x1b\[\d+m", "", str(error)).splitlines()]
-    first, *rest = [line for line in lines if line and not line.startswith("Failed in")] or [""]
+    first, *rest = [line for line in lines if line and not line.startswith(_WRAPPING)] or [""]
     if rest and rest[0].startswith(">>> "):
         return f"it knows no {rest[0].removeprefix('>>> '):.200}"
     return f"{first:.200}"

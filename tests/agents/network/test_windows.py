@@ -80,9 +80,8 @@ def test_saved_weights_keep_their_meaning(case):
     config, game, _, _ = case
     network, states = build(config), next(game.random_games(1)) if config.game.rules else []
     for parameter in network.parameters():
-        parameter.data = 0.1 * torch.arange(parameter.numel()).double().sin().float().view_as(
-            parameter
-        )
+        waves = torch.arange(parameter.numel()).double().sin().float()
+        parameter.data = 0.1 * waves.view_as(parameter)
     positions = game.positions([states[3] if states else game.read([0, 7, 8])])
     outputs = torch.cat(network(network_inputs(config, game.packed(positions))), 1)[0]
     assert outputs.tolist() == pytest.approx(json.loads(SAMPLE.read_text())[str(game)], abs=1e-4)
