@@ -9,7 +9,7 @@ from pathlib import Path
 
 import training
 from agents.runtime.commands import run
-from benchmarks.checkouts import checked_out, train
+from benchmarks.checkouts import ROOT, checked_out, train
 from benchmarks.grhino import GRhino
 
 OTHELLO, HEX = "python:examples.othello:Othello", "python:examples.hex:Hex"
@@ -31,15 +31,12 @@ def main(
 ) -> None:
     """ONLY is a pattern for the games' names. SHARE is of the usual number of games in a match."""
 
-    def trained(name: str, rules: str) -> training.Run:
+    def trained(name: str, rules: str, checkout: Path = ROOT) -> training.Run:
         flags = f"--set game.rules={rules} --workers {workers} --minutes {minutes}"
-        finished = training.Run(train(out / name, flags), trust=True)
-        for last in finished.metrics[-1:]:
-            rate, memory = (
-                last["simulations"] / last["seconds"],
-                max(r["memory_mb"] for r in finished.metrics),
-            )
-            print(f"{name}: {last['games']:,} games, {rate:,.0f} simulations a second, {memory} MB")
+        finished = training.Run(train(out / name, flags, checkout), trust=True)
+        last, memory = finished.metrics[-1], max(row["memory_mb"] for row in finished.metrics)
+        rate = last["simulations"] / last["seconds"]
+        print(f"{name}: {last['games']:,} games, {rate:,.0f} simulations a second, {memory} MB")
         return finished
 
     def games(usual: int) -> int:
@@ -58,14 +55,11 @@ def main(
         grade = training.grade_agent(agent, Path(__file__).with_name("hex7.jsonl"))
         print(f"  errors at 64 simulations: {grade.error_rate:.1%} of {grade.positions}")
     for name in (name for name in OPENSPIEL if re.search(only, name)):
-        agent, rules = trained(name, f"openspiel:{name}").agent("sims=100"), f"openspiel:{name}"
-        show(
-            "against mcts, both at 100 simulations",
-            training.match(agent, "mcts,sims=100", games(200)),
-        )
         with checked_out(commit) as checkout:
-            flags = f"--set game.rules={rules} --workers {workers} --minutes {minutes}"
-            earlier = training.Run(train(out / f"{name}-{commit}", flags, checkout))
+            earlier = trained(f"{name}-{commit}", f"openspiel:{name}", checkout)
+        agent = trained(name, f"openspiel:{name}").agent("sims=100")
+        result = training.match(agent, "mcts,sims=100", games(200))
+        show("against mcts, both at 100 simulations", result)
         result = training.match(agent, earlier.agent("sims=100"), games(200))
         show(f"against the same run of {commit}", result)
 

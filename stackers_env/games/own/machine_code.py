@@ -89,6 +89,8 @@ class MachineCode:
         return seen
 
     def _position(self, state: Array) -> Words:
+        if np.shape(state) != self._shape:
+            raise InputError(f"{state!r:.40} is not a state of {self._name}")
         self.states_in(position := np.zeros((1, self.words), np.uint64))[0] = state
         return position
 
@@ -112,7 +114,8 @@ class MachineCode:
 
         @_inner
         def checked_move(state: Array, before: Array, action: int, after: int) -> None:
-            # The rules only ever get copies, so that nothing they do can change a tree.
+            # The rules get only copies, so that nothing they do can change a tree. A broken
+            # contract is a bare `ValueError` here, as `_note_failure` finds the words for it.
             ply, mover = before[PLY] + (action != STAY), before[MOVER] ^ (action != STAY)
             stored = numba.carray(_pointer(after + 8 * offset), size, dtype)
             if action != STAY:
@@ -143,12 +146,8 @@ class MachineCode:
             if mover != 0 and mover != 1:
                 raise ValueError
             header = numba.carray(_pointer(after), 4, np.uint16)
-            header[PLY], header[MOVER], header[OUTCOME], header[SYMMETRY] = (
-                ply,
-                mover,
-                outcome + 1,
-                0,
-            )
+            header[PLY], header[MOVER] = ply, mover
+            header[OUTCOME], header[SYMMETRY] = outcome + 1, 0
 
         def move(before: int, action: int, after: int) -> int:
             """Write the position after an action, or `STAY`. Returns whether the rules failed."""
@@ -198,9 +197,8 @@ class MachineCode:
         """Compiled code knows only that something was raised. Python can say what, and where."""
         data = ctypes.string_at(address, math.prod(self._shape) * self._dtype.itemsize)
         state = np.frombuffer(data, self._dtype).reshape(self._shape).copy()
-        failure.message = failure_in(
-            self.in_python, self._name, state, None if action == STAY else action
-        )
+        played = None if action == STAY else action
+        failure.message = failure_in(self.in_python, self._name, state, played)
 
     def states_in(self, positions: Words) -> Array:
         """A view of the rules' own states."""
