@@ -20,6 +20,7 @@ from stackers_env.games.gravity.game import discs_of
 from stackers_env.games.lookup import find_game
 from stackers_env.records import read_records
 from training.config.files import keys_of, read_keys
+from training.runs.sweep_folder import SweepFolder
 
 V1 = ROOT / "tests/samples/v1"
 
@@ -67,6 +68,13 @@ def test_a_runs_positions_and_network_are_what_its_release_exported(sample, tmp_
     logits, values = make_evaluator(checkpoint.config, checkpoint.weights, "float32")(positions)
     assert logits == pytest.approx(then["network_logits"], abs=1e-4)
     assert values == pytest.approx(then["network_values"], abs=1e-4)
+
+
+def test_an_old_sweep_of_a_board_with_one_level_keeps_its_network(tmp_path):
+    plan = {"format_version": 2, "seeds": [0], "settings": {"default": {"game.levels": 1}}}
+    (tmp_path / "sweep.json").write_text(json.dumps(plan))
+    [keys] = SweepFolder(tmp_path).read_plan().settings.values()
+    assert training.load_config(keys).network.features == "patterns"
 
 
 def test_an_old_run_of_another_game_resumes_by_a_file_that_asked_for_knowledge(tmp_path):

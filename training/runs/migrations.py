@@ -46,9 +46,13 @@ def overruled(keys: Table) -> Table:
     return {"knowledge": True} if keys.get("network.policy") == "actions" else {}
 
 
-def sweep_setting(keys: Table) -> Table:
-    """A plan leaves out the keys that are at their defaults, and version 1 had other defaults."""
-    return run_config(_DEFAULTS_OF_VERSION_1 | keys)
+def sweep_setting(keys: Table, version: int) -> Table:
+    """A plan leaves out the keys that are at their defaults, and earlier releases had others."""
+    if version == 1:
+        return run_config(_DEFAULTS_OF_VERSION_1 | keys)
+    if keys.get("game.levels") == 1:  # a plan that has `windows` says so
+        return {"network.features": "patterns"} | keys
+    return keys
 
 
 def _name_the_losses(header: Table) -> Table:

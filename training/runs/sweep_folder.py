@@ -34,10 +34,11 @@ class SweepFolder:
             raise InputError(f"{self.plan_file} is damaged: {error.errors()[0]['msg']}") from None
         if plan.format_version > FORMAT_VERSION:
             raise InputError(f"{self.plan_file} is from a newer release")
-        if plan.format_version == 1:
-            settings = {name: sweep_setting(keys) for name, keys in plan.settings.items()}
-            return Plan(seeds=plan.seeds, settings=settings)
-        return plan
+        version, settings = plan.format_version, plan.settings.items()
+        return Plan(
+            seeds=plan.seeds,
+            settings={name: sweep_setting(keys, version) for name, keys in settings},
+        )
 
     def write_plan(self, plan: Plan) -> None:
         write_atomically(self.plan_file, as_json(plan.model_dump()))

@@ -13,7 +13,7 @@ from training.config import Config
 from training.config.files import Keys, changed, flatten, keys_of, make_config, parse_overrides
 from training.config.layers import Named, Request, Source, continued_config, new_config, request_of
 from training.config.schema import LIMITS
-from training.config.sizing import sized
+from training.config.sizing import SIZED, sized
 from training.evaluation.entrants import whole_number
 from training.runs.migrations import overruled
 from training.runs.progress import Progress
@@ -138,8 +138,12 @@ def continued(earlier: Plan, plan: Plan) -> Plan:
     if missing := missing + [name for name in earlier.settings if name not in plan.settings]:
         raise InputError(f"it has {missing[0]}, and this sweep does not")
     for name, keys in earlier.settings.items():
-        before = make_config(keys)
-        _check_alike(keys_of(sized(before, before.workers or 1)), plan.settings[name], "its")
+        now = plan.settings[name]
+        unsized = {key: value for key, value in now.items() if key not in SIZED}
+        _check_alike(keys_of(make_config(keys)), unsized, "its")
+        # Sizing loads the rules, and only this call's own name for them may run.
+        before = make_config(keys | {"game.rules": now.get("game.rules", "")})
+        _check_alike(keys_of(sized(before, before.workers or 1)), now, "its")
     return Plan(seeds=plan.seeds, settings=earlier.settings | plan.settings)
 
 

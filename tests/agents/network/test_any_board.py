@@ -76,7 +76,8 @@ def test_int8_matches_torch_and_shared_weights_turn_with_the_board(game, keys):
 
 @each_game
 def test_int8_squares_exactly_as_torch_does_where_the_weights_need_no_rounding(game):
-    module, discs = random_module(game, activation="squared"), discs_of(truth.boards_of(game))
+    module = random_module(game, features="patterns", activation="squared")
+    discs = discs_of(truth.boards_of(game))
     weights = weights_of(module.network)
     weights["layers.0.weight"] = np.sign(weights["layers.0.weight"]) / 16
     exact, compiled = (

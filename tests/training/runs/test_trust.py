@@ -77,7 +77,7 @@ def test_a_grid_does_not_vouch_for_the_plan_that_it_extends(tmp_path):
 
 @pytest.mark.parametrize("key", ["learning.loss", "selfplay.opponents", "game.rules"])
 def test_the_parts_of_the_loop_run_nothing_from_a_runs_config(key, run_copy, tmp_path):
-    keys = {"workers": 1, key: "python:stranger:first_peg"}
+    keys = {"workers": 1, "network.features": "discs", key: "python:stranger:first_peg"}
     RunFolder(run_copy).write_config(training.load_config("smoke", keys))
     config = training.Run(run_copy).config
     with pytest.raises(InputError, match="--trust"):
