@@ -15,6 +15,9 @@ from training import train
 
 NETWORK = "pretrained-v1"
 HELPERS = {"checkouts", "grhino", "release_side", "timing"}
+# These compile a peer in JAX, start other checkouts, or train many runs.
+SLOW = {"ablations", "datasets", "environments", "games", "gpu", "learning", "own_games"}
+SLOW |= {"release", "search", "strength"}
 ON_RAY = {"cluster"}  # which `cluster_scenario.py` runs
 
 # For each: the arguments of its `main`, and something that it prints only at the end.
@@ -68,7 +71,9 @@ def train_here(folder, flags, checkout=ROOT):
     return train("smoke", folder, overrides=keys).path
 
 
-@pytest.mark.parametrize("name", SMALLEST)
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.slow] * (name in SLOW)) for name in SMALLEST]
+)
 def test_it_runs_and_reports(name, capsys, monkeypatch):
     arguments, expected = SMALLEST[name]
     if "commit" in arguments and not (checkouts.ROOT / ".git").exists():

@@ -34,11 +34,9 @@ class SweepFolder:
             raise InputError(f"{self.plan_file} is damaged: {error.errors()[0]['msg']}") from None
         if plan.format_version > FORMAT_VERSION:
             raise InputError(f"{self.plan_file} is from a newer release")
-        version, settings = plan.format_version, plan.settings.items()
-        return Plan(
-            seeds=plan.seeds,
-            settings={name: sweep_setting(keys, version) for name, keys in settings},
-        )
+        version = plan.format_version
+        settings = {name: sweep_setting(keys, version) for name, keys in plan.settings.items()}
+        return Plan(seeds=plan.seeds, settings=settings)
 
     def write_plan(self, plan: Plan) -> None:
         write_atomically(self.plan_file, as_json(plan.model_dump()))
