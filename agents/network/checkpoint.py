@@ -67,7 +67,7 @@ class Checkpoint:
         header = _Header(
             network=config,
             game=game,
-            fingerprint=self.fingerprint or game.load().fingerprint,
+            fingerprint=self.fingerprint or config.fingerprint,
             knowledge=self.knowledge,
             trained=self.trained,
         )
@@ -109,10 +109,11 @@ def load_checkpoint(path: Path) -> Checkpoint:
     """Ready to play. Any code that it names must be allowed by the call under way."""
     checkpoint = read_checkpoint(path)
     config = checkpoint.config.with_code_allowed(path)
-    if checkpoint.fingerprint and checkpoint.fingerprint != config.game.load().fingerprint:
+    if checkpoint.fingerprint and checkpoint.fingerprint != config.fingerprint:
         raise InputError(
             f"the rules of {config.game} have changed since {path} was trained: they play or "
-            f"observe differently. Put them back, or train anew with --set start_from={path}"
+            "observe differently, or have other symmetries or action_cells. Put them back, or "
+            f"train anew with --set start_from={path}"
         )
     if config.is_compilable and not _fits(config, checkpoint.weights):
         raise DamagedFileError(f"{path} is damaged: its weights do not fit its architecture")

@@ -12,7 +12,14 @@ from pydantic import (
     model_validator,
 )
 
-from agents.network.features import BUILT_IN, NAMES, WINDOWS, feature_layout, has_windows
+from agents.network.features import (
+    BUILT_IN,
+    NAMES,
+    WINDOWS,
+    feature_layout,
+    features_of,
+    has_windows,
+)
 from agents.runtime.game_config import Arguments, GameConfig
 from stackers_env.errors import InputError
 from stackers_env.games.gravity.game import Game
@@ -96,6 +103,15 @@ class NetworkConfig(BaseModel):
         """The game's board. Ask only where `has_board_features` is true."""
         assert self.game.board
         return self.game.board
+
+    @property
+    def fingerprint(self) -> str:
+        """Of all in a user's rules that the weights depend on. This loads the rules."""
+        rules = self.game.load().fingerprint
+        if rules and self.features == WINDOWS:
+            features: Any = features_of(self)
+            return f"{rules}-{features.fingerprint}"
+        return rules
 
     @property
     def users_code(self) -> list[str]:

@@ -25,7 +25,7 @@ _PACKAGES = "stackers", "torch", "numba"
 def checked_provenance(folder: RunFolder, saved: Snapshot | None, config: Config) -> dict[str, Any]:
     """For the saved state's header. It refuses rules and files that have changed since `saved`."""
     before = saved.header if saved else {}
-    rules = config.game.load().fingerprint
+    rules = config.network.fingerprint
     if before.get("rules", rules) != rules:
         raise InputError(
             f"the rules of {config.game} have changed since {folder.path} was saved, so its games "

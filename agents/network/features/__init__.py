@@ -11,10 +11,11 @@ from __future__ import annotations
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
+from agents.network.features.cells import suits
 from agents.network.features.interface import Features
 from agents.network.features.layout import NAMES, feature_layout
 from agents.network.features.lines import BoardFeatures
-from agents.network.features.windows import WindowFeatures, suits
+from agents.network.features.windows import WindowFeatures
 from stackers_env.errors import InputError
 from stackers_env.games.interface import AnyGame
 

@@ -102,6 +102,14 @@ def test_an_agent_answers_the_same_for_states_observations_and_onnx(tmp_path, mo
         np.testing.assert_allclose(output, expected.detach(), atol=1e-5)
 
 
+def test_a_checkpoint_is_refused_once_its_actions_have_other_cells(tmp_path, monkeypatch):
+    path = agents.save(agents.new_module(game=Pawns, width=16), tmp_path / "a.safetensors")
+    backwards = type("Pawns", (Pawns,), {"action_cells": Pawns.action_cells[::-1]})
+    monkeypatch.setattr("users_games.Pawns", backwards)
+    with pytest.raises(InputError, match="action_cells"):
+        agents.load(path, trust=True)
+
+
 def test_a_kind_of_cell_that_no_random_game_showed_is_still_seen():
     module = agents.new_module(game=Pawns, width=16)
     seen = np.zeros((2, 2, 4, 3), np.float32)
