@@ -25,7 +25,6 @@ def _size(game: Game) -> tuple[int, int]:
     return max(width + 96 * (game.rows < 4), 384), _level_gap(game) * game.levels + 112
 
 
-SIZE = _size(STACKERS)
 
 
 def _project(game: Game, level: float, row: float, column: float) -> Point:
