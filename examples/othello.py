@@ -41,7 +41,7 @@ class Othello:
         for place in self.places.flat:
             if state[place] == EMPTY:
                 for step in self.steps:
-                    if self.flips(state, place, step):
+                    if state[place + step] == THEIRS and self.flips(state, place, step):
                         state[place] = PLAYABLE
                         break
         return state
@@ -73,12 +73,10 @@ class Othello:
 
     def observe(self, state: np.ndarray) -> np.ndarray:
         """Planes of the mover's discs, the other's, and the squares that can be played."""
-        planes = np.empty((3, self.size, self.size), np.float32)
-        for plane in range(3):
-            for row in range(self.size):
-                for column in range(self.size):
-                    planes[plane, row, column] = state[self.places[row, column]] == plane + 1
-        return planes
+        planes = np.zeros((4, self.squares), np.float32)
+        for square, place in enumerate(self.places.flat):
+            planes[state[place], square] = 1
+        return planes[1:].reshape(3, self.size, self.size)
 
     def observe_waiting(self, state: np.ndarray) -> np.ndarray:
         return self.observe(self.passed(state))

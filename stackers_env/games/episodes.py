@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 
 from stackers_env.games.compiled import (
     UNDECIDED,
-    Actions,
     CompiledRules,
     Words,
     baseline_action,
@@ -42,14 +41,14 @@ _FACTS = np.dtype(
 class Episodes(NamedTuple):
     facts: NDArray[np.void]
     positions: Words
-    moves: Actions
+    moves: Array
     start: Words
 
 
 def new_episodes(game: AnyGame, rules: CompiledRules, size: int) -> Episodes:
     [start] = positions = np.zeros((1, rules.spare.shape[1]), np.uint64)
     place(rules, positions, np.ones(1, bool), game.starts(1)[0])
-    moves = np.zeros((size, game.most_moves), np.uint16)
+    moves = np.zeros((size, game.most_moves), np.min_scalar_type(game.actions - 1))
     return Episodes(np.zeros(size, _FACTS), positions.repeat(size, axis=0), moves, start)
 
 
@@ -76,7 +75,7 @@ def _restart(episodes: Episodes, index: int, seat: int) -> None:
 def _move(rules: CompiledRules, episodes: Episodes, index: int, action: int) -> None:
     facts, position = episodes.facts[index], episodes.positions[index]
     result = play(rules, position, action, position, as_bool(False))
-    episodes.moves[index, facts.length] = action
+    episodes.moves[np.uintp(index), facts.length] = action
     facts.length += 1
     if result != UNDECIDED:
         facts.reward = result * (1 - 2 * facts.seat)
@@ -101,10 +100,11 @@ def first_bad_action(
 ) -> int:
     """Its index among `games`, or -1. Actions for finished games do not count."""
     for row in range(len(games)):
-        facts, action = episodes.facts[games[row]], actions[row]
-        is_good = 0 <= action < len(rules.listed) and (
-            may_forfeit or facts.is_owed or is_legal(rules, episodes.positions[games[row]], action)
-        )
+        is_action = 0 <= actions[row] < len(rules.listed)
+        if is_action and may_forfeit:
+            continue
+        facts, position = episodes.facts[games[row]], episodes.positions[games[row]]
+        is_good = is_action and (facts.is_owed or is_legal(rules, position, actions[row]))
         if not (is_good or facts.is_over or facts.is_truncated):
             return row
     return -1
@@ -161,7 +161,8 @@ def observe_games(
 ) -> None:
     """Fill a row for each of `games` with the view from its seat or, if `flip` is 1, the other."""
     for row in range(len(games)):
-        facts, position = episodes.facts[games[row]], episodes.positions[games[row]]
+        index = np.uintp(games[row])
+        facts, position = episodes.facts[index], episodes.positions[index]
         observe(rules, position, facts.seat ^ flip, seen[row])
         mark_legal(rules, position, masks[row])
         if facts.is_over or facts.is_owed:

@@ -25,8 +25,6 @@ def _size(game: Game) -> tuple[int, int]:
     return max(width + 96 * (game.rows < 4), 384), _level_gap(game) * game.levels + 112
 
 
-
-
 def _project(game: Game, level: float, row: float, column: float) -> Point:
     nearness = 1 / (1 + 0.055 * row)
     (width, height), across = _size(game), column - (game.columns - 1) / 2

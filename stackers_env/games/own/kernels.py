@@ -10,7 +10,7 @@ from numba import types
 from stackers_env.errors import InputError
 from stackers_env.games.compiled import DEFERRED, UNDECIDED, Actions, Words
 from stackers_env.games.interface import Array, Floats, Integers, Packed
-from stackers_env.kernels.bits import Bits, has, lowest, random_below, without_lowest
+from stackers_env.kernels.bits import ONE, Bits, has, lowest, random_below, without_lowest
 from stackers_env.kernels.jit import Record, as_int, intrinsic, kernel
 
 PLY, MOVER, OUTCOME, SYMMETRY = range(4)
@@ -102,6 +102,11 @@ class NativeRules(NamedTuple):
     def observe(self, position: Words, player: int, seen: Array) -> None:
         _look(self, position, as_int(player != _field(position, as_int(MOVER))))
         _copy(self.seen, seen)
+
+    @kernel
+    def mark_legal(self, position: Words, mask: Array) -> None:
+        for action in range(len(mask)):
+            mask[action] = position[np.uintp(1 + (action >> 6))] >> Bits(action & 63) & ONE
 
     @kernel
     def observe_packed(self, packed: Packed, seen: Floats) -> None:
