@@ -1,7 +1,8 @@
 """Games that are not boards of pegs, trained with no setting but their name.
 
-Needs the `bench` extra, git and Debian's `grhino`, and takes an hour. A run that is already in OUT
-is not trained again. The values in `hex7.jsonl` are from Benzene's exact solver.
+Needs the `bench` extra, git and Debian's `grhino`, and takes an hour. Commit f40eda7 also needs
+`beautifulsoup4`. A run that is already in OUT is not trained again. The values in `hex7.jsonl` are
+from Benzene's exact solver.
 """
 
 import re
