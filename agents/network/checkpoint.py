@@ -147,7 +147,9 @@ def _runs_fingerprint(path: Path) -> str:
 
 
 def _fits(config: NetworkConfig, weights: Arrays) -> bool:
-    if 8 * sum(array.size for array in weights.values()) < config.depth * config.width**2:
+    # A window network's count of inputs is only a guess, so its blocks alone are sure.
+    least = config.weight_count if config.has_board_features else config.depth * config.width**2
+    if 8 * sum(array.size for array in weights.values()) < least:
         return False  # known without building tables of the size that the header claims
     sharings = layer_sharing(config)
     layers, shapes = {f"layers.{n}": sharing for n, sharing in enumerate(sharings)}, {}
