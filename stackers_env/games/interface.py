@@ -147,9 +147,9 @@ class State:
         """Whether `most_moves` ended the game, which the rules would have let go on."""
         return False
 
-    def history(self) -> list[State]:
+    def history(self) -> list[Self]:
         """Every state of the game so far, from the start to this one."""
-        states = [self.game.start()]
+        states: list[Any] = [self.game.start()]
         for action in self.moves:
             states.append(states[-1].after(action))
         return states

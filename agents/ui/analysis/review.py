@@ -85,20 +85,12 @@ def summary(game: Board, mistakes: list[Mistake]) -> str:
     return f"None of the loser's own moves was found to lose the game. {heading}"
 
 
-def positions_of(game: Board) -> list[Board]:
-    """The board after each number of moves, from none to all."""
-    boards = [Board(game.game)]
-    for peg in game.moves:
-        boards.append(boards[-1].play(peg))
-    return boards
-
-
 class Draft:
     """The review by what the analyst knows at this moment. It is final when no step is left."""
 
     def __init__(self, analyst: Analyst, game: Board, opening: int) -> None:
         require_board(game.game, "a review")
-        self._analyst, self._game, self._boards = analyst, game, positions_of(game)
+        self._analyst, self._game, self._boards = analyst, game, game.history()
         self.analyses = [analyst.known(board) for board in self._boards]
         # From the end, as what is found of a position helps with the one before it.
         self._plies = range(max(opening, 0), len(game.moves))[::-1]

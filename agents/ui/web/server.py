@@ -21,7 +21,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from agents.players.base import Agent, ForfeitError
 from agents.players.spec import load, parse
 from agents.ui.analysis import Analysis, Analyst
-from agents.ui.analysis.review import Draft, positions_of, summary
+from agents.ui.analysis.review import Draft, summary
 from agents.ui.levels import LEVELS, load_opponent
 from agents.ui.web.guard import MAX_BODY_BYTES, guard, refusal
 from agents.ui.web.thinker import Thinker
@@ -106,7 +106,7 @@ def _by_moves(game: Board, analyses: list[Analysis | None]) -> dict[str, Any]:
 def _known(analyst: Analyst, view: View) -> dict[str, Any]:
     """The analyses of both lines, and the review that is read from those very analyses."""
     line = Board.from_moves(view.moves)
-    analyses = _by_moves(line, [*map(analyst.known, positions_of(line))])
+    analyses = _by_moves(line, [*map(analyst.known, line.history())])
     if view.reviewed is None:
         return {"analyses": analyses, "review": None}
     game = Board.from_moves(view.reviewed.moves)
