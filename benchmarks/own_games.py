@@ -12,14 +12,10 @@ import training
 from agents.runtime.commands import run
 from benchmarks.checkouts import ROOT, checked_out, train
 from benchmarks.grhino import GRhino
+from benchmarks.scores import show
 
 OTHELLO, HEX = "python:examples.othello:Othello", "python:examples.hex:Hex"
 OPENSPIEL = "hex(board_size=7)", "clobber", "breakthrough(rows=6,columns=6)"
-
-
-def show(title: str, result: training.MatchResult) -> None:
-    interval = f"{result.score_low:.0%} to {result.score_high:.0%}"
-    print(f"  {title}: {result.score:.1%} ({interval})", flush=True)
 
 
 def main(

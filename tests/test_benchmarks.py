@@ -14,24 +14,26 @@ from benchmarks import checkouts
 from training import train
 
 NETWORK = "pretrained-v1"
-HELPERS = {"checkouts", "grhino", "release_side", "timing"}
+HELPERS = {"checkouts", "grhino", "release_side", "scores", "timing"}
 # These compile a peer in JAX, start other checkouts, or train many runs.
 SLOW = {"ablations", "datasets", "environments", "games", "gpu", "learning", "own_games"}
-SLOW |= {"release", "search", "strength"}
+SLOW |= {"ideas", "release", "search"}
 ON_RAY = {"cluster"}  # which `cluster_scenario.py` runs
 
 # For each: the arguments of its `main`, and something that it prints only at the end.
 SMALLEST = {
-    "ablations": ({"minutes": 0.01, "seeds": 1, "only": "default"}, "the default"),
+    "ablations": ({"minutes": 0.01, "seeds": 1, "games": 2, "only": "warm-up"}, "warm-up"),
     "baselines": ({"games": 2, "only": "v1,sims=0"}, r"with tactics: \d+"),
     "datasets": ({"share": 0.0001}, r"minari.*MB of memory"),
     "environments": ({"rounds": 1}, r"Pgx othello .*x"),
     "games": ({"minutes": 0, "iterations": 1, "rounds": 1}, r"mctx .*1\.00x"),
     "gil": ({"network": NETWORK, "seconds": 1}, r"GIL for [\d.]+%"),
     "gpu": ({"device": "cpu", "seconds": 0.01, "only": "default"}, r"(?s)and back.*\n0 failed"),
+    "ideas": ({"minutes": 0.001, "seeds": 1, "games": 2}, r"(?s)ActionValues.*%"),
     "ladder": ({"top": 1}, r"189 .* 189"),
     "latency": ({"games": 1}, r"first move: [\d.]+ s"),
-    "learning": ({"commit": "HEAD", "minutes": 0.01, "games": 2}, r"(?s)(against .*%.*){3}"),
+    "learning": ({"commit": "HEAD", "minutes": 0.01, "games": 2}, r"against HEAD: .*%"),
+    "match_ablations": ({"spec": f"{NETWORK},sims=4", "games": 2}, r"no transpositions: .*%"),
     "opponents": ({"games": 8, "steps": 2}, r"sims=32 .*act"),
     "own_games": (
         {"only": "clobber", "minutes": 0.02, "share": 0, "commit": "HEAD"},
@@ -46,7 +48,7 @@ SMALLEST = {
     "scheduling": ({"network": NETWORK, "cores": "2", "seconds": 0.01}, r"\d+% +\d+%"),
     "search": ({"network": NETWORK, "budgets": "8", "rounds": 1}, r"(?s)Search alone.*1\.00x"),
     "solver": ({"every": 100}, " 0 wrong"),
-    "strength": ({"commit": "HEAD", "ms": 1, "games": 2, "thread_games": 2}, "Two threads.*%"),
+    "strength": ({"network": NETWORK, "ms": 1, "games": 2, "thread_games": 2}, "Two threads.*%"),
 }
 
 pytestmark = pytest.mark.skipif(not find_spec("mctx"), reason="needs the bench extra")

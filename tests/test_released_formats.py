@@ -20,6 +20,7 @@ from stackers_env.games.gravity.game import discs_of
 from stackers_env.games.lookup import find_game
 from stackers_env.records import read_records
 from training.config.files import keys_of, read_keys
+from training.config.sizing import sized
 from training.runs.sweep_folder import SweepFolder
 
 V1 = ROOT / "tests/samples/v1"
@@ -123,3 +124,11 @@ def test_a_pretrained_network_with_a_version_never_changes(name, start):
 def test_the_connect_four_network_is_small_and_opens_in_the_middle():
     assert find_checkpoint("pretrained-connect4").stat().st_size < 2_000_000
     assert agents.load("pretrained-connect4,sims=200")(Board(Game(7, 1, 6))) == 3
+
+
+@pytest.mark.parametrize(("version", "expected"), [(2, (192, 0, 1, 0)), (3, (256, 32, 3, 0.2))])
+def test_a_sweep_keeps_the_defaults_of_its_day(version, expected):
+    [keys] = SweepFolder(V1.with_name(f"sweep-v{version}")).read_plan().settings.values()
+    config = sized(training.load_config(keys), workers=1)
+    network, learning = config.network, config.learning
+    assert (network.width, network.value_width, learning.value_weight, config.growth.at) == expected

@@ -137,7 +137,7 @@ def without_emulation(config: Config, device: str, automatic: Collection[str]) -
 
 
 def check_memory(config: Config, threads: int) -> None:
-    game, network, games = config.game.load(), config.network, config.selfplay.parallel_games
+    game, network, games = config.game.load(), config.grown_network, config.selfplay.parallel_games
     sample, simulations = sample_dtype(game).itemsize, config.search.simulations
     worker = games * min(game.most_moves, _USUAL_MOVES) * move_dtype(game).itemsize
     worker += forest_bytes(game, games, simulations)
@@ -146,8 +146,9 @@ def check_memory(config: Config, threads: int) -> None:
         worker += games * simulations * _STATE_BYTES + _PROCESS_BYTES
     places = math.prod(game.shape) // 2 if network.architecture == "resnet" else 1
     units = network.width * (2 * network.depth + 1) * places
+    table = "growth" if config.growth.at else "network"
     needs = {
-        "network.width and network.depth": network.bytes_needed + threads * network.weight_count,
+        f"{table}.width and {table}.depth": network.bytes_needed + threads * network.weight_count,
         "learning.window": config.learning.window * sample,
         "learning.batch_size": config.learning.batch_size * (units + 1024) * 12,
         "selfplay.moves_per_iteration": config.selfplay.moves_per_iteration * 3 * sample,

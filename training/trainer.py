@@ -31,7 +31,6 @@ from training.runs.run import LiveRun, Run
 from training.runs.saved_state import Snapshot, prefixed, under, unpack
 
 _SHORTEST_STRETCH = 0.05  # seconds between two pauses
-_PASSES_A_STEP = 3  # a backward pass counts as two forward ones
 _MOST_BARREN_GAMES = 1000
 _MOST_UNSAVED_BYTES = 20 * 2**20  # as a save makes several copies of them
 
@@ -49,7 +48,8 @@ class Trainer:
         self.config, self.learner, self.selfplay = config, learner, selfplay
         self.replay, self.progress = ReplayBuffer(config), Progress()
         self._folder, self._provenance = folder, provenance
-        self._game, self._cost = config.game.load(), cost_of(config.network)
+        self._game, self._network = config.game.load(), config.network
+        self._cost = self._first_cost = cost_of(config.network)
         self._played = combine(self._game)  # in the iteration under way
         self._unsaved: list[Games] = []  # of the iterations since the last save
         self._barren_games = 0  # since the last one that gave a sample
@@ -63,6 +63,10 @@ class Trainer:
         progress.start_clocks()
         self.save()
         while not run.is_finished and not run.is_stopping:
+            if self._is_time_to_grow:
+                self._grow()
+                progress.passes_before_growth = progress.passes
+                progress.steps_owed += len(replay) // config.learning.batch_size  # to catch up
             pause = self._next_pause()
             selfplay.start(self._moves_left, pause, lambda: run.is_stopping)
             while progress.steps_left and not run.is_stopping:
@@ -91,6 +95,21 @@ class Trainer:
     def _iteration_is_over(self) -> bool:
         is_done = self._moves_left <= 0 and not self.progress.steps_left
         return is_done or self.progress.seconds_left(self.config) <= 0
+
+    @property
+    def _is_time_to_grow(self) -> bool:
+        progress = self.progress
+        is_due = 0 < self.config.growth.at <= progress.share_done(self.config)
+        is_between_iterations = progress.iteration > 0 and not (
+            self._played.moves or progress.losses
+        )
+        return is_due and is_between_iterations and not progress.has_grown
+
+    def _grow(self) -> None:
+        self._network = self.config.grown_network
+        self.learner.grow(self._network)
+        self.selfplay.grow(self._network)
+        self._cost = cost_of(self._network)
 
     def _next_pause(self) -> float:
         """When the next save is due, or the run's time is up."""
@@ -123,7 +142,6 @@ class Trainer:
 
     def _metrics(self) -> Row:
         progress, played = self.progress, self._played
-        passes = progress.evaluations + _PASSES_A_STEP * progress.trained
         seconds = max(progress.seconds - progress.started_at, 1e-6)  # a coarse clock may show 0
         row: Row = {
             "iteration": progress.iteration,
@@ -132,7 +150,7 @@ class Trainer:
             "games": progress.games,
             "simulations": progress.simulations,
             "evaluations": progress.evaluations,
-            **({} if self._cost.flops is None else {"flops": self._cost.flops * passes}),
+            **self._flops(),
             "parameters": self._cost.parameters,
             "positions": self.replay.end,
             "steps": self.learner.steps,
@@ -146,6 +164,13 @@ class Trainer:
             **game_metrics(self._game, played.games, self.config.selfplay.opponents),
         }
         return {k: float(f"{v:.7g}") if isinstance(v, float) else v for k, v in row.items()}
+
+    def _flops(self) -> Row:
+        before, now = self._first_cost.flops, self._cost.flops
+        if before is None or now is None:
+            return {}
+        early = self.progress.passes_before_growth
+        return {"flops": before * early + now * (self.progress.passes - early)}
 
     def _report(self, row: Row, run: LiveRun, callbacks: Sequence[Callable[[Run], object]]) -> None:
         if self.progress.iteration.bit_count() == 1:  # the network changes fastest early on
@@ -167,7 +192,7 @@ class Trainer:
             "seconds": round(progress.seconds, 1),
             "games": progress.games,
         }
-        return Checkpoint(config.network, self.selfplay.weights, config.knowledge, trained)
+        return Checkpoint(self._network, self.selfplay.weights, config.knowledge, trained)
 
     def _save_checkpoint(self) -> None:
         limit = self.config.saving.max_checkpoints
@@ -198,11 +223,13 @@ class Trainer:
 
     def restore(self, saved: Snapshot) -> None:
         arrays, header = saved
+        self.progress = Progress(**header["progress"])
+        if self.progress.has_grown:
+            self._grow()
         self.learner.restore(under("learner", arrays))
         self.selfplay.restore(saved)
         finished = stored_games(self._game, under("finished", arrays))
         self._played = Played(finished, *header["harvest"])
-        self.progress = Progress(**header["progress"])
         self.replay.rng.bit_generator.state = header["generator"]
         start, end = header["window"]
         pieces = self._folder.states.pieces(self.config, newest_first=True)

@@ -224,6 +224,17 @@ class _Layer:
     def _by_bias(self, by_unit: NDArray[Any]) -> Floats:
         return np.asarray(by_unit.reshape(self._groups, -1).sum(0)[: self._units], np.float32)
 
+    def pooled(self, outputs: Floats) -> Floats:
+        """`[n, units]`: each unit's sum over the groups."""
+        groups = torch.from_numpy(outputs).view(len(outputs), self._groups, -1)
+        return groups.sum(1).numpy()[:, : self._units]
+
+    def spread(self, by_pooled: Floats) -> Floats:
+        """The gradient by the outputs, from that by `pooled`."""
+        by_output = aligned_zeros((len(by_pooled), self._groups, self._padded), np.float32)
+        by_output[:, :, : self._units] = by_pooled[:, None]
+        return by_output.reshape(len(by_pooled), -1, LANES)
+
     def forward(self, active: _Active, weight: Floats, bias: Floats, skipped: Floats) -> Floats:
         biases = np.zeros((self._groups, self._padded), np.float32)
         biases[:, : self._units] = bias
@@ -312,15 +323,17 @@ class SparseMLP:
         outcomes = len(self._head.bias) - 3 + np.arange(3)
         self._outputs = np.append(np.arange(self._features.actions), outcomes).astype(np.int32)
         self._is_squared = config.activation == "squared"
-        self._parameters = list(network.parameters())
+        self._value: nn.Module | None = getattr(network, "value", None)
+        self._parameters = [p for n, p in network.named_parameters() if not n.startswith("value.")]
         self.threads = threads
         self.map: Any = map if threads == 1 else ThreadPoolExecutor(threads).map
 
     def __call__(self, packed: Packed) -> tuple[Tensor, Tensor]:
-        outputs: tuple[Tensor, Tensor] = _Pass.apply(self, packed, *self._parameters)
-        return outputs
+        logits, outcome, pooled = _Pass.apply(self, packed, *self._parameters)
+        return logits, outcome + self._value(pooled) if self._value else outcome
 
-    def forward(self, parameters: list[Floats], packed: Packed) -> tuple[Floats, _Trace]:
+    def forward(self, parameters: list[Floats], packed: Packed) -> tuple[Floats, Floats, _Trace]:
+        """The head's outputs, and the hidden units summed over the orientations."""
         own, size = 2 * len(self._layers) + 2, len(packed)  # any further ones are the local layer's
         weights, biases, local = parameters[:own:2], parameters[1:own:2], self._features.local
 
@@ -348,13 +361,14 @@ class SparseMLP:
             units *= units
         at_head = units, wanted, head.reshape(len(head), -1, LANES)
         _head_outputs(*at_head, biases[-1][self._head.bias], outputs)
-        return outputs, _Trace(weights, features, blocks, slopes, at_head, local_pass)
+        trace = _Trace(weights, features, blocks, slopes, at_head, local_pass)
+        return outputs, self._layers[0].pooled(units), trace
 
-    def backward(self, trace: _Trace, by_output: Floats) -> list[Floats]:
+    def backward(self, trace: _Trace, by_output: Floats, by_pooled: Floats) -> list[Floats]:
         """The gradient by each parameter."""
         weights, features, blocks, slopes, (units, wanted, head), local_pass = trace
         layers = self._layers
-        by_stream, by_head = (aligned_zeros(like.shape, np.float32) for like in (units, head))
+        by_stream, by_head = layers[0].spread(by_pooled), aligned_zeros(head.shape, np.float32)
         by_bias = np.zeros(len(head), np.float32)
         _head_gradients(units, wanted, head, by_output, by_head, by_bias, by_stream)
         by_stream *= slopes
@@ -381,15 +395,17 @@ class _Pass(torch.autograd.Function):
     def forward(context: Any, mlp: SparseMLP, packed: Packed, *parameters: Tensor) -> Any:
         forward = partial(mlp.forward, [parameter.numpy() for parameter in parameters])
         shares = np.array_split(packed, min(mlp.threads, len(packed)))
-        context.mlp, (parts, context.traces) = mlp, zip(*mlp.map(forward, shares), strict=True)
-        outputs = np.split(np.concatenate(parts), [-3], axis=1)
-        return tuple(torch.from_numpy(output.copy()) for output in outputs)
+        outputs, pooled, context.traces = zip(*mlp.map(forward, shares), strict=True)
+        context.mlp = mlp
+        parts = *np.split(np.concatenate(outputs), [-3], axis=1), np.concatenate(pooled)
+        return tuple(torch.from_numpy(part.copy()) for part in parts)
 
     @staticmethod
-    def backward(context: Any, *by_outputs: Tensor) -> tuple[Tensor | None, ...]:
-        mlp, by_output = context.mlp, torch.cat(by_outputs, dim=1).contiguous().numpy()
+    def backward(context: Any, *by_parts: Tensor) -> tuple[Tensor | None, ...]:
+        (*by_outputs, by_pooled), mlp, traces = by_parts, context.mlp, context.traces
+        given = torch.cat(by_outputs, dim=1).contiguous(), by_pooled
         shares = mlp.map(
-            mlp.backward, context.traces, np.array_split(by_output, len(context.traces))
+            mlp.backward, traces, *(np.array_split(part.numpy(), len(traces)) for part in given)
         )
         gradients = (reduce(np.add, parts) for parts in zip(*shares, strict=True))
         return None, None, *map(torch.from_numpy, gradients)

@@ -28,6 +28,7 @@ def _name_the_policy(header: dict[str, Any]) -> dict[str, Any]:
 
 
 FORMAT = Format("checkpoint", 4, {2: _name_the_policy})
+_PLAIN = {"policy": "cells", "activation": "relu", "value_width": 0}  # as in version 1
 NUMBERED = "[0-9]" * 8 + ".safetensors"
 SHIPPED = {
     name: Path(__file__).parents[1] / f"{name}.safetensors"
@@ -46,8 +47,8 @@ class _Header(BaseModel):
 
     @field_validator("network", mode="before")
     @classmethod
-    def _relu_unless_named(cls, network: Any) -> Any:
-        return {"activation": "relu"} | network if isinstance(network, dict) else network
+    def _plain_unless_named(cls, network: Any) -> Any:
+        return _PLAIN | network if isinstance(network, dict) else network
 
 
 @dataclass(frozen=True)
@@ -73,9 +74,9 @@ class Checkpoint:
         )
         unused: Any = {"network": set() if config.arguments else {"arguments"}}
         version = FORMAT.version
-        if (game, config.policy, config.activation) == (GameConfig(), "cells", "relu"):
+        if game == GameConfig() and all(getattr(config, key) == _PLAIN[key] for key in _PLAIN):
             version = 1  # which every release can read
-            unused["network"] |= {"policy", "activation"}
+            unused["network"] |= set(_PLAIN)
             unused |= {"game": True, "fingerprint": True}
         return FORMAT._replace(version=version).encode(
             self.weights, header.model_dump(exclude=unused)
@@ -156,6 +157,9 @@ def _fits(config: NetworkConfig, weights: Arrays) -> bool:
     if local := features_of(config).local:
         layers["mixing"] = pool_sharing(sharings[0], CHANNELS)
         shapes = {f"local.{name}": shape for name, shape in local_shapes(local).items()}
+    if width := config.value_width:
+        shapes["value.inner.weight"] = width, sharings[0].units
+        shapes |= {"value.inner.bias": (width,), "value.outer.weight": (3, width)}
     return {name: array.shape for name, array in weights.items()} == shapes | {
         f"{name}.{part}": (places.max() + 1,)
         for name, sharing in layers.items()

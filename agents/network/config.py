@@ -26,7 +26,7 @@ from stackers_env.games.gravity.game import Game
 from stackers_env.io.imports import allowed, code_name, own, remember
 
 _MOST_PATTERNS = 50_000  # inputs; a board with more gets `lines` by default
-_WINDOWS_WIDTH = 128
+_WINDOWS_WIDTH, _OTHERS_WIDTH = 128, 192
 _BLOCKS = 2  # by default, for a network that must work out for itself what patterns would show
 
 
@@ -41,9 +41,10 @@ class NetworkConfig(BaseModel):
     features: Annotated[str, PlainValidator(code_name(*BUILT_IN))] = Field(
         "patterns", description="patterns, lines, windows, discs or python:module:function"
     )
-    width: int = Field(192, ge=1, le=65_536)
+    width: int = Field(256, ge=1, le=65_536)
     depth: int = Field(0, ge=0, le=256)
     activation: Literal["relu", "squared"] = "squared"
+    value_width: int = Field(32, ge=0, le=1024)
     share_weights: bool = True
     policy: Literal["cells", "actions"] = "cells"
     arguments: Arguments = Field({}, description="a table of plain values")
@@ -140,9 +141,11 @@ def with_defaults(keys: Mapping[str, Any], game: GameConfig, knowledge: bool) ->
     defaults: dict[str, Any] = {"features": features}
     if features != WINDOWS and not (knowledge and game.board):
         defaults["share_weights"] = False
-    if features == WINDOWS:
-        defaults["width"] = _WINDOWS_WIDTH
-    if keys.get("architecture", "mlp") != "mlp" or features not in ("patterns", WINDOWS):
+    is_mlp = keys.get("architecture", "mlp") == "mlp"
+    if not is_mlp or features != "patterns":
+        defaults["width"] = _WINDOWS_WIDTH if features == WINDOWS else _OTHERS_WIDTH
+        defaults["value_width"] = 0
+    if not is_mlp or features not in ("patterns", WINDOWS):
         defaults["depth"] = _BLOCKS
     if keys.get("depth") or "depth" in defaults:
         defaults["activation"] = "relu"  # squaring is for a lone layer, to weigh pairs of patterns

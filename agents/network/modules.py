@@ -80,6 +80,20 @@ class ScaledNetwork(nn.Module):
         super()._load_from_state_dict(state, prefix, *rest)
 
 
+class ValueLayer(nn.Module):
+    """Adds to the win/tie/loss logits. It takes each hidden unit's sum over the orientations.
+
+    The head weighs those sums alike in every position. This lets their worth depend on each other.
+    """
+
+    def __init__(self, units: int, width: int) -> None:
+        super().__init__()
+        self.inner, self.outer = nn.Linear(units, width), nn.Linear(width, 3, bias=False)
+
+    def forward(self, pooled: Tensor) -> Tensor:
+        return torch.as_tensor(self.outer(self.inner(pooled).relu().square()))
+
+
 class ResidualMLP(ScaledNetwork):
     """An input layer, residual blocks of two layers, and a head. `sparse.py` mirrors it.
 
@@ -94,6 +108,9 @@ class ResidualMLP(ScaledNetwork):
         for block_end in layers[2:-1:2]:
             nn.init.zeros_(block_end.weight)  # each block starts as the identity
         layers[-1].weight.data *= 0.1
+        self.value = (
+            ValueLayer(len(layers[0].bias), config.value_width) if config.value_width else None
+        )
 
     def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         logits, outcome = self._from_first_layer(self.layers[0](self.scaled(inputs.flatten(1))))
@@ -109,8 +126,13 @@ class ResidualMLP(ScaledNetwork):
         for inner, outer in zip(blocks[::2], blocks[1::2], strict=True):
             stream = stream + outer(inner(stream.relu()).relu_())
         units = stream.relu()
-        outputs = head(units.square() if self.is_squared else units)
-        return outputs[:, :-3], outputs[:, -3:]
+        units = units.square() if self.is_squared else units
+        outputs = head(units)
+        logits, outcome = outputs[:, :-3], outputs[:, -3:]
+        if self.value:
+            pooled = units.unflatten(1, (-1, self.value.inner.in_features)).sum(1)
+            outcome = outcome + self.value(pooled)
+        return logits, outcome
 
 
 class WindowNetwork(ResidualMLP):

@@ -28,13 +28,10 @@ from training.config.schema import LIMITS, Config
 
 Source = Config | StrPath | Mapping[str, Any]
 
-_THE_NETWORK = "network.", "game.", "knowledge", "start_from"
 _CHOSEN_FOR = {
     "network.features": ("game.rules", "knowledge"),
     "selfplay.midgame_share": ("game.rules",),
     "monitor.baseline": ("game.rules",),
-    "start_from": _THE_NETWORK,
-    "learning.teacher": _THE_NETWORK,
 }
 """A preset's key gives way when an override changes something that it was chosen for."""
 _NEED_A_BOARD = "lines", "patterns", "alphabeta"
@@ -126,7 +123,7 @@ def _with_limits(keys: Keys) -> Keys:
 def _giving_way(keys: Keys, weak: set[str], overrides: Keys) -> Keys:
     """`keys`, without the `weak` ones that were chosen for something that `overrides` change."""
     usual = DEFAULTS | keys
-    changes = [k for k, v in overrides.items() if k.startswith(_THE_NETWORK) and v != usual.get(k)]
+    changes = [k for k, v in overrides.items() if v != usual.get(k)]
     gone = {key for key in weak for change in changes if change.startswith(_CHOSEN_FOR[key])}
     return {key: value for key, value in keys.items() if key not in gone}
 

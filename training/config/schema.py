@@ -91,7 +91,8 @@ class LearningSection(Section):
     batch_size: int = Field(1024, ge=2, le=1_000_000)
     reuse: float = Field(1.0, gt=0, le=1000)
     learning_rate: float = Field(6e-3, gt=0, le=1e6)
-    weight_decay: float = Field(0.05, ge=0, le=1)
+    weight_decay: float = Field(0.15, ge=0, le=1)
+    value_weight: float = Field(3.0, ge=0, le=1000)
     averaging: float = Field(0.98, ge=0, lt=1)
     result_weight: float = Field(0.93, ge=0, le=1)
     window: int = Field(2_000_000, ge=100, le=10_000_000_000)
@@ -105,6 +106,12 @@ class LearningSection(Section):
     )
     teacher: Annotated[str, PlainValidator(_text_of)] = ""
     teacher_share: float = Field(0.5, ge=0, le=1)
+
+
+class GrowthSection(Section):
+    at: float = Field(0.0, ge=0, lt=1)
+    width: int = Field(512, ge=1, le=65_536)
+    depth: int = Field(0, ge=0, le=256)
 
 
 class MonitorSection(Section):
@@ -152,6 +159,7 @@ class Config(Section):
     search: SearchConfig = SearchConfig()
     selfplay: SelfPlaySection = SelfPlaySection()
     learning: LearningSection = LearningSection()
+    growth: GrowthSection = GrowthSection()
     monitor: MonitorSection = MonitorSection()
     saving: SavingSection = SavingSection()
 
@@ -195,7 +203,30 @@ class Config(Section):
             raise InputError(
                 "selfplay.precision int8 needs the built-in mlp, on a board or with windows"
             )
+        if self.growth.at:
+            self._check_growth()
         return self
+
+    def _check_growth(self) -> None:
+        network, growth = self.network, self.growth
+        if not network.is_compilable:
+            raise InputError("growth needs the built-in mlp, on a board or with windows")
+        gains = growth.width - network.width, growth.depth - network.depth
+        if min(gains) < 0 or not any(gains):
+            raise InputError(
+                f"growth.width = {growth.width} and growth.depth = {growth.depth} must make a "
+                f"larger network than width {network.width} and depth {network.depth}"
+            )
+        try:
+            self.grown_network.for_game(self.game)
+        except InputError as error:
+            raise InputError(str(error).replace("network.", "growth.")) from None
+
+    @property
+    def grown_network(self) -> NetworkConfig:
+        """The network that the run ends with."""
+        size = {"width": self.growth.width, "depth": self.growth.depth}
+        return self.network.model_copy(update=size) if self.growth.at else self.network
 
     @property
     def is_plain(self) -> bool:

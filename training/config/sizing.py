@@ -15,7 +15,7 @@ SIZED = (
     *("search.simulations", "search.considered", "search.value_scale"),
     *("selfplay.parallel_games", "selfplay.moves_per_iteration"),
     *("learning.batch_size", "learning.reuse", "learning.learning_rate", "learning.window"),
-    "learning.weight_decay",
+    *("learning.weight_decay", "learning.value_weight", "growth.at", "growth.depth"),
 )
 
 
@@ -31,8 +31,21 @@ class _Recipe(NamedTuple):
 
 # One layer over patterns is so cheap that it learns most from many quick games, each seen once.
 _ONE_LAYER = _Recipe({}, simulations=(16, 48), workers_fed=1.5, least_reuse=1.0)
+# A long run outgrows that layer. Its games cost more, so each is seen twice.
+_WIDENING = _Recipe(
+    {"growth.at": 0.2, "learning.batch_size": 2048, "learning.reuse": 2.0},
+    simulations=(16, 48),
+    workers_fed=0.7,
+    least_reuse=1.0,
+)
+_DEEPENING = _WIDENING._replace(
+    keys=_WIDENING.keys | {"growth.at": 0.1, "growth.depth": 1, "learning.batch_size": 4096},
+    workers_fed=0.5,
+)
 _DEEPER = _Recipe(
     {
+        "learning.weight_decay": 0.05,
+        "learning.value_weight": 1.0,
         "search.simulations": 64,
         "selfplay.moves_per_iteration": 8192,
         "learning.batch_size": 512,
@@ -48,6 +61,7 @@ _WINDOWS = _Recipe(
         "search.value_scale": 1.2,
         "learning.reuse": 1.5,
         "learning.weight_decay": 0.2,
+        "learning.value_weight": 1.0,
     },
     simulations=(12, 48),
     workers_fed=1.5,
@@ -79,6 +93,12 @@ _WINDOWS_IN_PYTHON = _Recipe(
 )
 
 _CORE_MINUTES = 10  # the recipes were tuned for five minutes on two cores
+_GAMES, _SIMULATIONS, _ITERATIONS = (
+    300_000,
+    180_000_000,
+    900,
+)  # about what the default does in those
+_LONG, _VERY_LONG = 3, 12  # times that length, from which the default network grows
 _MOST_LEARNER_THREADS = 4  # beyond which the serial part of a step leaves little to gain
 _TURNS = 8  # of each worker in an iteration, at whose end all wait for the slowest
 _GAMES_ON_A_GPU = 1024
@@ -90,14 +110,19 @@ def learner_threads(cores: int) -> int:
     return min(max(1, cores // 4), _MOST_LEARNER_THREADS)
 
 
-def _recipe(config: Config) -> _Recipe:
+def _recipe(config: Config, length: float) -> _Recipe:
     network = config.network
     if network.features == WINDOWS:
         return _WINDOWS_IN_PYTHON if config.plays_in_python else _WINDOWS
     if config.plays_in_python:
         return _IN_PYTHON
-    is_one_layer = network.is_compilable and (network.features, network.depth) == ("patterns", 0)
-    return _ONE_LAYER if is_one_layer else _DEEPER
+    if not network.is_compilable or (network.features, network.depth) != ("patterns", 0):
+        return _DEEPER
+    is_size_chosen = network.model_fields_set & {"width", "depth"}
+    is_declined = "at" in config.growth.model_fields_set and not config.growth.at
+    if length < _LONG or is_size_chosen or is_declined:
+        return _ONE_LAYER
+    return _WIDENING if length < _VERY_LONG else _DEEPENING
 
 
 def sized(config: Config, workers: int, plays_on_gpu: bool = False) -> Config:
@@ -105,13 +130,16 @@ def sized(config: Config, workers: int, plays_on_gpu: bool = False) -> Config:
     chosen = keys_of(config, only_set=True)
     if chosen.keys() >= {*SIZED}:
         return config  # a saved run's, whose rules may not be allowed to load
-    recipe = _recipe(config)
+    length = _length(config, workers)
+    recipe = _recipe(config, length)
     keys = keys_of(Config()) | recipe.keys
+    if chosen.keys() & {"growth.width", "growth.depth"}:  # naming a size asks for growth
+        keys["growth.at"] = keys["growth.at"] or _WIDENING.keys["growth.at"]
     is_int8 = config.network.is_compilable and config.selfplay.precision in ("auto", "int8")
     if plays_on_gpu and not config.plays_in_python:
         keys["selfplay.parallel_games"] = _GAMES_ON_A_GPU
     elif is_int8 and not config.plays_in_python:
-        keys |= _for_int8(recipe, keys, config.minutes, workers, chosen.get("search.simulations"))
+        keys |= _for_int8(recipe, keys, length, workers, chosen.get("search.simulations"))
     if (keys | chosen)["search.simulations"] > _FEW_SIMULATIONS:
         keys["search.considered"] = _CONSIDERED_WITH_MORE
     moves = _TURNS * workers * (keys | chosen)["selfplay.parallel_games"]
@@ -120,15 +148,25 @@ def sized(config: Config, workers: int, plays_on_gpu: bool = False) -> Config:
     return changed(config, {key: (keys | chosen)[key] for key in SIZED})
 
 
+def _length(config: Config, workers: int) -> float:
+    """In runs of five minutes on two cores. A count is a rough guide, and gives 1 or more."""
+    counts = (
+        config.total_games / _GAMES,
+        config.total_simulations / _SIMULATIONS,
+        config.iterations / _ITERATIONS,
+    )
+    lengths = [max(count, 1) for count in counts if count]
+    return min([*lengths, config.minutes * workers / _CORE_MINUTES or math.inf])
+
+
 def _for_int8(
-    recipe: _Recipe, keys: Keys, minutes: float, workers: int, simulations: int | None
+    recipe: _Recipe, keys: Keys, length: float, workers: int, simulations: int | None
 ) -> Keys:
     """Only workers in int8 can outrun the learner. Then reuse falls, and simulations rise."""
     default, threads = keys["search.simulations"], learner_threads(workers)
     step = min(default, 16)
     if not simulations:
         # A short run gains more from many games, and a long one from good ones.
-        length = minutes * workers / _CORE_MINUTES or 1
         fewest, most = recipe.simulations
         simulations = min(max(step * int(default * math.sqrt(length) / step), fewest), most)
     fed = recipe.workers_fed * math.sqrt(threads) * simulations / default

@@ -14,6 +14,8 @@ from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from agents.network.backprop import SparseMLP
 from agents.network.checkpoint import Checkpoint
+from agents.network.config import NetworkConfig
+from agents.network.growth import grown
 from agents.network.modules import build, checked_outputs, load_weights, network_inputs, weights_of
 from agents.network.policy import module_of
 from agents.runtime.archive import Arrays
@@ -28,7 +30,7 @@ from training.config.sizing import learner_threads
 from training.learning import optimiser_state
 from training.learning.batch import Batch
 from training.learning.loss import default_loss
-from training.learning.optimiser import CentredAdamW, hidden_layers
+from training.learning.optimiser import CentredAdamW, centred_layers, hidden_layers
 from training.learning.samples import batch_of
 from training.learning.teacher import Teacher
 from training.runs.metrics import BUILT_IN_NAMES
@@ -79,27 +81,39 @@ class Learner:
     def __init__(self, config: Config) -> None:
         self.steps = 0
         self._config, self._game = config, config.game.load()
-        self._device = device = torch.device(_device_of(config))
+        self._device = torch.device(_device_of(config))
         self._dtype = torch.bfloat16 if config.learning.precision == "bfloat16" else torch.float32
-        self._network = build(config.network, config.seed).to(device)
+        loss = config.learning.loss
+        self._loss = default_loss if loss == "default" else import_callable(loss)
+        self._teacher = Teacher(config) if config.learning.teacher else None
+        self._build()
+
+    def _build(self) -> None:
+        config, self._first_step = self._config, self.steps
+        self._network = build(config.network, config.seed).to(self._device)
         self._parameters = list(self._network.parameters())
         self._average = deepcopy(self._network)
         self._means = list(self._average.parameters())
         self._sparse = None
         if _learns_sparsely(config):
             self._sparse = SparseMLP(config.network, self._network, learning_threads(config).sparse)
-        loss = config.learning.loss
-        self._loss = default_loss if loss == "default" else import_callable(loss)
-        self._teacher = Teacher(config) if config.learning.teacher else None
         self._optimiser = self._make_optimiser()
         self._peak_rates = [group.get("lr", 0.0) for group in self._optimiser.param_groups]
+
+    def grow(self, network: NetworkConfig) -> None:
+        """Change to a larger network with the outputs of `weights`. Its rate warms up anew."""
+        weights = grown(self.weights(), self._config.network, network, self._config.seed)
+        self._config = self._config.model_copy(update={"network": network})
+        self._build()
+        load_weights(self._network, weights)
+        load_weights(self._average, weights)
 
     def _make_optimiser(self) -> torch.optim.Optimizer:
         learning, parameters = self._config.learning, list(self._parameters)
         if learning.optimiser in OPTIMISERS:
             return CentredAdamW(
                 parameters,
-                hidden_layers(self._network) if learning.optimiser == "centred" else [],
+                centred_layers(self._network) if learning.optimiser == "centred" else [],
                 lr=learning.learning_rate,
                 betas=(0.9, 0.98),
                 weight_decay=learning.weight_decay,
@@ -141,7 +155,7 @@ class Learner:
 
     def learning_rate(self, progress: float, group: int = 0) -> float:
         """A short warm-up, then a straight line down as `progress` goes from 0 to 1."""
-        warmth = min(1.0, (self.steps + 1) / _WARM_UP_STEPS)
+        warmth = min(1.0, (self.steps - self._first_step + 1) / _WARM_UP_STEPS)
         return float(self._peak_rates[group]) * warmth * max(1 - progress, _FINAL_RATE)
 
     def step(self, batch: Batch, progress: float = 0.0) -> Losses:
@@ -183,7 +197,9 @@ class Learner:
             self.outputs = outputs[0].detach(), outputs[1].detach()
             for parameter in self._parameters:
                 parameter.grad = None
-            torch.autograd.backward(torch.stack(list(terms.values())).sum())
+            weights = {"value_loss": self._config.learning.value_weight}
+            weighed = [weights.get(name, 1) * term for name, term in terms.items()]
+            torch.autograd.backward(torch.stack(weighed).sum())
         return {name: term.item() for name, term in terms.items()}
 
     def _outputs(self, positions: Packed) -> tuple[Any, ...]:
@@ -204,7 +220,7 @@ class Learner:
             prefixed("network", weights_of(self._network))
             | prefixed("average", self.weights())
             | prefixed("optimiser", optimiser_state.to_arrays(self._optimiser))
-            | {"steps": np.array([self.steps], np.int64)}
+            | {"steps": np.array([self.steps, self._first_step], np.int64)}
         )
 
     def restore(self, arrays: Arrays) -> None:
@@ -213,7 +229,7 @@ class Learner:
         optimiser_state.from_arrays(self._optimiser, under("optimiser", arrays))
         if self._config.learning.optimiser in OPTIMISERS:  # the config may have changed
             self._optimiser.param_groups[0]["weight_decay"] = self._config.learning.weight_decay
-        self.steps = int(arrays["steps"][0])
+        self.steps, self._first_step = arrays["steps"].tolist()
 
 
 def _checked(terms: object) -> dict[str, Tensor]:

@@ -13,9 +13,12 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from agents.network.modules import ResidualMLP, SharedLinear
+from agents.network.modules import ResidualMLP, SharedLinear, ValueLayer
 
 _MEMORY = 0.99  # of the sums that estimate the mean
+
+
+Layer = SharedLinear | nn.Linear
 
 
 def hidden_layers(network: nn.Module) -> list[SharedLinear]:
@@ -24,11 +27,16 @@ def hidden_layers(network: nn.Module) -> list[SharedLinear]:
     return [layer for layer in layers if isinstance(layer, SharedLinear)]
 
 
+def centred_layers(network: nn.Module) -> list[Layer]:
+    values = [part.inner for part in network.modules() if isinstance(part, ValueLayer)]
+    return [*hidden_layers(network), *values]
+
+
 class CentredAdamW(torch.optim.AdamW):
     """With no `hidden` layers, this is plain AdamW."""
 
     def __init__(
-        self, parameters: list[nn.Parameter], hidden: list[SharedLinear], **settings: Any
+        self, parameters: list[nn.Parameter], hidden: list[Layer], **settings: Any
     ) -> None:
         super().__init__(parameters, **settings)
         self._hidden = hidden
@@ -46,7 +54,7 @@ class CentredAdamW(torch.optim.AdamW):
             layer.bias.addmv_(layer.weight.view(len(layer.bias), -1), mean, alpha=-1)
             self.state[layer.weight].update(products=products, squares=squares)
 
-    def _sums(self, layer: SharedLinear) -> tuple[Tensor, Tensor]:
+    def _sums(self, layer: Layer) -> tuple[Tensor, Tensor]:
         """A weight's gradient is the bias's times its input, so least squares gives the mean."""
         (by_weight, by_bias), state = _gradients(layer), self.state[layer.weight]
         products = _MEMORY * state.get("products", 0) + by_bias @ by_weight
@@ -54,7 +62,7 @@ class CentredAdamW(torch.optim.AdamW):
         return products, squares
 
 
-def _gradients(layer: SharedLinear) -> tuple[Tensor, Tensor]:
+def _gradients(layer: Layer) -> tuple[Tensor, Tensor]:
     """The gradients of the weights `[units, inputs]` and of the biases `[units]`."""
     assert layer.weight.grad is not None
     assert layer.bias.grad is not None

@@ -16,6 +16,8 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 import torch
 
+from agents.network.config import NetworkConfig
+from agents.network.growth import grown
 from agents.runtime.archive import Arrays
 from agents.runtime.machine import usable_cores
 from agents.runtime.torch_state import thread_count_kept
@@ -182,6 +184,15 @@ class SelfPlay:
             gap = 1 << (self._published // _MOST_PAST).bit_length()
             known = self._past | {self._published: weights}
             self._past = {number: past for number, past in known.items() if number % gap == 0}
+        self._send_networks()
+
+    def grow(self, network: NetworkConfig) -> None:
+        """From now on, weights are those of this larger network. The workers' play is unchanged."""
+        self._expect(is_playing=False)
+        small, seed = self._config.network, self._config.seed
+        self.weights = grown(self.weights, small, network, seed)
+        self._past = {n: grown(past, small, network, seed) for n, past in self._past.items()}
+        self._config = self._config.model_copy(update={"network": network})
         self._send_networks()
 
     def _chosen_networks(self) -> Networks:

@@ -41,7 +41,7 @@ class Worker:
         self.config, self.rng, self._game = config, rng, config.game.load()
         self._lineup = lineup or Lineup(config)
         select = config.search.select if config.is_plain else None
-        self._search = new_search(config.search_settings(), self._game, select)
+        self.search = new_search(config.search_settings(), self._game, select)
         size = config.selfplay.parallel_games
         self._headers = np.zeros(size, HEADER)
         self._moves = np.zeros((size, 0), move_dtype(self._game))  # [games, plies]
@@ -98,7 +98,7 @@ class Worker:
         self, evaluator: Evaluator, slots: Integers, should_stop: Callable[[], bool]
     ) -> SearchResult:
         noise = self._noise(len(slots))
-        results = self._search.run(evaluator, self.positions[slots], noise, should_stop)
+        results = self.search.run(evaluator, self.positions[slots], noise, should_stop)
         search = self.config.search
         if search.root == "puct" or not search.simulations:
             # PUCT explores by drawing its early moves from its policy. With no search, all are.

@@ -29,9 +29,18 @@ _DEFAULTS_OF_VERSION_1 = {
 }
 
 
+_BEFORE_GROWTH = {
+    "network.value_width": 0,
+    "learning.value_weight": 1.0,
+    "growth.at": 0.0,
+    "growth.depth": 0,
+}
+_DEFAULTS_OF_VERSION_2 = {"network.width": 192, "learning.weight_decay": 0.05} | _BEFORE_GROWTH
+
+
 def run_config(keys: Table) -> Table:
     """A run's config lists every key. Before `network.policy`, only Stackers rated cells."""
-    keys = {"network.activation": "relu", "learning.optimiser": "adamw"} | keys
+    keys = {"network.activation": "relu", "learning.optimiser": "adamw"} | _BEFORE_GROWTH | keys
     is_another_game = any(keys.get(f"game.{k}", v) != v for k, v in GameConfig())
     if keys.get("game.rules") and "network.policy" not in keys:  # its monitor never played
         keys = keys | {"monitor.baseline": "tactical"}
@@ -49,9 +58,10 @@ def overruled(keys: Table) -> Table:
 def sweep_setting(keys: Table, version: int) -> Table:
     """A plan leaves out the keys that are at their defaults, and earlier releases had others."""
     if version == 1:
-        return run_config(_DEFAULTS_OF_VERSION_1 | keys)
-    if keys.get("game.levels") == 1:  # a plan that has `windows` says so
-        return {"network.features": "patterns"} | keys
+        return run_config(_DEFAULTS_OF_VERSION_2 | _DEFAULTS_OF_VERSION_1 | keys)
+    if version == 2:
+        before_windows = {"network.features": "patterns"} if keys.get("game.levels") == 1 else {}
+        return _DEFAULTS_OF_VERSION_2 | before_windows | keys
     return keys
 
 
@@ -98,7 +108,9 @@ def trainer_state(
         arrays = _upgraded(arrays, name.removesuffix("opening"), _games)
     if "learner/optimiser/outline" not in arrays:
         arrays = _upgraded(arrays, "learner/optimiser/", _with_outline)
-    return arrays, header | {"progress": progress}
+    steps = np.append(arrays["learner/steps"], 0)[:2]  # the second is when the network grew
+    config = _BEFORE_GROWTH | header["config"]
+    return arrays | {"learner/steps": steps}, header | {"progress": progress, "config": config}
 
 
 def replay_piece(arrays: Arrays, config: Config) -> Arrays:

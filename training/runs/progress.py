@@ -31,10 +31,20 @@ class Progress:
     simulations: int = 0
     evaluations: int = 0
     trained: int = 0  # positions in all the batches
+    passes_before_growth: int = 0  # which is 0 until the network has grown
     # Of the iteration under way:
     started_at: float = 0.0
     steps_owed: int = 0
     losses: list[dict[str, float]] = field(default_factory=list)
+
+    @property
+    def passes(self) -> int:
+        """Through the network. A backward pass counts as two forward ones."""
+        return self.evaluations + 3 * self.trained
+
+    @property
+    def has_grown(self) -> bool:
+        return self.passes_before_growth > 0
 
     @property
     def steps_left(self) -> int:

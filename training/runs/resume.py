@@ -54,9 +54,11 @@ def changes(earlier: Keys, config: Config) -> dict[str, str]:
 
 
 def _check_changes(folder: RunFolder, saved: Snapshot, config: Config) -> None:
-    is_finished = Progress(**saved.header["progress"]).is_finished(config)
+    progress = Progress(**saved.header["progress"])
+    is_finished = progress.is_finished(config)
+    fixed = (*_FIXED, "growth.") if progress.has_grown else _FIXED
     for key, change in changes(saved.header["config"], config).items():
-        if key.startswith(_FIXED):
+        if key.startswith(fixed):
             raise InputError(
                 f"{key} cannot change in a run that has started, and this would change "
                 f"{change} in {folder.path}. Use another --run-dir"

@@ -11,7 +11,7 @@ from stackers_env.io.files import read_text
 from stackers_env.io.outputs import as_json, write_atomically
 from training.runs.migrations import sweep_setting
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 class Plan(BaseModel):

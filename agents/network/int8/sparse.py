@@ -32,6 +32,7 @@ from agents.network.int8.simd import (
     sum_rows,
     weigh_rows,
 )
+from agents.network.int8.value import ValueLayer, add_value, value_layer
 from agents.network.local import CHANNELS, LocalWeights, local_logit, pool
 from agents.network.sharing import Sharing, layer_sharing, pool_sharing
 from agents.runtime.archive import Arrays
@@ -75,6 +76,10 @@ class Scratch(NamedTuple):
     local_rows: Indices
     channels: Floats  # [cells, CHANNELS]
     pooled: Floats
+    sums: Floats  # of each hidden unit over the orientations
+
+    def copy(self) -> "Scratch":
+        return Scratch(*(aligned(part, part.dtype) for part in self))
 
 
 class Int8Local(NamedTuple):
@@ -96,6 +101,7 @@ class Int8Network(NamedTuple):
     is_squared: bool  # the activation before the head
     head: Floats  # [rows, tiles * TILE]; the last three are for a win, a tie and a loss
     head_biases: Floats
+    value: ValueLayer
     scratch: Scratch
     memos: NDArray[np.void]  # recent results: a search meets much of the last move's tree again
     version: int = 1  # a memo with any other is from earlier weights, or empty
@@ -124,13 +130,12 @@ class Int8Network(NamedTuple):
 
     def copy(self) -> "Int8Network":
         """One for another thread, with the same weights."""
-        scratch = Scratch(*(aligned(part, part.dtype) for part in self.scratch))
         memos = np.zeros(self.memos.shape, _MEMO)
-        return self._replace(reader=deepcopy(self.reader), scratch=scratch, memos=memos)
+        return self._replace(reader=deepcopy(self.reader), scratch=self.scratch.copy(), memos=memos)
 
     def with_weights_of(self, newer: "Int8Network") -> "Int8Network":
-        """Takes the place of this network. Reusing its memory is much cheaper than a new one."""
-        reused = newer._replace(reader=self.reader, scratch=self.scratch, memos=self.memos)
+        """Takes the place of this network. Reusing its memos is much cheaper than new ones."""
+        reused = newer._replace(reader=self.reader, scratch=newer.scratch.copy(), memos=self.memos)
         return reused._replace(version=self.version + 1)
 
 
@@ -235,16 +240,18 @@ def compile_network(config: NetworkConfig, arrays: Arrays) -> Int8Network:
         config.activation == "squared",
         _padded(list(weights[-1][head.weight]), width),
         biases[-1][head.bias],
+        value_layer(first, arrays),
         Scratch(
             np.zeros(max(features.most_active, width), np.int32),
             np.arange(features.actions, dtype=np.int32),
-            aligned_zeros((width,), np.float32),
+            aligned_zeros((width + LANES,), np.float32),  # as `add_value` reads whole vectors
             aligned_zeros((width,), np.int16),
             aligned_zeros((width,), np.float32),
             aligned_zeros((width,), np.float32),
             np.zeros(local.starts[-1] if local else 0, np.int32),
             aligned_zeros((len(local.cell_kinds) if local else 0, CHANNELS), np.float32),
             aligned_zeros((TILE,), np.float32),
+            aligned_zeros((first.units + LANES,), np.float32),
         ),
         _new_memos(features.actions),
     )
@@ -359,11 +366,8 @@ def _forward(network: Int8Network, position: Words, actions: Actions, logits: Fl
             row = as_int(row)
             logits[place] = _output(network, row) + _local_output(network.local, scratch, row)
     first = len(network.head) - 3
-    win, tie, loss = (
-        _output(network, first),
-        _output(network, first + 1),
-        _output(network, first + 2),
-    )
+    outcome = _output(network, first), _output(network, first + 1), _output(network, first + 2)
+    win, tie, loss = add_value(network.value, scratch.factors, scratch.sums, outcome)
     top = max(win, tie, loss)
     win, tie, loss = np.exp(win - top), np.exp(tie - top), np.exp(loss - top)
     return float((win - loss) / (win + tie + loss))

@@ -12,6 +12,7 @@ from training import load_config
 from training.config.files import FIELDS, keys_of, make_config, parse_overrides, read_keys, to_toml
 from training.config.layers import UNNAMED, continued_config, request_of
 from training.config.schema import Config
+from training.config.sizing import sized
 
 
 def test_quick_lists_every_default():
@@ -75,7 +76,7 @@ def test_overrides_from_python_are_those_of_the_command_line():
 
 def test_without_knowledge_the_network_is_plain_unless_asked_otherwise():
     plain = NetworkConfig(
-        width=64, depth=2, activation="relu", features="discs", share_weights=False
+        width=64, depth=2, activation="relu", value_width=0, features="discs", share_weights=False
     )
     assert Config(knowledge=False, network=NetworkConfig(width=64)).network == plain
     assert load_config("quick", {"knowledge": False, "network.width": 64}).network == plain
@@ -83,7 +84,7 @@ def test_without_knowledge_the_network_is_plain_unless_asked_otherwise():
     assert (shared.features, shared.share_weights) == ("discs", True)
     with pytest.warns(UserWarning, match="overrules"):
         mine = {"knowledge": False, "network.width": 64, "network.depth": 2}
-        mine["network.activation"] = "relu"
+        mine |= {"network.activation": "relu", "network.value_width": 0}
         assert make_config(read_keys("quick") | mine).network == plain
 
 
@@ -92,21 +93,15 @@ def test_without_knowledge_the_network_is_plain_unless_asked_otherwise():
 def test_a_shipped_configs_features_give_way_where_there_can_be_none(name):
     rules = {"game.rules": "python:examples.tictactoe:TicTacToe", "network.architecture": "mlp"}
     for keys in ({"knowledge": False}, rules | {"selfplay.midgame_share": 0}):
-        for source in (name, load_config(name, {"start_from": ""})):
+        for source in (name, load_config(name)):
             assert load_config(source, keys).network.features == "discs"
 
 
-@pytest.mark.parametrize(
-    "keys", [{"knowledge": False}, {"game.rows": 1}, {"network.width": 64}, {"start_from": ""}]
-)
-def test_strong_builds_on_an_earlier_network_only_while_that_fits(keys):
-    def earlier(keys):
-        config = load_config("strong", keys)
-        return config.start_from, config.learning.teacher
-
-    assert earlier({"network.width": 512, "minutes": 1}) == ("pretrained-v2", "pretrained-v2")
-    assert earlier(keys) == ("", "")
-    assert earlier(keys | {"learning.teacher": "mine"}) == ("", "mine")
+def test_strong_learns_from_nothing_and_grows():
+    config = sized(load_config("strong"), workers=2)
+    assert (config.start_from, config.learning.teacher) == ("", "")
+    assert config.grown_network.width > config.network.width
+    assert config.minutes <= 150
 
 
 def test_a_resumed_run_keeps_its_precision_unless_auto_is_asked_for():
