@@ -39,9 +39,8 @@ def test_a_run_grows_with_its_machine_but_keeps_what_was_set():
 
 @pytest.mark.parametrize("source", [None, "quick", load_config("quick")], ids=type)
 def test_a_resumed_run_keeps_the_first_releases_defaults_on_any_machine(source):
-    released = dict(
-        zip(SIZED, [64, 8, 0.4, 128, 4096, 256, 3.0, 4e-3, 1_000_000, 0.05], strict=True)
-    ) | {
+    then = [64, 8, 0.4, 128, 4096, 256, 3.0, 4e-3, 1_000_000, 0.05, 1.0, 0.0, 0]
+    released = dict(zip(SIZED, then, strict=True)) | {
         "network.features": "lines",
         "network.width": 128,
         "network.depth": 1,

@@ -138,9 +138,9 @@ def _parse_value(text: str) -> Any:
 
 def _nearest_key(key: str) -> str:
     def likeness(known: str) -> tuple[float, float]:
-        tail, known_tail = (name.rpartition(".")[2] for name in (key, known))
-        whole = difflib.SequenceMatcher(None, key, known).ratio()
-        return max(whole, difflib.SequenceMatcher(None, tail, known_tail).ratio()), whole
+        pairs = (key, known), *zip(key.rpartition("."), known.rpartition("."), strict=True)
+        whole, table, _, name = (difflib.SequenceMatcher(None, *pair).ratio() for pair in pairs)
+        return max(whole, name), table
 
     return max(FIELDS, key=likeness)
 

@@ -93,11 +93,8 @@ _WINDOWS_IN_PYTHON = _Recipe(
 )
 
 _CORE_MINUTES = 10  # the recipes were tuned for five minutes on two cores
-_GAMES, _SIMULATIONS, _ITERATIONS = (
-    300_000,
-    180_000_000,
-    900,
-)  # about what the default does in those
+# About what the default run does in that time.
+_GAMES, _SIMULATIONS, _ITERATIONS = 300_000, 180_000_000, 900
 _LONG, _VERY_LONG = 3, 12  # times that length, from which the default network grows
 _MOST_LEARNER_THREADS = 4  # beyond which the serial part of a step leaves little to gain
 _TURNS = 8  # of each worker in an iteration, at whose end all wait for the slowest

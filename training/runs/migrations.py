@@ -56,7 +56,7 @@ def overruled(keys: Table) -> Table:
 
 
 def sweep_setting(keys: Table, version: int) -> Table:
-    """A plan leaves out the keys that are at their defaults, and earlier releases had others."""
+    """A plan leaves out the keys that nobody set, and earlier releases had other defaults."""
     if version == 1:
         return run_config(_DEFAULTS_OF_VERSION_2 | _DEFAULTS_OF_VERSION_1 | keys)
     if version == 2:

@@ -27,6 +27,8 @@ def random_module(game, **keys):
     generator = torch.Generator().manual_seed(0)
     for parameter in module.parameters():
         parameter.data.normal_(0, 0.1, generator=generator)
+    if value := module.network.value:  # each of its inputs is a sum over the symmetries
+        value.inner.weight.data /= len(game.symmetries)
     return module
 
 

@@ -31,7 +31,11 @@ IS_LEGAL = np.array([[peg in board.legal_moves for peg in range(16)] for board i
 def random_weights(config):
     rng = np.random.default_rng(0)
     shapes = weights_of(build(config))
-    return {name: np.float32(rng.normal(0, 0.08, array.shape)) for name, array in shapes.items()}
+    spreads = {"value.inner.weight": 0.01}  # as each of its inputs is a sum of eight units
+    return {
+        name: np.float32(rng.normal(0, spreads.get(name, 0.08), array.shape))
+        for name, array in shapes.items()
+    }
 
 
 def turned(symmetry):

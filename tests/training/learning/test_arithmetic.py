@@ -74,6 +74,21 @@ def test_the_average_and_the_rate_follow_their_schedules():
     assert np.abs(expected - under("network", learner.state())[name]).max() > 1e-3
 
 
+def test_the_value_weight_scales_the_gradient_and_not_the_reported_loss():
+    def loss(outputs, batch):
+        return {"value_loss": outputs[1][:, 0].mean() / 100, "mine": outputs[1][:, 1].mean() / 100}
+
+    keys = {"learning.loss": loss, "learning.optimiser": lambda p: torch.optim.SGD(p, lr=5)}
+    batch, reported, moved = make_batch(STACKERS, samples([0] * 7), np.arange(7)), [], []
+    for weight in (1, 4):
+        learner = Learner(training.load_config("smoke", keys | {"learning.value_weight": weight}))
+        before = learner.weights()["layers.3.bias"].copy()
+        reported.append(learner.step(batch))
+        moved.append((learner.weights()["layers.3.bias"] - before)[-3:-1])
+    assert reported[0] == reported[1]
+    assert moved[1] / moved[0] == pytest.approx([4, 1], rel=1e-3)
+
+
 def numbered_buffer(window, share):
     """Its `add` takes a count, and each sample's value is its own number."""
     keys = {"learning.window": window, "learning.window_share": share}
