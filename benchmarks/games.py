@@ -1,12 +1,5 @@
-"""Other boards: self-play beside Stackers and beside mctx, on one core, and a run's memory.
+"""Other boards: self-play beside Stackers and beside mctx, on one core. Needs the `bench` extra."""
 
-Needs the `bench` extra, and Linux.
-"""
-
-import os
-import subprocess
-import sys
-import tempfile
 from pathlib import Path
 
 import training
@@ -18,17 +11,6 @@ from benchmarks.timing import Job, compare, use_one_core
 
 BOARDS = {"7x1x6": (7, 1, 6), "5x5x5": (5, 5, 5), "Stackers": (4, 4, 4)}
 SIMULATIONS = 32
-
-
-def peak_memory(minutes: float) -> str:
-    """Of the default Connect Four run, on every core. Its workers are threads of one process."""
-    with tempfile.TemporaryDirectory() as folder:
-        flags = f"--config connect4 --minutes {minutes} --run-dir".split()
-        command = [sys.executable, "-m", "training.selfplay", *flags, folder]
-        _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
-    if status:
-        sys.exit("training failed")
-    return f"Peak memory of {minutes:g} minutes of Connect Four: {usage.ru_maxrss / 2**10:.0f} MB"
 
 
 def trained(name: str, iterations: int, out: Path) -> Checkpoint:
@@ -45,12 +27,8 @@ def job_for(checkpoint: Checkpoint) -> Job:
     return our_job(SIMULATIONS, evaluator, True, checkpoint.config.game)
 
 
-def main(
-    minutes: float = 5, iterations: int = 20, rounds: int = 20, out: Path = Path("runs/games")
-) -> None:
-    """MINUTES is for the run whose memory is measured. ITERATIONS train each board's network."""
-    if minutes:
-        print(peak_memory(minutes), flush=True)
+def main(iterations: int = 20, rounds: int = 20, out: Path = Path("runs/games")) -> None:
+    """ITERATIONS train each board's network."""
     use_one_core()
     import pgx
 

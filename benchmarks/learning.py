@@ -8,7 +8,7 @@ from pathlib import Path
 from agents.runtime.commands import run
 from benchmarks.checkouts import checked_out, train
 from benchmarks.scores import show
-from training import Run, match
+from training import match
 
 
 def main(
@@ -23,8 +23,6 @@ def main(
     with checked_out(commit) as checkout:
         theirs = train(out / f"{commit}-{minutes:g}-{seed}", flags, checkout)
     ours = train(out / f"ours-{minutes:g}-{seed}", flags)
-    memory = max(row["memory_mb"] for row in Run(ours).metrics)
-    print(f"{minutes:g} minutes, with at most {memory} MiB")
     show(f"against {commit}", match(f"{ours},ms=10", f"{theirs},ms=10", games))
 
 

@@ -17,7 +17,7 @@ NETWORK = "pretrained-v1"
 HELPERS = {"checkouts", "grhino", "release_side", "scores", "timing"}
 # These compile a peer in JAX, start other checkouts, or train many runs.
 SLOW = {"ablations", "datasets", "environments", "games", "gpu", "learning", "own_games"}
-SLOW |= {"ideas", "release", "search"}
+SLOW |= {"ideas", "memory", "release", "search"}
 ON_RAY = {"cluster"}  # which `cluster_scenario.py` runs
 
 # For each: the arguments of its `main`, and something that it prints only at the end.
@@ -26,7 +26,7 @@ SMALLEST = {
     "baselines": ({"games": 2, "only": "v1,sims=0"}, r"with tactics: \d+"),
     "datasets": ({"share": 0.0001}, r"minari.*MB of memory"),
     "environments": ({"rounds": 1}, r"Pgx othello .*x"),
-    "games": ({"minutes": 0, "iterations": 1, "rounds": 1}, r"mctx .*1\.00x"),
+    "games": ({"iterations": 1, "rounds": 1}, r"mctx .*1\.00x"),
     "gil": ({"network": NETWORK, "seconds": 1}, r"GIL for [\d.]+%"),
     "gpu": ({"device": "cpu", "seconds": 0.01, "only": "default"}, r"(?s)and back.*\n0 failed"),
     "ideas": ({"minutes": 0.001, "seeds": 1, "games": 2}, r"(?s)ActionValues.*%"),
@@ -34,6 +34,7 @@ SMALLEST = {
     "latency": ({"games": 1}, r"first move: [\d.]+ s"),
     "learning": ({"commit": "HEAD", "minutes": 0.01, "games": 2}, r"against HEAD: .*%"),
     "match_ablations": ({"spec": f"{NETWORK},sims=4", "games": 2}, r"no transpositions: .*%"),
+    "memory": ({"config": "smoke", "minutes": 0.01}, r"\d{3} MiB at the peak"),
     "opponents": ({"games": 8, "steps": 2}, r"sims=32 .*act"),
     "own_games": (
         {"only": "clobber", "minutes": 0.02, "share": 0, "commit": "HEAD"},
