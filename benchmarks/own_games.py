@@ -1,8 +1,7 @@
 """Games that are not boards of pegs, trained with no setting but their name.
 
-Needs the `bench` extra, git and Debian's `grhino`, and takes an hour. Commit f40eda7 also needs
-`beautifulsoup4`. A run that is already in OUT is not trained again. The values in `hex7.jsonl` are
-from Benzene's exact solver.
+Needs the `bench` extra and Debian's `grhino`, and takes half an hour. A run that is already in OUT
+is not trained again. The values in `hex7.jsonl` are from Benzene's exact solver.
 """
 
 import re
@@ -10,7 +9,7 @@ from pathlib import Path
 
 import training
 from agents.runtime.commands import run
-from benchmarks.checkouts import ROOT, checked_out, train
+from benchmarks.checkouts import train
 from benchmarks.grhino import GRhino
 from benchmarks.scores import show
 
@@ -23,14 +22,13 @@ def main(
     minutes: float = 5,
     workers: int = 0,
     share: float = 1,
-    commit: str = "f40eda7",
     out: Path = Path("runs/own-games"),
 ) -> None:
     """ONLY is a pattern for the games' names. SHARE is of the usual number of games in a match."""
 
-    def trained(name: str, rules: str, checkout: Path = ROOT) -> training.Run:
+    def trained(name: str, rules: str) -> training.Run:
         flags = f"--set game.rules={rules} --workers {workers} --minutes {minutes}"
-        finished = training.Run(train(out / name, flags, checkout), trust=True)
+        finished = training.Run(train(out / name, flags), trust=True)
         last, memory = finished.metrics[-1], max(row["memory_mb"] for row in finished.metrics)
         rate = last["simulations"] / last["seconds"]
         print(f"{name}: {last['games']:,} games, {rate:,.0f} simulations a second, {memory} MB")
@@ -39,8 +37,6 @@ def main(
     def games(usual: int) -> int:
         return 2 * max(1, round(usual * share / 2))
 
-    if re.search(only, "Stackers"):
-        trained("Stackers", "")
     if re.search(only, "Othello"):
         finished = trained("Othello", OTHELLO)
         for simulations, depth, usual in ((400, 6, 100), (1600, 8, 40)):
@@ -52,13 +48,9 @@ def main(
         grade = training.grade_agent(agent, Path(__file__).with_name("hex7.jsonl"))
         print(f"  errors at 64 simulations: {grade.error_rate:.1%} of {grade.positions}")
     for name in (name for name in OPENSPIEL if re.search(only, name)):
-        with checked_out(commit) as checkout:
-            earlier = trained(f"{name}-{commit}", f"openspiel:{name}", checkout)
         agent = trained(name, f"openspiel:{name}").agent("sims=100")
         result = training.match(agent, "mcts,sims=100", games(200))
         show("against mcts, both at 100 simulations", result)
-        result = training.match(agent, earlier.agent("sims=100"), games(200))
-        show(f"against the same run of {commit}", result)
 
 
 if __name__ == "__main__":

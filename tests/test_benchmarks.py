@@ -36,10 +36,7 @@ SMALLEST = {
     "match_ablations": ({"spec": f"{NETWORK},sims=4", "games": 2}, r"no transpositions: .*%"),
     "memory": ({"config": "smoke", "minutes": 0.01}, r"\d{3} MiB at the peak"),
     "opponents": ({"games": 8, "steps": 2}, r"sims=32 .*act"),
-    "own_games": (
-        {"only": "clobber", "minutes": 0.02, "share": 0, "commit": "HEAD"},
-        r"same run of HEAD: [\d.]+%",
-    ),
+    "own_games": ({"only": "clobber", "minutes": 0.02, "share": 0}, r"against mcts.*: [\d.]+%"),
     "own_loop": ({"iterations": 1, "rounds": 1}, r"ratio \d+%"),
     "positions": ({"count": 0}, "all"),
     "reanalyse": ({"iterations": 1, "seeds": 1, "games": 2}, r"equal time .*\d"),
@@ -67,7 +64,7 @@ def test_none_is_left_out():
     assert names == {*SMALLEST, *HELPERS, *ON_RAY, "connect4", "curve"}
 
 
-def train_here(folder, flags, checkout=ROOT):
+def train_here(folder, flags, checkout=None):
     """Spares each run its own start of Python, and its rating."""
     keys = {"iterations": 1, "workers": 1, "monitor.games": 0}
     keys |= dict(re.findall(r"--set (\S+?)=(\S+)", flags))
