@@ -100,10 +100,8 @@ class Trainer:
     def _is_time_to_grow(self) -> bool:
         progress = self.progress
         is_due = 0 < self.config.growth.at <= progress.share_done(self.config)
-        is_between_iterations = progress.iteration > 0 and not (
-            self._played.moves or progress.losses
-        )
-        return is_due and is_between_iterations and not progress.has_grown
+        is_mid_iteration = self._played.moves or progress.losses
+        return is_due and progress.iteration > 0 and not is_mid_iteration and not progress.has_grown
 
     def _grow(self) -> None:
         self._network = self.config.grown_network

@@ -153,13 +153,15 @@ def _fits(config: NetworkConfig, weights: Arrays) -> bool:
     if 8 * sum(array.size for array in weights.values()) < least:
         return False  # known without building tables of the size that the header claims
     sharings = layer_sharing(config)
-    layers, shapes = {f"layers.{n}": sharing for n, sharing in enumerate(sharings)}, {}
+    layers = {f"layers.{n}": sharing for n, sharing in enumerate(sharings)}
+    shapes: dict[str, tuple[int, ...]] = {}
     if local := features_of(config).local:
         layers["mixing"] = pool_sharing(sharings[0], CHANNELS)
         shapes = {f"local.{name}": shape for name, shape in local_shapes(local).items()}
     if width := config.value_width:
         shapes["value.inner.weight"] = width, sharings[0].units
-        shapes |= {"value.inner.bias": (width,), "value.outer.weight": (3, width)}
+        shapes["value.inner.bias"] = (width,)
+        shapes["value.outer.weight"] = 3, width
     return {name: array.shape for name, array in weights.items()} == shapes | {
         f"{name}.{part}": (places.max() + 1,)
         for name, sharing in layers.items()

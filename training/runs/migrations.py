@@ -108,9 +108,10 @@ def trainer_state(
         arrays = _upgraded(arrays, name.removesuffix("opening"), _games)
     if "learner/optimiser/outline" not in arrays:
         arrays = _upgraded(arrays, "learner/optimiser/", _with_outline)
-    steps = np.append(arrays["learner/steps"], 0)[:2]  # the second is when the network grew
-    config = _BEFORE_GROWTH | header["config"]
-    return arrays | {"learner/steps": steps}, header | {"progress": progress, "config": config}
+    counts = np.append(arrays["learner/steps"], 0)[:2]  # the second is when the network grew
+    keys = header["config"]  # they keep their order, by which a cut `config.toml` is known
+    config = keys | {key: value for key, value in _BEFORE_GROWTH.items() if key not in keys}
+    return arrays | {"learner/steps": counts}, header | {"progress": progress, "config": config}
 
 
 def replay_piece(arrays: Arrays, config: Config) -> Arrays:

@@ -29,7 +29,7 @@ def test_a_config_objects_limit_counts_and_a_presets_game_stays_as_it_was_set(tm
     assert training.train("quick", tmp_path, overrides={"iterations": 2}).config.game.misere
     assert len(training.train(training.load_config({"iterations": 3}), tmp_path).metrics) == 3
     with pytest.raises(InputError, match="cannot change"):
-        training.train("textbook", tmp_path)
+        training.train("smoke", tmp_path)
 
 
 def test_only_the_edits_to_a_config_file_change_a_run(tmp_path):
