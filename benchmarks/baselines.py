@@ -34,7 +34,7 @@ LEARNERS = {  # and the commands that train them
     "runs/textbook,sims=16": "-m training.selfplay --config textbook --set monitor.games=0",
     **{f"{UNTRAINED},sims={simulations}": QUICK for simulations in (0, 16)},
     **{f"runs/quick,sims={simulations}": QUICK for simulations in (0, 16, 800)},
-    **{f"pretrained-v{n},sims={simulations}": "" for n in (1, 2, 3) for simulations in (0, 800)},
+    **{f"pretrained-v{n},sims={simulations}": "" for n in "1234" for simulations in (0, 800)},
 }
 
 

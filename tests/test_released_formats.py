@@ -114,6 +114,7 @@ def test_a_checkpoint_of_another_game_names_it():
         ("v1", "d72ba0dba0938f7c50f05d4b"),
         ("v2", "46e8ffd2bc3b73f3686acc61"),
         ("v3", "556381a7a3664b2e867c2b2d"),
+        ("v4", "0146d0e49317dfb3e5fffb7b"),
     ],
 )
 def test_a_pretrained_network_with_a_version_never_changes(name, start):

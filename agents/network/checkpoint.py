@@ -31,11 +31,11 @@ FORMAT = Format("checkpoint", 4, {2: _name_the_policy})
 _PLAIN = {"policy": "cells", "activation": "relu", "value_width": 0}  # as in version 1
 NUMBERED = "[0-9]" * 8 + ".safetensors"
 SHIPPED = {
-    name: Path(__file__).parents[1] / f"{name}.safetensors"
-    for name in ("pretrained-v1", "pretrained-v2", "pretrained-v3", "pretrained-connect4")
+    f"pretrained-{name}": Path(__file__).parents[1] / f"pretrained-{name}.safetensors"
+    for name in ("v1", "v2", "v3", "v4", "connect4")
 }
 """A name with a version never changes. The others are the newest networks."""
-PRETRAINED = SHIPPED["pretrained"] = SHIPPED["pretrained-v3"]
+PRETRAINED = SHIPPED["pretrained"] = SHIPPED["pretrained-v4"]
 
 
 class _Header(BaseModel):

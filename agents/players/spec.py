@@ -59,6 +59,7 @@ PRETRAINED = (
     "pretrained-v1",
     "pretrained-v2",
     "pretrained-v3",
+    "pretrained-v4",
     "pretrained-connect4",
 )
 _SWITCHES = {"on": 1, "true": 1, "yes": 1, "1": 1, "off": 0, "false": 0, "no": 0, "0": 0}

@@ -53,6 +53,7 @@ def test_large_weights_are_not_rounded_into_another_opinion():
         ("pretrained-v1", 0.02, 0.2),
         ("pretrained-v2", 0.03, 0.75),
         ("pretrained-v3", 0.02, 0.4),
+        ("pretrained-v4", 0.02, 0.4),
     ],
 )
 def test_a_shipped_network_keeps_its_values(name, on_average, at_most):
