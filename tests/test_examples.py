@@ -126,7 +126,7 @@ def test_a_network_learns_from_records(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     from_records.main(games=400, rated_games=60)
     [rating] = re.findall(r": (\d+) \(", capsys.readouterr().out)
-    assert int(rating) > 1400  # an untrained network has 1235
+    assert int(rating) > 1400  # an untrained network has 1280
 
 
 def test_the_scaling_study_plots_every_run(tmp_path, monkeypatch, capsys):
